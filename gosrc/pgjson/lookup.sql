@@ -3,9 +3,11 @@
 -- This runs under the caller's search_path, so every name is qualified. The
 -- walk keeps a whole level in one array: with a row per type, the planner's
 -- estimate would grow with $1 and the catalogs until it turned on JIT.
+-- Levels are sorted so that UNION ends the walk even if a type holds itself,
+-- which some releases allow by way of a multirange.
 WITH RECURSIVE level (oids) AS (
     SELECT $1::pg_catalog.oid[]
-  UNION ALL
+  UNION
     SELECT ARRAY(
         SELECT part
         FROM (
@@ -14,7 +16,7 @@ WITH RECURSIVE level (oids) AS (
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'r' THEN
                     (SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid OPERATOR(pg_catalog.=) t.oid)
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'm' THEN
-                    (SELECT rngtypid FROM pg_catalog.pg_range WHERE rngmultitypid OPERATOR(pg_catalog.=) t.oid)
+                    (SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngmultitypid OPERATOR(pg_catalog.=) t.oid)
                 ELSE t.typelem
             END
             FROM pg_catalog.pg_type t
@@ -26,7 +28,8 @@ WITH RECURSIVE level (oids) AS (
               AND a.attrelid OPERATOR(pg_catalog.=) ANY (ARRAY(
                   SELECT t.typrelid FROM pg_catalog.pg_type t WHERE t.oid OPERATOR(pg_catalog.=) ANY (level.oids)))
         ) AS parts (part)
-        WHERE part OPERATOR(pg_catalog.<>) 0::pg_catalog.oid)
+        WHERE part OPERATOR(pg_catalog.<>) 0::pg_catalog.oid
+        ORDER BY part)
     FROM level
     WHERE pg_catalog.cardinality(level.oids) OPERATOR(pg_catalog.>) 0
 )
@@ -43,6 +46,7 @@ SELECT pg_catalog.to_json(ARRAY(
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'd' THEN 'domain'
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'r' THEN 'range'
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'm' THEN 'multirange'
+                -- An enum is sent as its label.
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'e' THEN 'text'
                 WHEN io.output OPERATOR(pg_catalog.=) 'array_out' THEN 'array'
                 -- citext, for one, declares the C functions of text under its own names.
@@ -53,7 +57,6 @@ SELECT pg_catalog.to_json(ARRAY(
             'parts', CASE
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'c' THEN fields.types
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'd' THEN ARRAY[t.typbasetype]
-                -- A multirange is described by its subtype, as its range is.
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'r' THEN
                     ARRAY(SELECT rngsubtype FROM pg_catalog.pg_range WHERE rngtypid OPERATOR(pg_catalog.=) t.oid)
                 WHEN t.typtype OPERATOR(pg_catalog.=) 'm' THEN
