@@ -1,0 +1,74 @@
+EXTVERSION = 0.1.0
+PG_CONFIG ?= pg_config
+GO ?= go
+export PG_CONFIG
+
+SOURCE := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
+C_FILES := $(wildcard $(SOURCE)/extension/*.c)
+SQL_FILES := $(sort $(wildcard $(SOURCE)/extension/sql/*.sql))
+GO_LIBRARY = mcp_endpoint_go.so
+
+MODULE_big = mcp_endpoint
+MODULEDIR = extension
+OBJS = $(C_FILES:$(SOURCE)/%.c=%.o)
+SHLIB_LINK = -ldl
+DATA_built = mcp_endpoint.control mcp_endpoint--$(EXTVERSION).sql
+EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h)
+# The live_* tests need a serving endpoint with password logins: see "make test".
+REGRESS = $(filter-out live_%,$(basename $(notdir $(sort $(wildcard $(SOURCE)/sql/*.sql)))))
+REGRESS_OPTS = --encoding=UTF8 --no-locale
+override with_llvm = no
+
+# demo, test and lint install PostgreSQL themselves, so they must run without it.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifdef PGXS
+include $(PGXS)
+else
+all install installcheck:
+	$(error $(PG_CONFIG) finds no PGXS: run .ci/setup, or set PG_CONFIG)
+endif
+
+# Out of tree, look up sources only: the tree's objects may be for another version.
+VPATH =
+vpath %.c $(SOURCE)
+
+all: $(GO_LIBRARY)
+install: install-go
+uninstall: uninstall-go
+
+$(OBJS): $(SOURCE)/extension/mcp_endpoint.h | extension
+extension:
+	mkdir $@
+
+mcp_endpoint.control: $(SOURCE)/control.in $(SOURCE)/Makefile
+	sed 's/@VERSION@/$(EXTVERSION)/' $< > $@
+
+mcp_endpoint--$(EXTVERSION).sql: $(SQL_FILES)
+	cat $^ > $@
+
+$(GO_LIBRARY): $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
+	CGO_ENABLED=1 $(GO) build -C $(SOURCE) -buildmode=c-shared -trimpath -buildvcs=false \
+		-o '$(CURDIR)/$@' ./gosrc/cmd/libendpoint
+	@touch $@
+
+install-go: $(GO_LIBRARY) installdirs
+	$(INSTALL_SHLIB) $< '$(DESTDIR)$(pkglibdir)/'
+
+uninstall-go:
+	rm -f '$(DESTDIR)$(pkglibdir)/$(GO_LIBRARY)'
+
+demo:
+	@.ci/setup
+	@$(GO) build -buildvcs=false -o .tools/demo ./gosrc/cmd/demo
+	@exec .tools/demo
+
+test:
+	@.ci/setup test
+	$(GO) test -race -timeout 40m ./gosrc/...
+	$(GO) run ./gosrc/cmd/regress
+
+lint:
+	@.ci/setup lint
+	.ci/lint
+
+.PHONY: install-go uninstall-go demo test lint

@@ -1,0 +1,115 @@
+
+-- Declaring parameters, and binding them into a statement.
+
+-- anycompatible lets a default be written as 10 or as '10'. The settings make
+-- its text read the same in every session.
+CREATE FUNCTION aidb.tool_param(
+    name text, type text, description text,
+    required boolean DEFAULT true, default_value anycompatible DEFAULT NULL::text)
+RETURNS jsonb
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 1
+AS $$
+DECLARE
+    resolved regtype;
+    default_text text := default_value::text;
+BEGIN
+    IF name IS NULL OR name COLLATE "C" !~ '^[A-Za-z_][A-Za-z0-9_]{0,63}$' THEN
+        RAISE invalid_name USING
+            MESSAGE = format('invalid parameter name "%s"', name),
+            HINT = 'Model providers accept up to 64 ASCII letters, digits and underscores, with no digit first.';
+    END IF;
+    IF type IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = format('parameter "%s" needs a type', name);
+    END IF;
+    resolved := aidb.resolve_type(type);
+    type := aidb.qualified_type_name(resolved);
+
+    IF default_text IS NOT NULL THEN
+        BEGIN
+            EXECUTE format('SELECT %L::%s', default_text, type);
+        EXCEPTION WHEN data_exception OR integrity_constraint_violation THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('invalid default for parameter "%s": %s', name, SQLERRM);
+        END;
+    END IF;
+
+    RETURN (
+        SELECT jsonb_strip_nulls(jsonb_build_object(
+            'name', name, 'type', type, 'description', coalesce(description, ''),
+            'required', coalesce(required, true) AND default_text IS NULL, 'default', default_text,
+            'kind', aidb.json_kind(element), 'array', is_array))
+        FROM aidb.element_type(resolved));
+END
+$$;
+COMMENT ON FUNCTION aidb.tool_param IS 'Declares one parameter of a tool';
+
+CREATE FUNCTION aidb.tool_params(VARIADIC params jsonb[] DEFAULT '{}') RETURNS jsonb
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT to_jsonb(params)
+$$;
+COMMENT ON FUNCTION aidb.tool_params IS 'Lists the parameters of a tool, in order';
+
+-- The list is plain JSON that anyone can write, so declare each entry anew.
+CREATE FUNCTION aidb.checked_params(params jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    param jsonb;
+    checked jsonb := '[]';
+BEGIN
+    IF jsonb_typeof(params) <> 'array' OR params @? 'strict $[*] ? (@.type() != "object")' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'params must be a JSON array of parameters',
+            HINT = 'Build it with aidb.tool_params(aidb.tool_param(...), ...).';
+    END IF;
+    FOR param IN SELECT jsonb_array_elements(params) LOOP
+        param := aidb.tool_param(param ->> 'name', param ->> 'type', param ->> 'description',
+                                 (param ->> 'required')::boolean, param ->> 'default');
+        IF checked @> jsonb_build_array(jsonb_build_object('name', param -> 'name')) THEN
+            RAISE duplicate_object USING MESSAGE = format('parameter "%s" is declared twice', param ->> 'name');
+        END IF;
+        checked := checked || param;
+    END LOOP;
+    RETURN checked;
+END
+$$;
+
+CREATE FUNCTION aidb.bind_statement(statement text, names text[], replacements text[]) RETURNS text
+LANGUAGE c STABLE STRICT SET standard_conforming_strings = on
+AS 'MODULE_PATHNAME', 'mcp_bind_statement';
+COMMENT ON FUNCTION aidb.bind_statement IS
+    'Replaces ${name} placeholders and checks that one valid statement results, without running it';
+
+-- Turns the placeholder of the i-th parameter into ($i::type).
+CREATE FUNCTION aidb.bind_params(statement text, params jsonb) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    names text[];
+    casts text[];
+    bound text;
+BEGIN
+    SELECT coalesce(array_agg(param ->> 'name' ORDER BY i), '{}'),
+           coalesce(array_agg(format('($%s::%s)', i, param ->> 'type') ORDER BY i), '{}')
+    INTO names, casts
+    FROM jsonb_array_elements(params) WITH ORDINALITY AS declared (param, i);
+    bound := aidb.bind_statement(statement, names, casts);
+
+    -- A parameter is in use if replacing it differently changes the result.
+    FOR i IN 1 .. cardinality(names) LOOP
+        IF bound = aidb.bind_statement(statement, names, array_replace(casts, casts[i], casts[i] || ' ')) THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('parameter "%s" is not used by the statement', names[i]),
+                HINT = format('Write ${%s} without quotes: inside a string or comment it is plain text.', names[i]);
+        END IF;
+    END LOOP;
+    RETURN bound;
+END
+$$;
+
+REVOKE ALL ON FUNCTION
+    aidb.tool_param, aidb.tool_params, aidb.checked_params, aidb.bind_statement, aidb.bind_params
+FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION
+    aidb.tool_param, aidb.tool_params, aidb.checked_params, aidb.bind_statement, aidb.bind_params
+TO aidb_admins;

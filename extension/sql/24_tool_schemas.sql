@@ -1,0 +1,52 @@
+
+-- The catalog as MCP clients see it. The schemas keep to the part of JSON
+-- Schema that every model provider accepts.
+
+CREATE FUNCTION aidb.param_schema(param jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    kind text := param ->> 'kind';
+    description text := param ->> 'description';
+    default_text text := param ->> 'default';
+    schema jsonb;
+BEGIN
+    schema := CASE kind
+        WHEN 'json' THEN '{"type": "object", "properties": {}}'
+        WHEN 'bytes' THEN '{"type": "string"}'
+        WHEN 'string' THEN jsonb_build_object('type', kind, 'enum', aidb.enum_labels(param ->> 'type'))
+        ELSE jsonb_build_object('type', kind)
+    END;
+    IF kind = 'bytes' THEN
+        description := ltrim(description || ' (base64)');
+    END IF;
+
+    IF (param ->> 'array')::boolean THEN
+        schema := jsonb_build_object('type', 'array', 'items', schema);
+    ELSE
+        -- A default is shown where its Postgres text has a plain JSON equal.
+        schema := schema || jsonb_build_object('default', CASE
+            WHEN kind = 'string' THEN to_jsonb(default_text)
+            WHEN kind = 'boolean' THEN to_jsonb(default_text::boolean)
+            WHEN kind IN ('integer', 'number') AND default_text ~ '^-?[0-9]+([.][0-9]+)?$'
+                THEN to_jsonb(default_text::numeric)
+        END);
+    END IF;
+    RETURN jsonb_strip_nulls(schema || jsonb_build_object('description', description));
+END
+$$;
+
+CREATE FUNCTION aidb.get_mcp_tools() RETURNS TABLE (name text, description text, input_schema jsonb)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT tool.name, tool.description, (
+        SELECT jsonb_build_object(
+            'type', 'object',
+            'properties', coalesce(jsonb_object_agg(param ->> 'name', aidb.param_schema(param)), '{}'),
+            'required', jsonb_path_query_array(tool.params, '$[*] ? (@.required == true).name'))
+        FROM jsonb_array_elements(tool.params) AS param)
+    FROM aidb.tool_definitions AS tool
+    ORDER BY tool.name
+$$;
+COMMENT ON FUNCTION aidb.get_mcp_tools IS 'The catalog''s tools as tools/list shows them';
+
+REVOKE ALL ON FUNCTION aidb.param_schema, aidb.get_mcp_tools FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION aidb.param_schema, aidb.get_mcp_tools TO aidb_users, aidb_admins;
