@@ -11,7 +11,7 @@ CREATE DOMAIN "Shop".quantity AS integer CHECK (VALUE > 0);
 
 SELECT written, param ->> 'type', aidb.param_schema(param)
 FROM unnest(ARRAY['smallint', 'BIGINT', 'float8', 'numeric(10, 2)', 'bool', 'varchar(3)', 'char(2)', 'bit(4)',
-                  '"char"', 'text[]', 'int[][]', 'timestamptz', 'uuid', 'point', 'jsonb', 'json[]', 'bytea',
+                  '"char"', 'text[]', 'int[][]', 'timestamptz', 'uuid', 'point', 'jsonb', 'jsonb[]', 'bytea',
                   'size', '"Shop".size[]', 'sizes', 'Quantity[]']) AS written,
      aidb.tool_param('p', written, 'About') AS param;
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // Installation is a private copy of a PostgreSQL tree with the extension in it.
@@ -73,9 +74,15 @@ func (in *Installation) populate(pgConfig string) error {
 	}
 	binDir, libDir, shareDir, compiler := lines[0], lines[1], lines[2], lines[3]
 	in.BinDir, in.LibDir = filepath.Join(in.Dir, binDir), filepath.Join(in.Dir, libDir)
+	fromConda := strings.Contains(compiler, "-conda-")
 
-	if err := in.makeInstall(pgConfig, compiler); err != nil {
+	if err := in.makeInstall(pgConfig, fromConda); err != nil {
 		return err
+	}
+	if fromConda {
+		if err := in.relocateCondaServer(binDir, libDir, shareDir); err != nil {
+			return err
+		}
 	}
 	return errors.Join(
 		mirror(binDir, in.BinDir, linkOrCopy),
@@ -129,10 +136,21 @@ func linkOrCopy(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil
 	}
-	// A copy made in this process could be held open by a concurrent fork,
-	// and would then fail to execute with "text file busy".
-	_, err := run(exec.Command("cp", "--preserve=mode", from, to))
-	return err
+	program, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return writeProgram(to, program)
+}
+
+func writeProgram(path string, program []byte) error {
+	// A concurrent fork would inherit the open file, which could then not be executed.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(path, program, 0o755), os.Chmod(path, 0o755))
 }
 
 // run returns what the command printed, or an error that includes it.
