@@ -1,0 +1,63 @@
+package pg
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+var (
+	// ErrBusy means that no connection slot came free in time.
+	ErrBusy = errors.New("the endpoint is busy: every connection that this role may use is taken; try again shortly")
+	// ErrOutcomeUnknown is the one error after which a write may have been committed.
+	ErrOutcomeUnknown = errors.New("the connection was lost while committing, so the outcome is unknown; check before you retry")
+	// ErrLoginRefused marks a login that failed on its credentials.
+	ErrLoginRefused = errors.New("login refused")
+
+	errNUL       = errors.New("text sent to Postgres cannot hold the NUL character")
+	errAbandoned = errors.New("the connection was given up after an earlier error")
+)
+
+// Error is an error that Postgres reported. Its text starts with Postgres's message, unchanged.
+type Error struct{ pgconn.PgError }
+
+func (e *Error) Error() string {
+	var text strings.Builder
+	text.WriteString(e.Message)
+	if e.Detail != "" {
+		text.WriteString("\nDETAIL: " + e.Detail)
+	}
+	if e.Hint != "" {
+		text.WriteString("\nHINT: " + e.Hint)
+	}
+	if e.Position > 0 {
+		fmt.Fprintf(&text, "\nPOSITION: %d", e.Position)
+	}
+	text.WriteString("\nSQLSTATE: " + e.Code)
+	return text.String()
+}
+
+// Is reports a failure of authentication as ErrLoginRefused.
+func (e *Error) Is(target error) bool {
+	return target == ErrLoginRefused && e.isFatal() && strings.HasPrefix(e.Code, "28")
+}
+
+func (e *Error) isFatal() bool {
+	return e.SeverityUnlocalized == "FATAL" || e.SeverityUnlocalized == "PANIC"
+}
+
+// Code returns the SQLSTATE of an error that Postgres reported, and "" for any other.
+func Code(err error) string {
+	if reported, ok := errors.AsType[*Error](err); ok {
+		return reported.Code
+	}
+	return ""
+}
+
+// refusal is a login that Postgres would admit and the endpoint does not.
+type refusal string
+
+func (r refusal) Error() string        { return string(r) }
+func (r refusal) Is(target error) bool { return target == ErrLoginRefused }

@@ -1,0 +1,170 @@
+package pg
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"mcp_endpoint/gosrc/sqltext"
+)
+
+// internalStatement names the endpoint's own statements, so that they leave the caller's unnamed one in place.
+const internalStatement = "mcp_endpoint"
+
+// Queue sends a statement of the endpoint's own along with the next one, which also reports its error.
+//
+// Here and in the other methods, an argument is nil, a string, a []string, or anything whose default format
+// Postgres reads. Arguments are bound as text and never spliced.
+func (c *Conn) Queue(sql string, args ...any) {
+	c.queueInternal(sql, args)
+	c.queued++
+}
+
+// Exec runs one statement and returns how many rows it affected.
+func (c *Conn) Exec(sql string, args ...any) (int64, error) {
+	return c.Each(func([][]byte) error { return nil }, sql, args...)
+}
+
+// QueryJSON runs a query that returns one json value and unmarshals it into dest. No row, or NULL, leaves dest alone.
+func (c *Conn) QueryJSON(dest any, sql string, args ...any) error {
+	_, err := c.Each(func(row [][]byte) error {
+		if row[0] == nil {
+			return nil
+		}
+		return json.Unmarshal(row[0], dest)
+	}, sql, args...)
+	return err
+}
+
+// Each runs one statement and passes each row to visit, in Postgres's text form with nil for NULL.
+// A row is valid only during its visit. An error from visit abandons the connection.
+func (c *Conn) Each(visit func(row [][]byte) error, sql string, args ...any) (affected int64, err error) {
+	c.queueInternal(sql, args)
+	if err := c.send(); err != nil {
+		return 0, err
+	}
+	var row [][]byte
+	return c.readRows(func() error {
+		body, err := c.body()
+		if err != nil {
+			return c.lose(err)
+		}
+		row = splitRow(row[:0], body)
+		return visit(row)
+	})
+}
+
+// CopyFrom runs a COPY ... FROM STDIN statement on the data and returns how many rows it loaded.
+// An error from data is returned as it is, and abandons the connection.
+func (c *Conn) CopyFrom(sql string, data io.Reader) (int64, error) {
+	c.queueInternal(sql, nil)
+	if err := c.send(); err != nil {
+		return 0, err
+	}
+	for kind := byte(0); kind != copyIn; {
+		var err error
+		if kind, err = c.next(); err != nil {
+			return 0, err
+		}
+	}
+	// After an error Postgres reads on and discards, so the whole input can go out before any answer is read.
+	for chunk, done := make([]byte, readBufferSize), false; !done; {
+		n, err := data.Read(chunk)
+		if done = err == io.EOF; err != nil && !done {
+			return 0, err
+		}
+		c.queue(&pgproto3.CopyData{Data: chunk[:n]})
+		if done {
+			c.queue(&pgproto3.CopyDone{})
+			c.queue(&pgproto3.Flush{})
+		}
+		if err := c.flush(); err != nil {
+			return 0, c.lose(err)
+		}
+	}
+	return c.readRows(nil)
+}
+
+func (c *Conn) queueInternal(sql string, args []any) {
+	c.queue(&pgproto3.Close{ObjectType: 'S', Name: internalStatement})
+	c.queueParse(internalStatement, sql)
+	c.queueExecute(internalStatement, args, nil)
+}
+
+func (c *Conn) queueParse(name, sql string) {
+	if strings.IndexByte(sql, 0) >= 0 {
+		c.encodeErr = errNUL
+	}
+	c.queue(&pgproto3.Parse{Name: name, Query: sql})
+}
+
+// queueExecute asks for every row: any limit would turn off parallel query.
+func (c *Conn) queueExecute(name string, args []any, formats []int16) {
+	bind := pgproto3.Bind{PreparedStatement: name, ResultFormatCodes: formats}
+	for _, arg := range args {
+		bind.Parameters = append(bind.Parameters, argumentText(arg))
+	}
+	c.queue(&bind)
+	c.queue(&pgproto3.Execute{})
+}
+
+func argumentText(arg any) []byte {
+	switch arg := arg.(type) {
+	case nil:
+		return nil
+	case []string:
+		elements := make([]string, len(arg))
+		for i, element := range arg {
+			elements[i] = sqltext.QuoteElement(element)
+		}
+		return []byte("{" + strings.Join(elements, ",") + "}")
+	}
+	return fmt.Append([]byte{}, arg)
+}
+
+// readRows reads a statement's answer to its end, calling onRow at the header of each row.
+func (c *Conn) readRows(onRow func() error) (affected int64, err error) {
+	for {
+		kind, err := c.next()
+		if err != nil {
+			return 0, err
+		}
+		switch kind {
+		case dataRow:
+			if err := onRow(); err != nil {
+				return 0, err
+			}
+		case commandComplete:
+			tag, err := c.body()
+			if err != nil {
+				return 0, c.lose(err)
+			}
+			c.running = false
+			return pgconn.NewCommandTag(string(tag[:len(tag)-1])).RowsAffected(), nil
+		case emptyQuery:
+			c.running = false
+			return 0, errors.New("the statement is empty: send exactly one SQL statement")
+		case copyIn, copyOut:
+			return 0, errors.New("COPY to or from the client is not supported: use SELECT or INSERT instead")
+		}
+	}
+}
+
+// splitRow appends the values in the body of a DataRow message to row.
+func splitRow(row [][]byte, body []byte) [][]byte {
+	for body = body[2:]; len(body) > 0; {
+		size := int32(binary.BigEndian.Uint32(body))
+		if body = body[4:]; size < 0 {
+			row = append(row, nil)
+			continue
+		}
+		row, body = append(row, body[:size:size]), body[size:]
+	}
+	return row
+}

@@ -1,0 +1,202 @@
+package pg
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"mcp_endpoint/gosrc/memory"
+	"mcp_endpoint/gosrc/pgjson"
+)
+
+// wireToJSONRatio bounds how much larger a row is on the wire than as JSON: an int8 in an array is 12 bytes or 2.
+const wireToJSONRatio = 6
+
+// Layout says how rows are written, and how many.
+type Layout struct {
+	// Objects writes each row as an object keyed by column name, and not as an array.
+	Objects           bool
+	MaxRows, MaxBytes int
+	// Finish lets the statement run to its end past a cap. Otherwise it is stopped there, and nothing can be committed.
+	Finish bool
+}
+
+// Cap names the limit that a result went over.
+type Cap int
+
+// The caps of a Layout.
+const (
+	NoCap Cap = iota
+	RowCap
+	ByteCap
+)
+
+// Outcome is what running a statement gave.
+type Outcome struct {
+	// Rows is how many were written, and Affected the count that Postgres gave at the statement's end.
+	Rows     int
+	Affected int64
+	Exceeded Cap
+}
+
+var errCapped = errors.New("a cap was reached")
+
+// Run executes the statement and writes its rows, if it returns any, to out as one JSON array.
+func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, error) {
+	c := s.conn
+	writer := rowWriter{Layout: layout, conn: c, columns: s.Columns, out: out, end: out.Len() + layout.MaxBytes - len("]")}
+	formats := make([]int16, len(s.Columns))
+	for i, column := range s.Columns {
+		formats[i] = column.Codec.Format
+	}
+	if s.Columns != nil {
+		if err := writer.open(); err != nil {
+			return Outcome{}, err
+		}
+	}
+
+	c.queueExecute("", args, formats)
+	if err := c.send(); err != nil {
+		return Outcome{}, err
+	}
+	affected, err := c.readRows(writer.onRow)
+	if err == nil {
+		err = writer.writeHeld()
+	}
+	c.freeLarge()
+	if err != nil && !errors.Is(err, errCapped) {
+		return Outcome{}, err
+	}
+	writer.Affected = affected
+	if s.Columns == nil {
+		return writer.Outcome, nil
+	}
+	_, err = out.Write([]byte("]"))
+	return writer.Outcome, err
+}
+
+// rowWriter encodes rows straight from the read buffer into the reply.
+type rowWriter struct {
+	Layout
+	Outcome
+	conn    *Conn
+	columns []Column
+	out     *memory.Text
+	// end is the length that out may reach.
+	end int
+	// prefixes holds what precedes each value: a comma and, in objects, the key.
+	prefixes     [][]byte
+	prefixesSize int
+	values       [][]byte
+	// held rows wait for the statement's end, when the types met inside anonymous records can be looked up.
+	held     [][]byte
+	heldSize int
+}
+
+func (w *rowWriter) open() error {
+	w.prefixes = make([][]byte, len(w.columns))
+	for i, column := range w.columns {
+		if i > 0 {
+			w.prefixes[i] = []byte(",")
+		}
+		if w.Objects {
+			if slices.ContainsFunc(w.columns[:i], func(earlier Column) bool { return earlier.Name == column.Name }) {
+				return fmt.Errorf("the result has two columns named %q: give one of them another name with AS", column.Name)
+			}
+			w.prefixes[i] = append(pgjson.AppendString(w.prefixes[i], column.Name), ':')
+		}
+		w.prefixesSize += len(w.prefixes[i])
+	}
+	_, err := w.out.Write([]byte("["))
+	return err
+}
+
+func (w *rowWriter) onRow() error {
+	switch {
+	case w.Exceeded != NoCap:
+	case w.Rows+len(w.held) >= w.MaxRows:
+		w.Exceeded = RowCap
+	case w.heldSize+w.conn.unread > readBufferSize+wireToJSONRatio*(w.end-w.out.Len()):
+		w.Exceeded = ByteCap
+	default:
+		body, err := w.conn.body()
+		if err != nil {
+			return w.conn.lose(err)
+		}
+		if err := w.writeOrHold(body); err != nil {
+			return err
+		}
+	}
+	if w.Exceeded != NoCap && !w.Finish && w.held == nil {
+		return errCapped
+	}
+	return nil
+}
+
+func (w *rowWriter) writeOrHold(body []byte) error {
+	if w.held == nil {
+		err := w.write(body)
+		if _, unknown := errors.AsType[*pgjson.UnknownTypeError](err); !unknown {
+			return err
+		}
+	}
+	if err := w.conn.lease.Reserve(len(body)); err != nil {
+		return err
+	}
+	w.held, w.heldSize = append(w.held, slices.Clone(body)), w.heldSize+len(body)
+	return nil
+}
+
+func (w *rowWriter) writeHeld() error {
+	for _, body := range w.held {
+		written := w.Rows
+		err := w.write(body)
+		for looked := uint32(0); err != nil; err = w.write(body) {
+			unknown, ok := errors.AsType[*pgjson.UnknownTypeError](err)
+			if !ok || unknown.OID == looked {
+				return err
+			}
+			looked = unknown.OID
+			if err := w.conn.loadTypes([]uint32{looked}); err != nil {
+				return err
+			}
+		}
+		if w.Rows == written {
+			return errCapped
+		}
+	}
+	return nil
+}
+
+// write adds one whole row to the reply, or none of it.
+func (w *rowWriter) write(body []byte) error {
+	left := w.end - w.out.Len()
+	row, err := w.out.Tail(min(left, len(body)+w.prefixesSize+32*len(w.columns)))
+	if err != nil {
+		return err
+	}
+	limit := len(row) + left
+	if w.Rows > 0 {
+		row = append(row, ',')
+	}
+	brackets := "[]"
+	if w.Objects {
+		brackets = "{}"
+	}
+	row = append(row, brackets[0])
+	w.values = splitRow(w.values[:0], body)
+	for i, value := range w.values {
+		if row, err = w.columns[i].Codec.Append(append(row, w.prefixes[i]...), value, limit); err != nil {
+			if errors.Is(err, pgjson.ErrTooLarge) {
+				break
+			}
+			return fmt.Errorf("column %q: %w", w.columns[i].Name, err)
+		}
+	}
+	if err != nil || len(row) >= limit {
+		w.Exceeded = ByteCap
+		return nil
+	}
+	w.Rows++
+	return w.out.Keep(append(row, brackets[1]))
+}

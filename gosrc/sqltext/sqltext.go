@@ -1,0 +1,95 @@
+// Package sqltext holds the little that the endpoint needs to know about SQL as text. Postgres does all parsing.
+package sqltext
+
+import "strings"
+
+// QuoteIdent quotes a name for use as an identifier.
+func QuoteIdent(name string) string {
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// QuoteLiteral quotes text as a string constant, whatever standard_conforming_strings says.
+func QuoteLiteral(text string) string {
+	return `E'` + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + `'`
+}
+
+var elementEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+
+// QuoteElement quotes text as one element of an array literal.
+func QuoteElement(text string) string { return `"` + elementEscaper.Replace(text) + `"` }
+
+// Keyword returns the first word of sql in upper case, and what follows it.
+// The word is empty when sql starts with anything else, such as a bracket or a quote.
+func Keyword(sql string) (word, rest string) {
+	for {
+		sql = strings.TrimLeft(sql, " \t\n\r\f\v;")
+		length := commentLength(sql)
+		if length == 0 {
+			break
+		}
+		sql = sql[length:]
+	}
+	length := 0
+	for length < len(sql) && isWordByte(sql[length]) {
+		length++
+	}
+	return strings.ToUpper(sql[:length]), sql[length:]
+}
+
+// IsTransactionControl reports whether one statement that Postgres has parsed begins, ends or marks a transaction.
+func IsTransactionControl(sql string) bool {
+	switch word, rest := Keyword(sql); word {
+	case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE":
+		return true
+	case "PREPARE":
+		word, rest = Keyword(rest)
+		after, rest := Keyword(rest)
+		// "transaction" is also a legal name for a prepared statement.
+		return word == "TRANSACTION" && after != "AS" && !strings.HasPrefix(rest, "(")
+	}
+	return false
+}
+
+// SetsSessionState reports whether the statement's whole effect is on its connection.
+func SetsSessionState(sql string) bool {
+	switch word, rest := Keyword(sql); word {
+	case "SET", "RESET", "PREPARE", "DECLARE", "LISTEN", "LOAD", "LOCK":
+		return true
+	case "CREATE":
+		for word == "CREATE" || word == "OR" || word == "REPLACE" || word == "LOCAL" || word == "GLOBAL" {
+			word, rest = Keyword(rest)
+		}
+		return word == "TEMP" || word == "TEMPORARY"
+	}
+	return false
+}
+
+// commentLength measures the comment that sql starts with, if any. Block comments nest.
+func commentLength(sql string) int {
+	if strings.HasPrefix(sql, "--") {
+		if end := strings.IndexAny(sql, "\r\n"); end >= 0 {
+			return end
+		}
+		return len(sql)
+	}
+	if !strings.HasPrefix(sql, "/*") {
+		return 0
+	}
+	for i, depth := 2, 1; i+1 < len(sql); i++ {
+		switch sql[i : i+2] {
+		case "/*":
+			depth++
+			i++
+		case "*/":
+			if depth--; depth == 0 {
+				return i + 2
+			}
+			i++
+		}
+	}
+	return len(sql)
+}
+
+func isWordByte(b byte) bool {
+	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || b == '_' || b == '$' || b >= 0x80
+}
