@@ -1,0 +1,33 @@
+// Command libendpoint is built as the shared library that the supervisor's child loads. It is the only cgo in the product.
+package main
+
+import "C"
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"mcp_endpoint/gosrc/endpoint"
+)
+
+// softMemoryLimit makes the collector work harder before garbage doubles what the budget for replies allows.
+const softMemoryLimit = 192 << 20
+
+// McpEndpointMain serves until it is told to stop. Standard input and output are the socket to the supervisor.
+//
+//export McpEndpointMain
+func McpEndpointMain() C.int {
+	// The postmaster's PG* and proxy variables were not meant for logins or downloads made on behalf of others.
+	os.Clearenv()
+	debug.SetMemoryLimit(softMemoryLimit)
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	endpoint.Run(ctx, os.Stdin, os.Stdout)
+	return 0
+}
+
+func main() {}

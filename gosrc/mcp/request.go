@@ -1,0 +1,163 @@
+// Package mcp reads and writes the Model Context Protocol's JSON-RPC messages, in every revision served.
+// It knows nothing of Postgres or of how the bytes travel.
+package mcp
+
+import (
+	"fmt"
+
+	"mcp_endpoint/gosrc/rawjson"
+)
+
+// The methods that the server knows.
+const (
+	Initialize = "initialize"
+	Discover   = "server/discover"
+	Ping       = "ping"
+	ListTools  = "tools/list"
+	CallTool   = "tools/call"
+	Cancelled  = "notifications/cancelled"
+)
+
+const (
+	// MaxMessageSize is the largest message that a transport should read.
+	MaxMessageSize = 4 << 20
+	// MaxBatchSize is the most messages that one batch may hold.
+	MaxBatchSize = 32
+	// maxEchoSize bounds what a reply repeats of a request: its id, method, tool name and version.
+	maxEchoSize = 1 << 10
+)
+
+// Request is one message from a client. It points into the text that it was read from.
+type Request struct {
+	// ID is echoed byte for byte. It is nil for a notification, and when it could not be read.
+	ID     rawjson.Value
+	Method string
+	// Fault is set when the message must be answered with this error and nothing else.
+	Fault *Error
+	// Stateless is set by Settle for a request of the revision that has no handshake.
+	Stateless bool
+
+	Tool          string
+	Arguments     rawjson.Value
+	ProgressToken rawjson.Value
+	// CancelledID names the request that a cancellation is for.
+	CancelledID rawjson.Value
+
+	// offeredVersion comes from initialize; metaVersion and capabilities from _meta.
+	offeredVersion            string
+	metaVersion, capabilities rawjson.Value
+}
+
+// WantsReply is false for a notification, and for a response, which this server never asks for.
+func (r *Request) WantsReply() bool { return r.ID != nil || r.Fault != nil }
+
+// Parse reads one message or a batch of them. Text that is neither gives one request with a Fault.
+func Parse(text []byte) (requests []*Request, batch bool) {
+	value, err := rawjson.Parse(text)
+	if err != nil {
+		return []*Request{Refused(ParseError, "parse error: "+err.Error())}, false
+	}
+	if !value.IsArray() {
+		return []*Request{parseOne(value)}, false
+	}
+	for element := range value.Elements() {
+		if requests = append(requests, parseOne(element)); len(requests) > MaxBatchSize {
+			break
+		}
+	}
+	if len(requests) == 0 || len(requests) > MaxBatchSize {
+		return []*Request{Refused(InvalidRequest, fmt.Sprintf("a batch holds 1 to %d messages", MaxBatchSize))}, false
+	}
+	return requests, true
+}
+
+// Refused stands in for a message that could not be read.
+func Refused(code int, message string) *Request {
+	return &Request{Fault: &Error{Code: code, Message: message}}
+}
+
+func parseOne(message rawjson.Value) *Request {
+	var version, id, method, params rawjson.Value
+	isResponse := false
+	for name, value := range message.Members() {
+		switch name {
+		case "jsonrpc":
+			version = value
+		case "id":
+			id = value
+		case "method":
+			method = value
+		case "params":
+			params = value
+		case "result", "error":
+			isResponse = true
+		}
+	}
+	if isResponse && method == nil {
+		return new(Request)
+	}
+	if id != nil && !isIdentifier(id) {
+		return Refused(InvalidRequest, "id must be a string or a number, of at most 1 KiB")
+	}
+
+	request := &Request{ID: id}
+	if string(version) != `"2.0"` || !method.IsString() || len(method) > maxEchoSize {
+		request.Fault = &Error{Code: InvalidRequest, Message: `a message is an object with "jsonrpc": "2.0" and a method`}
+		return request
+	}
+	request.Method = method.String()
+	if problem := request.readParams(params); problem != "" && id != nil {
+		request.Fault = &Error{Code: InvalidParams, Message: problem}
+	}
+	return request
+}
+
+func (r *Request) readParams(params rawjson.Value) (problem string) {
+	if !params.IsNull() && !params.IsObject() {
+		return "params must be an object"
+	}
+	for name, value := range params.Members() {
+		switch {
+		case name == "arguments":
+			r.Arguments = value
+		case name == "_meta":
+			r.readMeta(value)
+		case !isIdentifier(value):
+		case name == "name" && value.IsString():
+			r.Tool = value.String()
+		case name == "requestId":
+			r.CancelledID = value
+		case name == "protocolVersion":
+			r.offeredVersion = value.String()
+		}
+	}
+	if r.Method == CallTool && r.Tool == "" {
+		return "params.name must name a tool"
+	}
+	return ""
+}
+
+func (r *Request) readMeta(meta rawjson.Value) {
+	for name, value := range meta.Members() {
+		switch {
+		case name == "progressToken" && isIdentifier(value):
+			r.ProgressToken = value
+		case name == metaVersionKey && isIdentifier(value):
+			r.metaVersion = value
+		case name == metaCapabilitiesKey:
+			r.capabilities = value
+		}
+	}
+}
+
+func isIdentifier(value rawjson.Value) bool {
+	return (value.IsString() || value.IsNumber()) && len(value) <= maxEchoSize
+}
+
+// IDKey gives equal ids equal keys, however a string was escaped. The number 1 and the string "1" differ.
+func IDKey(id rawjson.Value) string {
+	if id.IsString() {
+		return `"` + id.String()
+	}
+	return string(id)
+}

@@ -1,0 +1,113 @@
+package mcp
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// The revisions with a name here. Those between them differ in nothing that this server does.
+const (
+	StatelessRevision       = "2026-07-28"
+	LatestHandshakeRevision = "2025-11-25"
+	batchRevision           = "2025-03-26"
+)
+
+// Revisions lists what is served, newest first.
+var Revisions = []string{StatelessRevision, LatestHandshakeRevision, "2025-06-18", batchRevision}
+
+const (
+	metaVersionKey      = "io.modelcontextprotocol/protocolVersion"
+	metaCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities"
+)
+
+// Headers are the parts of a request that streamable HTTP repeats outside the body.
+type Headers struct{ Version, Method, Name string }
+
+// AllowBatch reports whether a client that sent these headers may send a batch.
+func (h *Headers) AllowBatch() bool { return h.Version == "" || h.Version == batchRevision }
+
+// Settle decides which era a request belongs to, and faults one that breaks the stateless revision's rules
+// (basic/index "_meta", streamable-http "Server Validation"). Headers are nil where the transport has none.
+func (r *Request) Settle(headers *Headers) {
+	if r.ID == nil || r.Method == "" {
+		return
+	}
+	switch {
+	case r.metaVersion != nil:
+		version := r.metaVersion.String()
+		r.Stateless = !hasHandshake(version) || headers != nil && headers.Version == StatelessRevision
+	case r.Method == Discover:
+		r.Stateless = true
+	case headers != nil && r.Method != Initialize:
+		// Some clients repeat the version that they offered, and not the one agreed.
+		r.Stateless = headers.Version != "" && headers.Version != "2024-11-05" && !hasHandshake(headers.Version)
+	}
+	if r.Stateless {
+		if fault := r.checkStateless(headers); fault != nil {
+			r.Fault = fault
+		}
+	}
+}
+
+func hasHandshake(version string) bool { return slices.Contains(Revisions[1:], version) }
+
+func (r *Request) checkStateless(headers *Headers) *Error {
+	version := r.metaVersion.String()
+	if headers != nil && r.metaVersion == nil && headers.Version != "" {
+		version = headers.Version
+	}
+	switch {
+	case headers != nil && headers.Version != version:
+		return mismatch("MCP-Protocol-Version", version)
+	case version != "" && !slices.Contains(Revisions, version):
+		return &Error{Code: UnsupportedVersion, Message: "unsupported protocol version",
+			Data: map[string]any{"supported": Revisions, "requested": version}}
+	case r.metaVersion == nil || !r.capabilities.IsObject():
+		return &Error{Code: InvalidParams, Message: "params._meta must hold " + metaVersionKey + " and " + metaCapabilitiesKey}
+	case headers != nil && headers.Method != r.Method:
+		return mismatch("Mcp-Method", r.Method)
+	case headers != nil && r.Method == CallTool && decodeHeader(headers.Name) != r.Tool:
+		return mismatch("Mcp-Name", r.Tool)
+	}
+	return nil
+}
+
+func mismatch(header, want string) *Error {
+	return &Error{Code: HeaderMismatch, Message: fmt.Sprintf("the %s header must be present and match the body's %q", header, want)}
+}
+
+var (
+	encodedHeader = regexp.MustCompile(`^=\?base64\?(.*)\?=$`)
+	plainHeader   = regexp.MustCompile(`^[\w./-]*$`)
+)
+
+func decodeHeader(value string) string {
+	if match := encodedHeader.FindStringSubmatch(value); match != nil {
+		if decoded, err := base64.StdEncoding.DecodeString(match[1]); err == nil {
+			return string(decoded)
+		}
+	}
+	return value
+}
+
+// StatelessHeaders gives the headers to forward the request with over HTTP. They are empty unless _meta names a version.
+func (r *Request) StatelessHeaders() Headers {
+	if r.metaVersion == nil {
+		return Headers{}
+	}
+	headers := Headers{Version: r.metaVersion.String(), Method: r.Method, Name: r.Tool}
+	if !plainHeader.MatchString(r.Tool) {
+		headers.Name = "=?base64?" + base64.StdEncoding.EncodeToString([]byte(r.Tool)) + "?="
+	}
+	return headers
+}
+
+// agreedVersion is the version that initialize answers with: the client's if it is served, else the latest that it could speak.
+func (r *Request) agreedVersion() string {
+	if hasHandshake(r.offeredVersion) {
+		return r.offeredVersion
+	}
+	return LatestHandshakeRevision
+}

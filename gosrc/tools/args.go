@@ -1,0 +1,70 @@
+package tools
+
+import (
+	"math"
+	"strconv"
+)
+
+// Args holds checked arguments by name; an omitted one is absent. A scalar is its exact text, so no number
+// passes through a float. An array is a []any, an object is Args, and null, where it is kept, is nil.
+type Args map[string]any
+
+// Has reports whether the argument was given.
+func (a Args) Has(name string) bool {
+	_, given := a[name]
+	return given
+}
+
+// String returns a scalar's text, or "".
+func (a Args) String(name string) string {
+	text, _ := a[name].(string)
+	return text
+}
+
+// Bool returns a boolean argument, or otherwise.
+func (a Args) Bool(name string, otherwise bool) bool {
+	if !a.Has(name) {
+		return otherwise
+	}
+	return a[name] == "true"
+}
+
+// Int returns an integer argument, held within 32 bits so that it is safe as a count, or otherwise.
+func (a Args) Int(name string, otherwise int) int {
+	if !a.Has(name) {
+		return otherwise
+	}
+	number, _ := strconv.ParseInt(a.String(name), 10, 64) // Out of range gives the nearest value.
+	return int(max(math.MinInt32, min(number, math.MaxInt32)))
+}
+
+// Strings returns the texts in an array of scalars.
+func (a Args) Strings(name string) []string { return elementsOf[string](a[name]) }
+
+// Objects returns the objects in an array.
+func (a Args) Objects(name string) []Args { return elementsOf[Args](a[name]) }
+
+// Object returns an object argument, which is empty if it was omitted.
+func (a Args) Object(name string) Args {
+	object, _ := a[name].(Args)
+	return object
+}
+
+// StringMap returns an object of scalars.
+func (a Args) StringMap(name string) map[string]string {
+	object := a.Object(name)
+	texts := make(map[string]string, len(object))
+	for key := range object {
+		texts[key] = object.String(key)
+	}
+	return texts
+}
+
+func elementsOf[T any](array any) []T {
+	elements, _ := array.([]any)
+	typed := make([]T, len(elements))
+	for i, element := range elements {
+		typed[i], _ = element.(T)
+	}
+	return typed
+}

@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+// definition is a row of aidb.tool_definitions.
+type definition struct {
+	isFunction, readOnly bool
+	// statement has $n for the nth parameter. For a function tool it is just the function's name.
+	statement string
+	params    []parameter
+}
+
+type parameter struct {
+	Name, Type                       string
+	Kind                             tools.Kind
+	Default                          *string
+	Required, Array, Named, Variadic bool
+}
+
+func (d *definition) run(call *tools.Call) error {
+	if d.isFunction {
+		return d.callFunction(call)
+	}
+	args := make([]any, len(d.params))
+	for i, param := range d.params {
+		if call.Args.Has(param.Name) {
+			args[i] = postgresText(call.Args[param.Name])
+		} else if param.Default != nil {
+			args[i] = *param.Default
+		}
+	}
+	return call.WriteObjects(d.statement, args...)
+}
+
+// callFunction leaves omitted arguments out of the call, so that the function's own defaults apply.
+func (d *definition) callFunction(call *tools.Call) error {
+	var (
+		list    []string
+		args    []any
+		omitted string
+	)
+	for _, param := range d.params {
+		if !call.Args.Has(param.Name) {
+			omitted = param.Name
+			continue
+		}
+		args = append(args, postgresText(call.Args[param.Name]))
+		item := fmt.Sprintf("$%d::%s", len(args), param.Type)
+		if omitted != "" {
+			if !param.Named {
+				return fmt.Errorf("argument '%s' can be given only together with '%s'", param.Name, omitted)
+			}
+			item = sqltext.QuoteIdent(param.Name) + " => " + item
+		}
+		if param.Variadic {
+			item = "VARIADIC " + item
+		}
+		list = append(list, item)
+	}
+	return call.WriteObjects(fmt.Sprintf("SELECT * FROM %s(%s)", d.statement, strings.Join(list, ", ")), args...)
+}
+
+// postgresText turns an array argument into a literal. A scalar is text already, or nil.
+func postgresText(arg any) any {
+	if elements, isArray := arg.([]any); isArray {
+		return arrayLiteral(elements)
+	}
+	return arg
+}
+
+func arrayLiteral(elements []any) string {
+	texts := make([]string, len(elements))
+	for i, element := range elements {
+		switch element := element.(type) {
+		case []any:
+			texts[i] = arrayLiteral(element)
+		case string:
+			texts[i] = sqltext.QuoteElement(element)
+		default:
+			texts[i] = "NULL"
+		}
+	}
+	return "{" + strings.Join(texts, ",") + "}"
+}

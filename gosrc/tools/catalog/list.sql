@@ -1,0 +1,8 @@
+SELECT pg_catalog.json_build_object(
+    'name', name,
+    'description', listed.description,
+    'input_schema', listed.input_schema,
+    'read_only', tool.read_only)
+FROM aidb.get_mcp_tools() listed
+JOIN aidb.tools tool USING (name)
+ORDER BY name COLLATE pg_catalog."C"

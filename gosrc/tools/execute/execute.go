@@ -1,0 +1,29 @@
+// Package execute holds execute_sql, the one tool that is always on.
+package execute
+
+import (
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+// SQL runs one statement and commits it.
+var SQL = tools.Tool{
+	Name: "execute_sql",
+	Description: "Run a single SQL statement on PostgreSQL as your own role, and commit it. " +
+		"Returns the rows as JSON objects, or rows_affected. An error means nothing was committed. " +
+		"Transactions and settings do not span calls. Exact numerics and very large integers come as strings.",
+	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true, Description: "One statement"}},
+	Effect: tools.Writes,
+	Run:    run,
+}
+
+func run(call *tools.Call) error {
+	sql := call.Args.String("sql")
+	if err := call.WriteObjects(sql); err != nil {
+		return err
+	}
+	if sqltext.SetsSessionState(sql) {
+		call.Conn.Notice("NOTE: This state belongs to the connection and ends with the call. The next call starts without it.")
+	}
+	return nil
+}

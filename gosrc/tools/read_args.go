@@ -1,0 +1,177 @@
+package tools
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mcp_endpoint/gosrc/rawjson"
+)
+
+// maxArgumentValues bounds the values in one call's arguments, each of which costs far more memory than its text.
+const maxArgumentValues = 100_000
+
+var (
+	numberText = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$|^[-+]?Infinity$|^NaN$`)
+	// The bounds keep 1e999999999 from being multiplied out.
+	integerText = regexp.MustCompile(`^[-+]?\d{1,40}(\.\d{0,40})?([eE][-+]?\d{1,2})?$`)
+)
+
+// ReadArgs checks a call's arguments against the tool's parameters. Models often send a value as a string,
+// so each is read by its declared kind, wherever that loses nothing.
+func (t *Tool) ReadArgs(arguments rawjson.Value) (Args, error) {
+	if arguments = unwrap(arguments); !arguments.IsNull() && !arguments.IsObject() {
+		return nil, errors.New("arguments must be an object")
+	}
+	reader := argReader{keepsEmpty: t.KeepsEmpty}
+	return reader.object("", t.Params, arguments)
+}
+
+type argReader struct {
+	keepsEmpty bool
+	values     int
+}
+
+func (r *argReader) object(path string, params []Param, object rawjson.Value) (Args, error) {
+	args := make(Args, len(params))
+	for name, value := range object.Members() {
+		i := slices.IndexFunc(params, func(param Param) bool { return param.Name == name })
+		if i < 0 {
+			return nil, unknownArgument(path+name, params)
+		}
+		if !r.keepsEmpty && (value.IsNull() || string(value) == `""` && !params[i].Required) {
+			continue
+		}
+		var err error
+		if args[name], err = r.value(path+name, params[i], value); err != nil {
+			return nil, err
+		}
+	}
+	for _, param := range params {
+		if param.Required && !args.Has(param.Name) {
+			return nil, fmt.Errorf("missing required argument '%s%s'", path, param.Name)
+		}
+	}
+	return args, nil
+}
+
+func unknownArgument(name string, params []Param) error {
+	names := make([]string, len(params))
+	for i, param := range params {
+		names[i] = param.Name
+	}
+	if len(names) == 0 {
+		return fmt.Errorf("unknown argument '%.100s'; this tool takes none", name)
+	}
+	return fmt.Errorf("unknown argument '%.100s'; expected: %s", name, strings.Join(names, ", "))
+}
+
+func (r *argReader) value(path string, param Param, value rawjson.Value) (any, error) {
+	if r.values++; r.values > maxArgumentValues {
+		return nil, fmt.Errorf("the arguments hold more than %d values", maxArgumentValues)
+	}
+	switch {
+	case value.IsNull() && r.keepsEmpty:
+		return nil, nil
+	case param.Array:
+		return r.array(path, param, unwrap(value))
+	case param.Kind == Object:
+		return r.members(path, param, unwrap(value))
+	}
+	text, err := scalarText(param, value)
+	if err != nil {
+		return nil, fmt.Errorf("argument '%s' %w", path, err)
+	}
+	return text, nil
+}
+
+func (r *argReader) array(path string, param Param, array rawjson.Value) ([]any, error) {
+	if !array.IsArray() {
+		return nil, fmt.Errorf("argument '%s' must be an array", path)
+	}
+	elements := []any{}
+	for value := range array.Elements() {
+		// A Postgres array may have more dimensions than its type shows.
+		param.Array = r.keepsEmpty && value.IsArray() && param.Kind != JSON
+		element, err := r.value(fmt.Sprintf("%s[%d]", path, len(elements)), param, value)
+		if err != nil {
+			return nil, err
+		}
+		elements = append(elements, element)
+	}
+	return elements, nil
+}
+
+func (r *argReader) members(path string, param Param, object rawjson.Value) (Args, error) {
+	if !object.IsObject() {
+		return nil, fmt.Errorf("argument '%s' must be an object", path)
+	}
+	if param.Fields != nil {
+		return r.object(path+".", param.Fields, object)
+	}
+	members := Args{}
+	for name, value := range object.Members() {
+		if value.IsNull() {
+			continue
+		}
+		var err error
+		if members[name], err = r.value(fmt.Sprintf("%s.%.100s", path, name), Param{Kind: String}, value); err != nil {
+			return nil, err
+		}
+	}
+	return members, nil
+}
+
+// unwrap opens an array or object that was sent as a string of JSON.
+func unwrap(value rawjson.Value) rawjson.Value {
+	if value.IsString() {
+		if inner, err := rawjson.Parse([]byte(value.String())); err == nil && (inner.IsArray() || inner.IsObject()) {
+			return inner
+		}
+	}
+	return value
+}
+
+// scalarText gives a value as Postgres reads it. Its error completes a sentence about the argument.
+func scalarText(param Param, value rawjson.Value) (string, error) {
+	if param.Kind == JSON {
+		return string(unwrap(value)), nil
+	}
+	text, err := value.Text()
+	if err != nil {
+		return "", err
+	}
+	isScalar := !value.IsNull() && !value.IsArray() && !value.IsObject()
+	switch param.Kind {
+	case Integer:
+		if integerText.MatchString(text) {
+			if number, ok := new(big.Rat).SetString(text); ok && number.IsInt() {
+				return number.Num().String(), nil
+			}
+		}
+		return "", fmt.Errorf("must be an integer, not %.40s", value)
+	case Number:
+		isScalar = numberText.MatchString(text)
+	case Boolean:
+		text = strings.ToLower(text)
+		isScalar = text == "true" || text == "false"
+	case Bytes:
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil || !value.IsString() {
+			return "", errors.New("must be a string of padded base64")
+		}
+		return `\x` + hex.EncodeToString(decoded), nil
+	}
+	if !isScalar {
+		return "", fmt.Errorf("must be a %s, not %.40s", param.Kind, value)
+	}
+	if param.Enum != nil && !slices.Contains(param.Enum, text) {
+		return "", fmt.Errorf("must be one of %s, not %.40s", strings.Join(param.Enum, ", "), value)
+	}
+	return text, nil
+}

@@ -1,0 +1,111 @@
+// Package tools says what a tool is and gives it what it needs to run. The tools themselves are in the packages below.
+package tools
+
+import (
+	"encoding/json"
+
+	"mcp_endpoint/gosrc/mcp"
+)
+
+// Tool is one thing that an agent can call.
+type Tool struct {
+	Name, Description string
+	Params            []Param
+	Effect            Effect
+	// NeedsExtension hides the tool in a database where mcp_endpoint is not installed.
+	NeedsExtension bool
+	// Urgent tools have connection slots of their own.
+	Urgent bool
+	// Imports gives the tool the import timeout in place of the call timeout.
+	Imports bool
+	// KeepsEmpty passes null and "" on as values. Otherwise they mean that an optional argument was omitted.
+	KeepsEmpty bool
+	// Run writes the result to the call. It never commits: that follows only once it has returned nil.
+	Run func(*Call) error
+}
+
+// Toolset is a group of built-in tools that a DBA turns on or off as one.
+type Toolset struct {
+	Name string
+	// Instructions tell a model when to start with these tools.
+	Instructions string
+	Tools        []Tool
+}
+
+// Effect is what a tool may do to the database. It decides the transaction that the tool runs in.
+type Effect int
+
+const (
+	// Reads runs in a read-only transaction, which is also rolled back, since a statement can write in spite of it.
+	Reads Effect = iota
+	// RollsBack runs in a transaction that may write and is always rolled back.
+	RollsBack
+	// Writes runs in a transaction that commits if the tool succeeds.
+	Writes
+)
+
+// Annotations are the hints that clients are given about the effect.
+func (e Effect) Annotations() mcp.Annotations {
+	return mcp.Annotations{ReadOnly: e == Reads, Destructive: e == Writes}
+}
+
+// Kind is the JSON form of an argument, or of each element of an array argument.
+type Kind string
+
+// The kinds. The catalog stores them by these names.
+const (
+	String  Kind = "string"
+	Integer Kind = "integer"
+	Number  Kind = "number"
+	Boolean Kind = "boolean"
+	// Bytes is a string of base64.
+	Bytes Kind = "bytes"
+	// JSON is any value, kept as text.
+	JSON Kind = "json"
+	// Object has the members in Fields or, without those, any members whose values are scalars.
+	Object Kind = "object"
+)
+
+// Param declares an argument.
+type Param struct {
+	Name, Description string
+	Kind              Kind
+	Array, Required   bool
+	Enum              []string
+	Fields            []Param
+}
+
+// Listing is the tool's entry in tools/list.
+func (t *Tool) Listing() (mcp.Tool, error) {
+	inputSchema, err := json.Marshal(objectSchema(t.Params))
+	return mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: inputSchema, Annotations: t.Effect.Annotations()}, err
+}
+
+// schema has only the keywords that every model provider accepts.
+type schema struct {
+	Type        Kind              `json:"type"`
+	Description string            `json:"description,omitempty"`
+	Enum        []string          `json:"enum,omitempty"`
+	Items       *schema           `json:"items,omitempty"`
+	Properties  map[string]schema `json:"properties,omitzero"`
+	Required    []string          `json:"required,omitempty"`
+}
+
+func objectSchema(params []Param) schema {
+	object := schema{Type: Object, Properties: map[string]schema{}}
+	for _, param := range params {
+		property := schema{Type: param.Kind, Enum: param.Enum}
+		if param.Kind == Object {
+			property = objectSchema(param.Fields)
+		}
+		if param.Array {
+			property = schema{Type: "array", Items: new(property)}
+		}
+		property.Description = param.Description
+		object.Properties[param.Name] = property
+		if param.Required {
+			object.Required = append(object.Required, param.Name)
+		}
+	}
+	return object
+}

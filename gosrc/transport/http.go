@@ -1,0 +1,190 @@
+package transport
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"mcp_endpoint/gosrc/engine"
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/memory"
+)
+
+const (
+	// MaxHeaderSize bounds a request's headers.
+	MaxHeaderSize = 32 << 10
+	// maxRequests bounds the requests in flight, which HTTP/2 would otherwise multiply by its streams.
+	maxRequests   = 2048
+	sessionHeader = "Mcp-Session-Id"
+)
+
+// Site is the part of the settings that HTTP obeys.
+type Site struct {
+	// Databases are those served; /mcp is the first.
+	Databases []string
+	Origins   Origins
+}
+
+// HTTP serves streamable HTTP and the probes. Configure it before its first request.
+type HTTP struct {
+	dispatcher
+	ready    func() bool
+	site     atomic.Pointer[Site]
+	requests atomic.Int32
+}
+
+// NewHTTP returns a handler whose /ready asks ready.
+func NewHTTP(served *engine.Engine, ready func() bool) *HTTP {
+	return &HTTP{dispatcher: dispatcher{engine: served}, ready: ready}
+}
+
+// Configure applies site to the requests that arrive from now on.
+func (h *HTTP) Configure(site Site) { h.site.Store(&site) }
+
+func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	site := h.site.Load()
+	if headerSize(r) > MaxHeaderSize {
+		refuse(w, http.StatusRequestHeaderFieldsTooLarge, "the headers are larger than 32 KiB")
+		return
+	}
+	if err := site.Origins.check(r); err != nil {
+		refuse(w, http.StatusForbidden, err.Error())
+		return
+	}
+	allowBrowser(w, r)
+
+	switch database, found := site.route(r.URL.Path); {
+	case r.URL.Path == "/health" || r.URL.Path == "/healthz":
+		probe(w, r, true)
+	case r.URL.Path == "/ready":
+		probe(w, r, h.ready())
+	case !found:
+		refuse(w, http.StatusNotFound, "not found: the endpoint is at /mcp, and at /mcp/<name> for each database in edb.endpoints_mcp_database")
+	case r.Method == http.MethodPost:
+		h.post(w, r, database)
+	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		w.Header().Set("Allow", http.MethodPost)
+		refuse(w, http.StatusMethodNotAllowed, "send MCP messages with POST; there is no stream to open and no session to end")
+	}
+}
+
+func (s *Site) route(path string) (database string, found bool) {
+	if path = strings.TrimSuffix(path, "/"); path == "/mcp" {
+		return s.Databases[0], true
+	}
+	database, found = strings.CutPrefix(path, "/mcp/")
+	return database, found && slices.Contains(s.Databases, database)
+}
+
+func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
+	defer h.requests.Add(-1)
+	if h.requests.Add(1) > maxRequests {
+		refuse(w, http.StatusServiceUnavailable, "the endpoint is busy: too many requests are in flight; try again shortly")
+		return
+	}
+	lease := h.engine.Memory.Lease()
+	defer lease.Close()
+	body, ok := readBody(w, r, lease)
+	if !ok {
+		return
+	}
+
+	requests, batch := mcp.Parse(body)
+	headers := mcp.Headers{Version: r.Header.Get("Mcp-Protocol-Version"), Method: r.Header.Get("Mcp-Method"), Name: r.Header.Get("Mcp-Name")}
+	if batch && !headers.AllowBatch() {
+		refuse(w, http.StatusBadRequest, "batches belong to protocol version 2025-03-26 only")
+		return
+	}
+	for _, request := range requests {
+		if request.Settle(&headers); request.Method == mcp.Initialize && !request.Stateless {
+			w.Header().Set(sessionHeader, rand.Text())
+		}
+	}
+
+	stream := newStream(w, r)
+	defer stream.end()
+	caller := callerOf(r, database)
+	caller.Notify = stream.notify
+	accepted := h.accept(r.Context(), r.Header.Get(sessionHeader), caller, requests, batch)
+	defer accepted.close()
+
+	switch replies := h.answer(accepted); {
+	case len(replies) == 0:
+		w.WriteHeader(http.StatusAccepted)
+	case !batch && statusOf(requests[0], replies[0]) != http.StatusOK:
+		writeRefusal(w, statusOf(requests[0], replies[0]), replies[0])
+	default:
+		stream.reply(replies, batch)
+	}
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, lease *memory.Lease) (body []byte, ok bool) {
+	var err error = &http.MaxBytesError{}
+	if r.ContentLength <= mcp.MaxMessageSize {
+		body, err = lease.ReadAll(http.MaxBytesReader(w, r.Body, mcp.MaxMessageSize))
+	}
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		refuse(w, http.StatusRequestEntityTooLarge, "the request body is larger than 4 MiB")
+	case errors.Is(err, memory.ErrBusy):
+		refuse(w, http.StatusServiceUnavailable, err.Error())
+	case err != nil:
+		refuse(w, http.StatusBadRequest, "the request body did not arrive whole")
+	}
+	return body, err == nil
+}
+
+// statusOf is 200 unless the message itself is at fault. It is never 401, which sends clients off into OAuth.
+func statusOf(request *mcp.Request, reply *mcp.Reply) int {
+	switch {
+	case reply.Error == nil:
+		return http.StatusOK
+	case request.Fault != nil && (request.Stateless || request.Method == ""):
+		return http.StatusBadRequest
+	case request.Stateless && reply.Error.Code == mcp.MethodNotFound:
+		return http.StatusNotFound
+	}
+	return http.StatusOK
+}
+
+func probe(w http.ResponseWriter, r *http.Request, healthy bool) {
+	switch {
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		w.Header().Set("Allow", "GET, HEAD")
+		refuse(w, http.StatusMethodNotAllowed, "a probe takes GET")
+	case healthy:
+		_, _ = w.Write([]byte("ok\n")) // A prober that left needs no answer.
+	default:
+		http.Error(w, "Postgres is not accepting connections", http.StatusServiceUnavailable)
+	}
+}
+
+// headerSize is exact, where net/http's own limit leaves some slack.
+func headerSize(r *http.Request) (size int) {
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += len(name) + len(": ") + len(value) + len("\r\n")
+		}
+	}
+	return size
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	code := mcp.InvalidRequest
+	if status == http.StatusServiceUnavailable {
+		code = mcp.InternalError
+	}
+	request := mcp.Refused(code, message)
+	writeRefusal(w, status, request.Refuse(request.Fault))
+}
+
+func writeRefusal(w http.ResponseWriter, status int, reply *mcp.Reply) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = mcp.Write(w, "", []*mcp.Reply{reply}, false, "\n") // A client that left needs no answer.
+}

@@ -1,0 +1,91 @@
+package transport
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"mcp_endpoint/gosrc/mcp"
+)
+
+const (
+	keepAliveInterval = 15 * time.Second
+	// replyTimeout is how long a client may take to read a reply, whose memory stays reserved until then.
+	replyTimeout = 30 * time.Second
+	// eventTimeout is short because an event is sent during a call, which holds a Postgres connection.
+	eventTimeout = 2 * time.Second
+	eventPrefix  = "event: message\ndata: "
+)
+
+// stream is the answer to one POST: server-sent events, or plain JSON for a client that accepts only that.
+// Nothing is sent until there is something to say, so a quick call costs one write.
+type stream struct {
+	w      http.ResponseWriter
+	events bool
+
+	mu        sync.Mutex
+	keepAlive *time.Timer
+	ended     bool
+}
+
+func newStream(w http.ResponseWriter, r *http.Request) *stream {
+	accept := strings.ToLower(strings.Join(r.Header.Values("Accept"), ","))
+	s := &stream{w: w, events: strings.Contains(accept, "text/event-stream") || !strings.Contains(accept, "application/json")}
+	if s.events {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.keepAlive = time.AfterFunc(keepAliveInterval, func() { s.sendEarly(": keep-alive\n\n") })
+	}
+	return s
+}
+
+func (s *stream) notify(message []byte) { s.sendEarly(eventPrefix + string(message) + "\n\n") }
+
+// sendEarly sends text ahead of the reply. A failed write ends the request's context, and with it the call.
+func (s *stream) sendEarly(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended || !s.events {
+		return
+	}
+	s.setHeaders()
+	control := http.NewResponseController(s.w)
+	_ = control.SetWriteDeadline(time.Now().Add(eventTimeout))
+	_, _ = s.w.Write([]byte(text))
+	_ = control.Flush()
+	_ = control.SetWriteDeadline(time.Time{})
+	s.keepAlive.Reset(keepAliveInterval)
+}
+
+func (s *stream) reply(replies []*mcp.Reply, batch bool) {
+	s.end()
+	s.setHeaders()
+	prefix, suffix := "", "\n"
+	if s.events {
+		prefix, suffix = eventPrefix, "\n\n"
+	}
+	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(replyTimeout))
+	_ = mcp.Write(s.w, prefix, replies, batch, suffix) // No reply can be resumed, so there is nothing to do about a lost one.
+}
+
+// end stops everything that is sent early.
+func (s *stream) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	if s.events {
+		s.keepAlive.Stop()
+	}
+}
+
+func (s *stream) setHeaders() {
+	header := s.w.Header()
+	if !s.events {
+		header.Set("Content-Type", "application/json")
+		return
+	}
+	header.Set("Content-Type", "text/event-stream")
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Accel-Buffering", "no")
+}
