@@ -20,6 +20,26 @@
 #include "storage/pg_shmem.h"
 #include "utils/ps_status.h"
 
+/* Go reads its environment from the array after argv, not from environ. */
+static char **go_environ;
+
+static void __attribute__((constructor))
+locate_go_environ(int argc, char **argv)
+{
+	go_environ = argv + argc + 1;
+}
+
+/*
+ * Postgres overwrote the original strings with its process title, so point Go
+ * at the copies.  Logins must not pick up PGPASSWORD and its kin.
+ */
+static void
+pass_environment(void)
+{
+	for (int i = 0; go_environ[i] != NULL && environ[i] != NULL; i++)
+		go_environ[i] = strncmp(environ[i], "PG", 2) == 0 ? "" : environ[i];
+}
+
 static void
 leave_postgres(int channel)
 {
@@ -53,11 +73,6 @@ leave_postgres(int channel)
 #endif
 		for (long fd = sysconf(_SC_OPEN_MAX); fd > STDERR_FILENO; fd--)
 			close(fd);
-
-	/* Logins must not pick up PGPASSWORD and its kin. */
-	for (char **entry = environ; *entry != NULL; entry++)
-		if (strncmp(*entry, "PG", 2) == 0)
-			*entry = "";
 }
 
 /* The Go library is installed beside this one, wherever that is. */
@@ -98,6 +113,7 @@ mcp_fork_child(int *channel)
 	if ((pid = fork()) == 0)
 	{
 		leave_postgres(ends[1]);
+		pass_environment();
 		sigemptyset(&mask);
 		sigprocmask(SIG_SETMASK, &mask, NULL);
 		_exit(run_go_library());

@@ -24,7 +24,7 @@ extern pid_t mcp_fork_child(int *channel);
 /* relay.c */
 extern ssize_t mcp_relay(int channel);
 extern void mcp_relay_rest(int channel);
-extern void mcp_report_dropped_lines(void);
+extern void mcp_report_dropped_lines(bool exiting);
 
 /* status.c */
 extern void mcp_request_status(void);

@@ -25,9 +25,9 @@ static long dropped_lines;
 
 /* Once the period is over, owns up to what it dropped and starts another. */
 void
-mcp_report_dropped_lines(void)
+mcp_report_dropped_lines(bool exiting)
 {
-	if (!TimestampDifferenceExceeds(ration_start, GetCurrentTimestamp(), RATION_PERIOD_MS))
+	if (!exiting && !TimestampDifferenceExceeds(ration_start, GetCurrentTimestamp(), RATION_PERIOD_MS))
 		return;
 	if (dropped_lines > 0)
 		ereport(LOG, errmsg("mcp_endpoint: dropped %ld lines of runtime output", dropped_lines));

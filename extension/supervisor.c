@@ -125,6 +125,7 @@ stop_child(int code, Datum arg)
 		}
 		close_channel();
 	}
+	mcp_report_dropped_lines(true);
 	mcp_set_process(0, false);
 	mcp_set_state(false, "the supervisor has stopped");
 }
@@ -155,7 +156,7 @@ wait_and_exchange(void)
 	events = WaitLatchOrSocket(MyLatch, events, channel, IDLE_WAKE_MS, PG_WAIT_EXTENSION);
 	ResetLatch(MyLatch);
 
-	mcp_report_dropped_lines();
+	mcp_report_dropped_lines(false);
 	if (events & WL_SOCKET_WRITEABLE)
 		send_settings();
 	if ((events & WL_SOCKET_READABLE) && mcp_relay(channel) == 0)
