@@ -1,0 +1,30 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+
+	"mcp_endpoint/gosrc/sandbox"
+)
+
+var (
+	//go:embed shop.sql
+	shopSQL string
+	//go:embed agents.sql
+	agentsSQL string
+	//go:embed tools.sql
+	toolsSQL string
+)
+
+func createShop(cluster *sandbox.Cluster, agents ...agent) error {
+	scripts := []string{shopSQL, agentsSQL, toolsSQL}
+	for _, a := range agents {
+		scripts = append(scripts, fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", a.role, a.password))
+	}
+	for _, script := range scripts {
+		if _, err := cluster.Exec("postgres", script); err != nil {
+			return fmt.Errorf("creating the shop: %w", err)
+		}
+	}
+	return nil
+}
