@@ -18,6 +18,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Errors for agents follow Postgres's style, where a hint ends with a full stop.
+      - linters: [staticcheck]
+        text: "ST1005: error strings should not end with punctuation"
 
 issues:
   max-issues-per-linter: 0
