@@ -128,7 +128,7 @@ func TestLargeAggregateUsesParallelWorkers(t *testing.T) {
 		ALTER ROLE writer SET min_parallel_table_scan_size = 0; ALTER ROLE writer SET parallel_leader_participation = off;
 		ALTER ROLE writer SET parallel_setup_cost = 0; ALTER ROLE writer SET parallel_tuple_cost = 0;
 		CREATE FUNCTION scanning_pid(int) RETURNS int PARALLEL SAFE LANGUAGE plpgsql AS 'BEGIN RETURN pg_backend_pid(); END'`)
-	assert.Equal(t, `[{"by_worker":true}]`, writer.sql("SELECT max(scanning_pid(n)) <> pg_backend_pid() AS by_worker FROM t"))
+	assert.Equal(t, `[{"by_worker":true}]`, writer.sql("SELECT max(scanning_pid(n)) <> scanning_pid(0) AS by_worker FROM t"))
 }
 
 func TestHostTimeZoneMovesNothing(t *testing.T) {

@@ -1,0 +1,34 @@
+// Package query holds the tools that read with SQL of the agent's own.
+package query
+
+import "mcp_endpoint/gosrc/tools"
+
+// Toolset is query and cancel_query.
+var Toolset = tools.Toolset{
+	Name:         "query",
+	Instructions: "Use query to read with SQL.",
+	Tools:        []tools.Tool{query, cancelQuery},
+}
+
+var query = tools.Tool{
+	Name: "query",
+	Description: "Read with one PostgreSQL statement; the first choice for SELECT. It is read-only and always rolled back. " +
+		"Returns columns, types and rows as arrays. A long result is cut at max_rows and marked truncated.",
+	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.QueryIDParam},
+	Effect: tools.Reads,
+	Run: func(call *tools.Call) error {
+		defer call.AllowCancelQuery()()
+		return call.WriteTable(tools.Table{SQL: call.Args.String("sql")})
+	},
+}
+
+var cancelQuery = tools.Tool{
+	Name:        "cancel_query",
+	Description: "Stop a running query or semantic_query that your role started with this query_id, from any session.",
+	Params:      []tools.Param{{Name: "query_id", Kind: tools.String, Required: true}},
+	Effect:      tools.RollsBack,
+	Urgent:      true,
+	Run: func(call *tools.Call) error {
+		return call.WriteJSON(map[string]bool{"cancelled": call.Queries.Cancel(call.QueryKey(call.Args.String("query_id")))})
+	},
+}
