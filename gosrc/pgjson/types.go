@@ -143,6 +143,9 @@ func (d description) codec(parts []*Codec) (*Codec, error) {
 	case d.Kind == "other":
 		return newScalar(d.Name, nil, appendText), nil
 	case d.Kind == "composite" && len(parts) == len(d.Fields):
+		if d.Name == statisticName {
+			return newStatistic(d, parts), nil
+		}
 		return newComposite(d, parts), nil
 	case d.Kind == "array" && len(parts) == 1:
 		return newArray(d.Parts[0], parts[0]), nil
