@@ -29,6 +29,6 @@ extern void mcp_report_dropped_lines(bool exiting);
 /* status.c */
 extern void mcp_request_status(void);
 extern bool mcp_set_state(bool serving, const char *detail);
-extern void mcp_set_process(pid_t pid, bool restarted);
+extern void mcp_set_process(pid_t pid);
 
 #endif

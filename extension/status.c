@@ -75,12 +75,15 @@ mcp_set_state(bool serving, const char *detail)
 }
 
 void
-mcp_set_process(pid_t pid, bool restarted)
+mcp_set_process(pid_t pid)
 {
 	LWLockAcquire(lock, LW_EXCLUSIVE);
 	status->pid = pid;
-	status->started_at = GetCurrentTimestamp();
-	status->restarts += restarted;
+	if (pid != 0)
+	{
+		status->restarts += status->started_at != 0;
+		status->started_at = GetCurrentTimestamp();
+	}
 	LWLockRelease(lock);
 }
 

@@ -66,8 +66,6 @@ charge_restart_budget(void)
 static void
 start_child(void)
 {
-	static bool started_before;
-
 	if ((child = mcp_fork_child(&channel)) < 0)
 	{
 		ereport(WARNING, errmsg("mcp_endpoint: could not start the endpoint process: %m"));
@@ -77,8 +75,8 @@ start_child(void)
 		return;
 	}
 	mcp_set_state(false, "the endpoint is starting");
-	mcp_set_process(child, started_before);
-	started_before = settings_due = true;
+	mcp_set_process(child);
+	settings_due = true;
 	resetStringInfo(&outbox);
 }
 
@@ -105,7 +103,7 @@ reap_child(void)
 	ereport(LOG, errmsg("mcp_endpoint: endpoint process (PID %d) ended: %s", (int) child, cause));
 	pfree(cause);
 	child = 0;
-	mcp_set_process(0, false);
+	mcp_set_process(0);
 	charge_restart_budget();
 }
 
@@ -126,7 +124,7 @@ stop_child(int code, Datum arg)
 		close_channel();
 	}
 	mcp_report_dropped_lines(true);
-	mcp_set_process(0, false);
+	mcp_set_process(0);
 	mcp_set_state(false, "the supervisor has stopped");
 }
 
