@@ -64,11 +64,16 @@ demo:
 
 test:
 	@.ci/setup test
-	$(GO) test -race -timeout 40m ./gosrc/...
+	$(GO) test -race -count=1 -timeout 40m ./gosrc/...
 	$(GO) run ./gosrc/cmd/regress
+
+conformance:
+	@.ci/setup test
+	@.ci/node-packages gosrc/e2e/testdata/node conformance
+	$(GO) test -count=1 -tags node -v -run 'TestConformance|TestTypeScript' ./gosrc/e2e
 
 lint:
 	@.ci/setup lint
 	.ci/lint
 
-.PHONY: install-go uninstall-go demo test lint
+.PHONY: install-go uninstall-go demo test conformance lint

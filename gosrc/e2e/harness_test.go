@@ -81,7 +81,7 @@ func boot(t testing.TB, options sandbox.Options) *cluster {
 func adopt(t testing.TB, started *sandbox.Cluster) *cluster {
 	t.Cleanup(func() {
 		if log := started.Log(); t.Failed() {
-			t.Logf("the end of the server log:\n%s", log[max(0, len(log)-3000):])
+			t.Logf("the end of the server log:\n%s", log[max(0, len(log)-1500):])
 		}
 		require.NoError(t, started.Remove())
 	})

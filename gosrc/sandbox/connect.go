@@ -37,10 +37,10 @@ func (c *Cluster) WaitServing() error {
 	})
 }
 
-// Connect logs in as postgres, over the socket unless the cluster has none.
+// Connect logs in as postgres, over TCP if the socket was configured away.
 func (c *Cluster) Connect(database string) (*pgconn.PgConn, error) {
 	host := c.SocketDir
-	if c.settings["unix_socket_directories"] == "" {
+	if c.settings["unix_socket_directories"] != c.SocketDir {
 		host = "127.0.0.1"
 	}
 	config, err := pgconn.ParseConfig(fmt.Sprintf("host='%s' port=%d user=postgres sslmode=disable", host, c.Port))

@@ -1,0 +1,50 @@
+package memory
+
+import (
+	"bytes"
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestTextsKeepTheirBytesAndRepayTheBudget(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(t *rapid.T) {
+		const size = 300 << 10
+		budget := NewBudget(size)
+		texts := []*Text{budget.Lease().Text(), budget.Lease().Text()}
+		want := make([][]byte, len(texts))
+		for step := range rapid.IntRange(1, 30).Draw(t, "steps") {
+			i := rapid.IntRange(0, 1).Draw(t, "text")
+			piece := bytes.Repeat([]byte{byte(step)}, rapid.IntRange(0, 3*chunkSize).Draw(t, "size"))
+			tail, err := texts[i].Tail(rapid.IntRange(0, len(piece)).Draw(t, "room"))
+			if err == nil && texts[i].Keep(append(tail, piece...)) == nil {
+				want[i] = append(want[i], piece...)
+			}
+			require.GreaterOrEqual(t, budget.free.Load(), int64(0))
+		}
+		for i, text := range texts {
+			require.Equal(t, len(want[i]), text.Len())
+			require.True(t, bytes.Equal(want[i], bytes.Join(slices.Collect(text.Chunks()), nil)))
+			text.Reset()
+		}
+		require.EqualValues(t, size, budget.free.Load())
+	})
+}
+
+func TestSmallRequestsPassASpentBudget(t *testing.T) {
+	budget := NewBudget(0)
+	lease := budget.Lease()
+	_, err := lease.ReadAll(strings.NewReader(strings.Repeat("x", 4096)))
+	require.NoError(t, err)
+	_, err = lease.Text().Write([]byte("[]"))
+	require.NoError(t, err)
+
+	_, err = budget.Lease().ReadAll(strings.NewReader(strings.Repeat("x", 1<<20)))
+	assert.ErrorIs(t, err, ErrBusy)
+}
