@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/sandbox"
+)
+
+func TestCrowdCannotUseUpTheCluster(t *testing.T) {
+	t.Parallel()
+	db := startWith(t, sandbox.Options{Settings: map[string]string{"max_connections": "20", setting + "max_connections": "8"}})
+	crowd, other := db.agent("crowd"), db.agent("other")
+	db.admin("CREATE ROLE person LOGIN PASSWORD 'sesame'")
+	gate, err := db.Connect("postgres")
+	require.NoError(t, err)
+	_, err = gate.Exec(t.Context(), "SELECT pg_advisory_lock(1)").ReadAll()
+	require.NoError(t, err)
+
+	answers := make(chan result)
+	for range 500 {
+		go func() {
+			answers <- <-crowd.begin(t.Context(), "execute_sql", args{"sql": "SELECT pg_advisory_xact_lock_shared(1) AS x"})
+		}()
+	}
+	db.awaitRunning(6, "pg_advisory")
+	assert.Equal(t, `[{"x":1}]`, other.sql("SELECT 1 AS x"))
+	psql := db.Command("psql", "-Xc", "SELECT", "user=person password=sesame dbname=postgres")
+	output, err := psql.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	for range 494 {
+		require.Contains(t, (<-answers).text, "busy")
+	}
+	assert.Equal(t, `{"cancelled":false}`, crowd.ok("cancel_query", args{"query_id": "none"}))
+	require.NoError(t, gate.Close(t.Context()))
+	for range 6 {
+		assert.Equal(t, result{text: `[{"x":null}]`}, <-answers)
+	}
+	assert.NotContains(t, db.Log(), "FATAL")
+}
+
+func TestWaitingRolesTakeTurns(t *testing.T) {
+	t.Parallel()
+	db := start(t, "max_connections", "4")
+	agents := []*agent{db.agent("a"), db.agent("b"), db.agent("c")}
+	var served [3]atomic.Int32
+	inParallel(33, func(worker int) {
+		role := min(worker/16, 2)
+		for served[2].Load() < 20 {
+			answer, err := agents[role].try(t.Context(), "execute_sql", args{"sql": "SELECT pg_sleep(0.01)"})
+			if !assert.NoError(t, err) || role == 2 && !assert.False(t, answer.isError, answer.text) {
+				served[2].Store(20)
+			}
+			served[role].Add(1)
+		}
+	})
+	assert.Positive(t, served[0].Load())
+	assert.Positive(t, served[1].Load())
+}
+
+// dial opens a socket to the endpoint and sends it the text.
+func (c *cluster) dial(text string) net.Conn {
+	c.t.Helper()
+	socket, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", c.EndpointPort))
+	require.NoError(c.t, err)
+	c.t.Cleanup(func() { _ = socket.Close() })
+	_, err = io.WriteString(socket, text)
+	require.NoError(c.t, err)
+	return socket
+}
+
+func (a *agent) rawPost(body string) string {
+	return fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Basic %s\r\nContent-Length: %d\r\n\r\n%s", a.token(), len(body), body)
+}
+
+func TestStalledSocketsGiveWayAndAreClosed(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	var last net.Conn
+	for range 2200 {
+		last = db.dial("POST /mcp HTTP/1.1\r\n")
+	}
+	reader.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	assert.Equal(t, `[{"x":1}]`, reader.sql("SELECT 1 AS x"))
+	assert.Less(t, procEntries(db.endpointPID(), "fd"), 2100)
+
+	require.NoError(t, last.SetReadDeadline(time.Now().Add(patience)))
+	_, err := io.ReadAll(last)
+	assert.NoError(t, err, "the server hangs up")
+}
+
+func TestUnreadRepliesSpendOnlyTheirBudget(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t, "max_result_bytes", "64MB")
+	const large = "SELECT repeat('x', 10000) FROM generate_series(1, 6000)"
+	var unread []net.Conn
+	for range 2 {
+		socket := db.dial(writer.rawPost(callMessage("execute_sql", args{"sql": large})))
+		_, err := socket.Read(make([]byte, 1))
+		require.NoError(t, err)
+		unread = append(unread, socket)
+	}
+	db.awaitNoBackends()
+
+	assert.Contains(t, writer.sqlFails("WITH gone AS (DELETE FROM t) "+large), "busy")
+	assert.Equal(t, `[{"n":1}]`, writer.sql("TABLE t"))
+	for _, socket := range unread {
+		require.NoError(t, socket.Close())
+	}
+	eventually(t, "the memory is free", func() bool { return !writer.call("execute_sql", args{"sql": large}).isError })
+}
+
+func TestHugeValuesAreRefused(t *testing.T) {
+	t.Parallel()
+	reader := start(t).agent("reader")
+	for _, statement := range []string{
+		"SELECT repeat('x', 100000000)", "SELECT repeat(chr(1), 5000000)", "SELECT array_fill(1e131071, ARRAY[100000])",
+	} {
+		assert.Contains(t, reader.sqlFails(statement), "max_result_bytes", statement)
+	}
+	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
+	assert.Equal(t, `[{"j":`+deep+`}]`, reader.sql("SELECT '"+deep+"'::json AS j"))
+}

@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func (a *agent) backendPID() string {
+	a.t.Helper()
+	return a.sql("SELECT pg_backend_pid()")
+}
+
+// onOneConnection repeats steps until all of them fell within one connection's short life.
+func (a *agent) onOneConnection(steps func()) {
+	a.t.Helper()
+	eventually(a.t, "the steps share a connection", func() bool {
+		before := a.backendPID()
+		steps()
+		return a.backendPID() == before
+	})
+}
+
+func TestEachCallLogsInUnlessReuseIsOn(t *testing.T) {
+	t.Parallel()
+	db := start(t, "reuse_connections", "off")
+	reader, other := db.agent("reader"), db.agent("other")
+	assert.NotEqual(t, reader.backendPID(), reader.backendPID())
+
+	db.set("reuse_connections", "on")
+	reader.onOneConnection(func() {
+		assert.Contains(t, db.as("reader", "wrong").sqlFails("SELECT 1"), "password authentication failed")
+		assert.Equal(t, `[{"me":"other"}]`, other.sql("SELECT current_user AS me"))
+		reader.sqlFails("SELECT 1/0")
+		assert.Contains(t, reader.ok("query", args{"sql": "SHOW application_name"}), "mcp_endpoint: query")
+		assert.Contains(t, reader.sql("SHOW application_name"), "mcp_endpoint: execute_sql")
+	})
+
+	before := reader.backendPID()
+	db.set()
+	assert.NotEqual(t, before, reader.backendPID(), "a reload drops kept connections")
+	db.awaitNoBackends()
+}
+
+func TestNoStateCarriesOver(t *testing.T) {
+	t.Parallel()
+	db := start(t, "reuse_connections", "on")
+	reader := db.agent("reader")
+	db.admin("CREATE SEQUENCE s; GRANT ALL ON s TO reader; ALTER ROLE reader SET work_mem = '5MB'")
+	const state = `SELECT current_user, current_setting('work_mem') AS work_mem, current_setting('client_encoding') AS encoding,
+		current_setting('transaction_read_only') AS read_only, to_regclass('scratch') AS scratch,
+		(SELECT count(*) FROM pg_locks WHERE locktype = 'advisory') AS locks, (SELECT count(*) FROM pg_listening_channels()) AS channels,
+		(SELECT count(*) FROM pg_prepared_statements) AS prepared, (SELECT count(*) FROM pg_cursors WHERE name <> '') AS cursors`
+	fresh := reader.sql(state)
+
+	for _, statement := range []string{
+		"SET work_mem = '77MB'", "SET ROLE aidb_users", "CREATE TEMP TABLE scratch ()", "SELECT pg_advisory_lock(1)", "LISTEN x",
+		"PREPARE p AS SELECT 1", "DECLARE c CURSOR WITH HOLD FOR SELECT 1", "SET client_encoding = 'LATIN1'",
+		"SET default_transaction_read_only = on", "DO $$ BEGIN PERFORM pg_advisory_lock(2); RAISE 'late'; END $$",
+	} {
+		for _, tool := range []string{"execute_sql", "query"} {
+			reader.onOneConnection(func() {
+				reader.call(tool, args{"sql": statement})
+				assert.Equal(t, fresh, reader.sql(state), statement)
+			})
+		}
+	}
+	reader.onOneConnection(func() {
+		reader.sql("SELECT nextval('s'), set_config('app.tenant', 'acme', false)")
+		assert.Contains(t, reader.sqlFails("SELECT lastval()"), "not yet defined")
+		assert.NotContains(t, reader.sql("SELECT current_setting('app.tenant', true)"), "acme")
+	})
+}
+
+func TestChangesToTheRoleApply(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t, "reuse_connections", "on", "login_failures_per_minute", "0")
+	writer.onOneConnection(func() {
+		db.admin("REVOKE SELECT ON t FROM writer")
+		assert.Contains(t, writer.sqlFails("TABLE t"), "permission denied")
+		db.admin("GRANT SELECT ON t TO writer")
+		writer.sql("TABLE t")
+	})
+
+	db.admin("REVOKE CONNECT ON DATABASE postgres FROM PUBLIC")
+	changes := [][2]string{
+		{"ALTER ROLE %s NOLOGIN", "not permitted to log in"}, {"ALTER ROLE %s PASSWORD 'new'", "password authentication failed"},
+		{"ALTER ROLE %s VALID UNTIL '2000-01-01'", "password authentication failed"},
+		{"REVOKE CONNECT ON DATABASE postgres FROM %s", "permission denied for database"}, {"ALTER ROLE %s SET work_mem = '9MB'", "9MB"},
+	}
+	for i, change := range changes {
+		role := fmt.Sprint("agent", i)
+		caller := db.agent(role)
+		db.admin("GRANT CONNECT ON DATABASE postgres TO " + role)
+		caller.sql("SELECT 1")
+		db.admin(fmt.Sprintf(change[0], role))
+		// Calling all the while, since use must not extend a connection's life.
+		eventually(t, change[0], func() bool {
+			return strings.Contains(caller.call("execute_sql", args{"sql": "SHOW work_mem"}).text, change[1])
+		})
+	}
+}
+
+func TestDeadConnectionIsReplacedUnseen(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t, "reuse_connections", "on")
+	db.admin(`CREATE SEQUENCE runs; GRANT ALL ON runs TO writer;
+		SELECT aidb.create_sql_tool('count_run', 'd', 'SELECT nextval(''runs'')', read_only => false)`)
+	for i := range 6 {
+		writer.sql("SELECT nextval('runs')")
+		db.admin("SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE usename = 'writer'")
+		want := fmt.Sprintf(`[{"nextval":%d}]`, 2*i+2)
+		if i%2 == 0 {
+			require.Equal(t, want, writer.sql("SELECT nextval('runs')"))
+		} else {
+			require.Equal(t, want, writer.ok("count_run", nil))
+		}
+	}
+
+	// A statement that has started is never sent again.
+	for range 2 {
+		writer.sql("SELECT 1")
+		assert.Contains(t, writer.sqlFails("SELECT nextval('runs'), pg_terminate_backend(pg_backend_pid()), pg_sleep(5)"), "terminating connection")
+	}
+	assert.Equal(t, "14", db.value("SELECT last_value FROM runs"))
+}
