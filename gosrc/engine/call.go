@@ -32,7 +32,7 @@ func (e *Engine) callTool(ctx context.Context, current *setup, caller *Caller, r
 			call.Conn.Begin(tool.Effect == tools.Reads)
 		}
 		if tool.NeedsExtension {
-			if err := call.RequireExtension(tool.Name); err != nil {
+			if err := call.RequireExtension("tool '" + tool.Name + "' is not available"); err != nil {
 				return err
 			}
 		}
@@ -42,7 +42,6 @@ func (e *Engine) callTool(ctx context.Context, current *setup, caller *Caller, r
 		return call.Conn.Commit()
 	})
 	if err != nil {
-		job.call.Out.Reset()
 		return request.Fail(err, job.notices)
 	}
 	return request.Result(job.call.Out, job.notices)
@@ -135,9 +134,12 @@ func (j *job) attempt(work func(*tools.Call) error) (again bool, err error) {
 	defer conn.Release()
 
 	j.call.Conn, j.loggedIn = conn, true
-	j.call.Out.Reset()
 	if err = conn.Vet(j.caller.Login); err == nil {
 		err = work(&j.call)
+	}
+	if err != nil {
+		// Before Release, which may wait: when memory is short, other calls need this now.
+		j.call.Out.Reset()
 	}
 	j.notices = conn.Notices()
 	return err != nil && conn.WasDead(), err
