@@ -7,13 +7,16 @@ SOURCE := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 C_FILES := $(wildcard $(SOURCE)/extension/*.c)
 SQL_FILES := $(sort $(wildcard $(SOURCE)/extension/sql/*.sql))
 GO_LIBRARY = mcp_endpoint_go.so
+GO_PROGRAM = mcp-endpoint
+GO_SOURCES := $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
+GO_BUILD = $(GO) build -C $(SOURCE) -trimpath -buildvcs=false -o '$(CURDIR)/$@'
 
 MODULE_big = mcp_endpoint
 MODULEDIR = extension
 OBJS = $(C_FILES:$(SOURCE)/%.c=%.o)
 SHLIB_LINK = -ldl
 DATA_built = mcp_endpoint.control mcp_endpoint--$(EXTVERSION).sql
-EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h)
+EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h) $(GO_PROGRAM) $(wildcard *.deb)
 # The live_* tests need a serving endpoint with password logins: see "make test".
 REGRESS = $(filter-out live_%,$(basename $(notdir $(sort $(wildcard $(SOURCE)/sql/*.sql)))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
@@ -32,7 +35,7 @@ endif
 VPATH =
 vpath %.c $(SOURCE)
 
-all: $(GO_LIBRARY)
+all: $(GO_LIBRARY) $(GO_PROGRAM)
 install: install-go
 uninstall: uninstall-go
 
@@ -46,16 +49,25 @@ mcp_endpoint.control: $(SOURCE)/control.in $(SOURCE)/Makefile
 mcp_endpoint--$(EXTVERSION).sql: $(SQL_FILES)
 	cat $^ > $@
 
-$(GO_LIBRARY): $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
-	CGO_ENABLED=1 $(GO) build -C $(SOURCE) -buildmode=c-shared -trimpath -buildvcs=false \
-		-o '$(CURDIR)/$@' ./gosrc/cmd/libendpoint
+$(GO_LIBRARY): $(GO_SOURCES)
+	CGO_ENABLED=1 $(GO_BUILD) -buildmode=c-shared ./gosrc/cmd/libendpoint
 	@touch $@
 
-install-go: $(GO_LIBRARY) installdirs
-	$(INSTALL_SHLIB) $< '$(DESTDIR)$(pkglibdir)/'
+$(GO_PROGRAM): $(GO_SOURCES)
+	CGO_ENABLED=0 $(GO_BUILD) ./gosrc/cmd/mcp-endpoint
+	@touch $@
+
+install-go: $(GO_LIBRARY) $(GO_PROGRAM) installdirs
+	$(INSTALL_SHLIB) $(GO_LIBRARY) '$(DESTDIR)$(pkglibdir)/'
+	$(MKDIR_P) '$(DESTDIR)$(bindir)'
+	$(INSTALL_PROGRAM) $(GO_PROGRAM) '$(DESTDIR)$(bindir)/'
 
 uninstall-go:
-	rm -f '$(DESTDIR)$(pkglibdir)/$(GO_LIBRARY)'
+	rm -f '$(DESTDIR)$(pkglibdir)/$(GO_LIBRARY)' '$(DESTDIR)$(bindir)/$(GO_PROGRAM)'
+
+deb:
+	@.ci/setup
+	extension/debian/build $(EXTVERSION)
 
 demo:
 	@.ci/setup
@@ -76,4 +88,4 @@ lint:
 	@.ci/setup lint
 	.ci/lint
 
-.PHONY: install-go uninstall-go demo test conformance lint
+.PHONY: install-go uninstall-go deb demo test conformance lint

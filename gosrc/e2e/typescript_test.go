@@ -12,11 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"mcp_endpoint/gosrc/mcp"
 )
-
-var bothEras = []string{mcp.LatestHandshakeRevision, mcp.StatelessRevision}
 
 // node prepares a script from where "make conformance" has installed it.
 func node(t *testing.T, script string, arguments ...string) *exec.Cmd {
@@ -32,6 +28,17 @@ func TestTypeScriptClientOverHTTP(t *testing.T) {
 	token := db.agent("reader").token()
 	for _, version := range bothEras {
 		driveTypeScript(t, db, version, []string{"TOKEN=" + token}, db.URL())
+	}
+}
+
+func TestTypeScriptClientOverStdio(t *testing.T) {
+	t.Parallel()
+	db := start(t, "call_timeout", "10min")
+	db.agent("reader")
+	for _, mode := range db.stdioModes() {
+		for _, version := range bothEras {
+			driveTypeScript(t, db, version, db.loginEnv("reader"), append([]string{programPath()}, mode...)...)
+		}
 	}
 }
 

@@ -61,11 +61,11 @@ func (c *Call) HasExtension() (bool, error) {
 }
 
 // RequireExtension fails, naming the database, unless mcp_endpoint is installed in it.
-func (c *Call) RequireExtension(tool string) error {
+func (c *Call) RequireExtension(consequence string) error {
 	installed, err := c.HasExtension()
 	if err != nil || installed {
 		return err
 	}
-	return fmt.Errorf("tool '%.100s' not found: database %q lacks the extension\nHINT: A superuser can run CREATE EXTENSION mcp_endpoint there.",
-		tool, c.Database)
+	return fmt.Errorf("%s: database %q lacks the extension\nHINT: A superuser can run CREATE EXTENSION mcp_endpoint there.",
+		consequence, c.Database)
 }

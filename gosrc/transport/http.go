@@ -17,8 +17,12 @@ const (
 	// MaxHeaderSize bounds a request's headers.
 	MaxHeaderSize = 32 << 10
 	// maxRequests bounds the requests in flight, which HTTP/2 would otherwise multiply by its streams.
-	maxRequests   = 2048
+	maxRequests = 2048
+
 	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+	methodHeader  = "Mcp-Method"
+	nameHeader    = "Mcp-Name"
 )
 
 // Site is the part of the settings that HTTP obeys.
@@ -95,7 +99,7 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
 	}
 
 	requests, batch := mcp.Parse(body)
-	headers := mcp.Headers{Version: r.Header.Get("Mcp-Protocol-Version"), Method: r.Header.Get("Mcp-Method"), Name: r.Header.Get("Mcp-Name")}
+	headers := mcp.Headers{Version: r.Header.Get(versionHeader), Method: r.Header.Get(methodHeader), Name: r.Header.Get(nameHeader)}
 	if batch && !headers.AllowBatch() {
 		refuse(w, http.StatusBadRequest, "batches belong to protocol version 2025-03-26 only")
 		return

@@ -39,7 +39,7 @@ func List(call *tools.Call) (listed []mcp.Tool, err error) {
 
 // Find returns the tool of that name.
 func Find(call *tools.Call, name string) (*tools.Tool, error) {
-	if err := call.RequireExtension(name); err != nil {
+	if err := call.RequireExtension(fmt.Sprintf("tool '%.100s' not found", name)); err != nil {
 		return nil, err
 	}
 	var found definition

@@ -1,0 +1,69 @@
+// Command mcp-endpoint connects clients that speak only stdio, loads semantic models, and checks an endpoint.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/transport"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// Dying of a closed stdout would leave statements running.
+	signal.Ignore(syscall.SIGPIPE)
+
+	root := &cobra.Command{
+		Use:     "mcp-endpoint",
+		Short:   "The command-line companion of the mcp_endpoint extension for PostgreSQL",
+		Long:    "The command-line companion of the mcp_endpoint extension for PostgreSQL.\n\nIt exits with 0 on success, 1 on failure and 2 on wrong usage.",
+		Version: mcp.Version, SilenceErrors: true, SilenceUsage: true,
+		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+	}
+	status := exitUsage
+	for _, command := range []*cobra.Command{stdioCommand(), applyCommand(), checkCommand()} {
+		work := command.RunE
+		command.RunE = func(command *cobra.Command, args []string) error {
+			status = exitFailure
+			return work(command, args)
+		}
+		root.AddCommand(command)
+	}
+
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "mcp-endpoint:", err)
+	if status == exitUsage {
+		fmt.Fprintf(os.Stderr, "Try '%s --help'.\n", command.CommandPath())
+	}
+	return status
+}
+
+func addCACertFlag(command *cobra.Command) *string {
+	return command.Flags().String("cacert", "", "PEM `file` of the authority that signed the endpoint's certificate")
+}
+
+func addDSNFlag(command *cobra.Command) *string {
+	return command.Flags().String("dsn", "", "Postgres connection `string` or URL; the PG* variables fill in the rest")
+}
+
+// newRemote takes the credentials from the environment, where other users cannot see them as they can a flag.
+func newRemote(url, caFile string) (*transport.Remote, error) {
+	return transport.NewRemote(url, caFile, os.Getenv("PGUSER"), os.Getenv("PGPASSWORD"))
+}

@@ -1,0 +1,110 @@
+package specfile
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"mcp_endpoint/gosrc/pgjson"
+)
+
+const (
+	maxValues = 1_000_000
+	maxDepth  = 64
+)
+
+type entry struct{ key, value *yaml.Node }
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func member(mapping *yaml.Node, name string) *entry {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if mapping.Kind == yaml.MappingNode && pair[0].Value == name {
+			return &entry{pair[0], pair[1]}
+		}
+	}
+	return nil
+}
+
+func (r *reader) count(node *yaml.Node) error {
+	if r.values++; r.values > maxValues {
+		return r.fault(node, "the file expands to more than %d values", maxValues)
+	}
+	return nil
+}
+
+// entries lists a mapping's own entries, then those that "<<" merges in.
+func (r *reader) entries(mapping *yaml.Node) (entries []entry, err error) {
+	seen := map[string]bool{}
+	for sources := []*yaml.Node{mapping}; len(sources) > 0; sources = sources[1:] {
+		source := resolved(sources[0])
+		if source.Kind != yaml.MappingNode {
+			return nil, r.fault(source, "only a mapping can be merged")
+		}
+		for pair := range slices.Chunk(source.Content, 2) {
+			switch key, value := resolved(pair[0]), pair[1]; {
+			case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
+				sources = append(sources, value.Content...)
+			case key.ShortTag() == "!!merge":
+				sources = append(sources, value)
+			case !seen[key.Value]:
+				seen[key.Value], entries = true, append(entries, entry{key, value})
+			case source == mapping:
+				return nil, r.fault(key, "the key %q is given twice", key.Value)
+			}
+			if err := r.count(pair[0]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return entries, nil
+}
+
+// appendJSON converts by hand, since decoding would turn long numbers into floats, 007 into 7 and dates into timestamps.
+func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, err error) {
+	if depth > maxDepth {
+		return nil, r.fault(node, "nested deeper than %d levels", maxDepth)
+	}
+	if err := r.count(node); err != nil {
+		return nil, err
+	}
+	switch node = resolved(node); node.Kind {
+	case yaml.SequenceNode:
+		out = append(out, '[')
+		for _, item := range node.Content {
+			if out, err = r.appendJSON(separated(out), item, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return append(out, ']'), nil
+	case yaml.MappingNode:
+		entries, err := r.entries(node)
+		out = append(out, '{')
+		for i := 0; i < len(entries) && err == nil; i++ {
+			out = append(pgjson.AppendString(separated(out), entries[i].key.Value), ':')
+			out, err = r.appendJSON(out, entries[i].value, depth+1)
+		}
+		return append(out, '}'), err
+	}
+	switch tag := node.ShortTag(); {
+	case tag == "!!null":
+		return append(out, "null"...), nil
+	case tag == "!!bool", (tag == "!!int" || tag == "!!float") && json.Valid([]byte(node.Value)):
+		return append(out, strings.ToLower(node.Value)...), nil
+	}
+	return pgjson.AppendString(out, node.Value), nil
+}
+
+func separated(out []byte) []byte {
+	if last := out[len(out)-1]; last == '[' || last == '{' {
+		return out
+	}
+	return append(out, ',')
+}

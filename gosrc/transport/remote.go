@@ -1,0 +1,154 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"mcp_endpoint/gosrc/mcp"
+)
+
+// ErrNoAnswer means that a message was sent and its answer was lost.
+var ErrNoAnswer = errors.New("the connection to the endpoint was lost before it answered, so the outcome is unknown")
+
+// Remote is the client's end of streamable HTTP.
+type Remote struct {
+	url            string
+	role, password string
+	client         *http.Client
+	session        atomic.Pointer[string]
+}
+
+// StatusError is an answer that is not an MCP message for the request.
+type StatusError struct {
+	Status  int
+	Message string
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the endpoint answered %d %s: %s", e.Status, http.StatusText(e.Status), e.Message)
+}
+
+// NewRemote prepares to call the endpoint at address. caFile, if set, replaces the system's certificate authorities.
+func NewRemote(address, caFile, role, password string) (*Remote, error) {
+	parsed, err := url.Parse(address)
+	switch {
+	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
+		return nil, errors.New("the URL must look like https://host:8765/mcp")
+	case parsed.User != nil:
+		return nil, errors.New("the URL must not hold credentials; set PGUSER and PGPASSWORD")
+	case parsed.Scheme == "http" && !IsLoopback(parsed.Hostname()):
+		return nil, fmt.Errorf("refusing to send a password over plain HTTP to %s, which is not loopback; use https", parsed.Hostname())
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if parsed.Scheme == "http" {
+		transport.Proxy = nil
+	}
+	if caFile != "" {
+		pem, err := os.ReadFile(caFile)
+		if err != nil {
+			return nil, err
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
+		}
+	}
+	// A redirect could lead the password anywhere.
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &Remote{url: address, role: role, password: password, client: client}, nil
+}
+
+// Post sends one message or batch, and passes each message of the answer to receive, on one line.
+func (r *Remote) Post(ctx context.Context, body []byte, headers mcp.Headers, receive func(message []byte)) error {
+	var sent atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	r.setHeaders(request, headers)
+	response, err := r.client.Do(request)
+	if err != nil {
+		if sent.Load() {
+			return fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		}
+		return fmt.Errorf("cannot reach the endpoint: %w", err)
+	}
+	defer response.Body.Close()
+	if session := response.Header.Get(sessionHeader); session != "" {
+		r.session.Store(&session)
+	}
+	switch {
+	case response.StatusCode == http.StatusAccepted:
+		return nil
+	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"):
+		return readEvents(response.Body, receive)
+	}
+	return readRefusal(response, receive)
+}
+
+func (r *Remote) setHeaders(request *http.Request, headers mcp.Headers) {
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	if r.role != "" {
+		request.SetBasicAuth(r.role, r.password)
+	}
+	if session := r.session.Load(); session != nil {
+		request.Header.Set(sessionHeader, *session)
+	}
+	for name, value := range map[string]string{versionHeader: headers.Version, methodHeader: headers.Method, nameHeader: headers.Name} {
+		if value != "" {
+			request.Header.Set(name, value)
+		}
+	}
+}
+
+// readEvents relies on the endpoint sending each message as one data line.
+func readEvents(stream io.Reader, receive func([]byte)) error {
+	for reader := bufio.NewReader(stream); ; {
+		line, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) && len(line) == 0 {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		}
+		if message, isData := bytes.CutPrefix(line, []byte("data:")); isData {
+			receive(bytes.TrimSpace(message))
+		}
+	}
+}
+
+// readRefusal passes on a JSON-RPC error that names its request. Any other body becomes a StatusError.
+func readRefusal(response *http.Response, receive func([]byte)) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough without it.
+	var refusal struct {
+		ID    any
+		Error mcp.Error
+	}
+	var line bytes.Buffer
+	if json.Unmarshal(body, &refusal) == nil && refusal.ID != nil && json.Compact(&line, body) == nil {
+		receive(line.Bytes())
+		return nil
+	}
+	if refusal.Error.Message == "" {
+		refusal.Error.Message = "this is not an MCP reply"
+	}
+	err := &StatusError{Status: response.StatusCode, Message: refusal.Error.Message}
+	if err.Status == http.StatusBadGateway || err.Status == http.StatusGatewayTimeout {
+		return fmt.Errorf("%w: %w", ErrNoAnswer, err)
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"mcp_endpoint/gosrc/cancels"
+	"mcp_endpoint/gosrc/engine"
+	"mcp_endpoint/gosrc/mcp"
+)
+
+const (
+	// closingGrace lets a quick call answer after the input has ended, as it does at once in a shell pipeline.
+	closingGrace = time.Second
+	// stdioSession is the only one there is.
+	stdioSession = "stdio"
+)
+
+var errClosing = errors.New("the call was cancelled because the client closed the connection")
+
+// ServeStdio answers the messages on in, one to a line, as the caller. It returns when in or ctx has ended
+// and no call is left running.
+func ServeStdio(ctx context.Context, served *engine.Engine, caller engine.Caller, in io.Reader, out io.Writer) error {
+	d, lines := &dispatcher{engine: served}, &lineWriter{out: out}
+	caller.Notify = lines.message
+	return serveLines(ctx, in, lines, func(ctx context.Context, line []byte) func() {
+		requests, batch := mcp.Parse(line)
+		for _, request := range requests {
+			request.Settle(nil)
+		}
+		accepted := d.accept(ctx, stdioSession, caller, requests, batch)
+		return func() {
+			defer accepted.close()
+			var wanted []*mcp.Reply
+			for i, reply := range d.answer(accepted) {
+				if !wasCancelled(accepted.pending[i].ctx) {
+					wanted = append(wanted, reply)
+				}
+			}
+			lines.replies(wanted, batch)
+		}
+	})
+}
+
+// wasCancelled reports whether the client has cancelled the request. On stdio it must then hear no more of it.
+func wasCancelled(ctx context.Context) bool {
+	return errors.Is(context.Cause(ctx), cancels.ErrCancelled)
+}
+
+// serveLines calls accept for each line in order, so that a cancel never overtakes its request,
+// and runs what accept returns concurrently.
+func serveLines(ctx context.Context, in io.Reader, out *lineWriter, accept func(context.Context, []byte) (run func())) error {
+	calls, cancelCalls := context.WithCancelCause(ctx)
+	defer cancelCalls(nil)
+	var running sync.WaitGroup
+	defer running.Wait()
+
+	type input struct {
+		line []byte
+		err  error
+	}
+	inputs := make(chan input)
+	go func() {
+		for reader := bufio.NewReader(in); ; {
+			line, err := readLine(reader)
+			select {
+			case inputs <- input{line, err}:
+			case <-calls.Done():
+				return
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+
+	for {
+		var next input
+		select {
+		case next = <-inputs:
+		case <-ctx.Done():
+			return nil
+		}
+		if len(next.line) > mcp.MaxMessageSize {
+			request := mcp.Refused(mcp.InvalidRequest, "the message is larger than 4 MiB")
+			out.replies([]*mcp.Reply{request.Refuse(request.Fault)}, false)
+		} else if len(bytes.TrimSpace(next.line)) > 0 {
+			running.Go(accept(calls, next.line))
+		}
+		if next.err != nil {
+			time.AfterFunc(closingGrace, func() { cancelCalls(errClosing) })
+			if errors.Is(next.err, io.EOF) {
+				return nil
+			}
+			return next.err
+		}
+	}
+}
+
+// readLine keeps only enough of an overlong line to show that it is one.
+func readLine(reader *bufio.Reader) (line []byte, err error) {
+	for more := true; more && err == nil; {
+		var part []byte
+		if part, more, err = reader.ReadLine(); len(line) <= mcp.MaxMessageSize {
+			line = append(line, part...)
+		}
+	}
+	return line, err
+}
+
+// lineWriter keeps concurrent messages apart. A write fails only when the client has gone, and then the input ends too.
+type lineWriter struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func (w *lineWriter) message(text []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.out.Write(append(text, '\n'))
+}
+
+func (w *lineWriter) replies(replies []*mcp.Reply, batch bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(replies) > 0 {
+		_ = mcp.Write(w.out, "", replies, batch, "\n")
+	}
+}
