@@ -1,0 +1,173 @@
+package ingest
+
+import (
+	"encoding/csv"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+)
+
+func utf16(text string) string {
+	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	return encoded
+}
+
+func TestCSVAsPeopleSaveIt(t *testing.T) {
+	const (
+		clean = "name,amount,day\nZoë,1234.5,2024-01-31\nBo,-2.25,2024-02-01\n"
+		table = "name text, amount numeric, day date\nZoë|1234.5|2024-01-31\nBo|-2.25|2024-02-01\n"
+	)
+	samples := []sample{
+		{content: strings.Replace(clean, "ë", "\xeb", 1), options: Options{Encoding: "windows-1252"}},
+		{content: "a,b,c\n" + clean, options: Options{SkipRows: new(1)}},
+		{content: clean + "Total,1232.25,\n\nSource: us\n", options: Options{SkipFooter: new(2)}},
+	}
+	for _, content := range []string{
+		clean, "\ufeff" + clean, utf16(clean), gzipped(clean), strings.TrimSpace(clean),
+		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
+		strings.ReplaceAll(clean, ",", "\t"), strings.ReplaceAll(clean, ",", " | "),
+		strings.ReplaceAll(clean, "\n", ",,\n,,,,\n\n"), "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
+		"Sales, \"final\"x\n\n" + clean, "Sales\nQ1\n\n" + clean, "Sales,,\n,,\n" + clean,
+		"Name;Amount;Day\nZoë;1.234,5;31.01.2024\nBo;\u22122,25;1.2.2024\n",
+		"name, amount, day\n\"Zoë\", \"1,234.5\", 1/31/2024\nBo,(2.25),2/1/2024\n",
+		"name;amount;day\nZoë;1\u00a0234,5;31-Jan-2024\nBo;2,25-;February 1, 2024\n",
+	} {
+		samples = append(samples, sample{content: content})
+	}
+	for i := range samples {
+		samples[i].table = table
+	}
+	checkSamples(t, CSV, samples)
+}
+
+func TestCSVRefusesToGuess(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "d\n01/02/2024\n", refusal: `"01/02/2024" (line 2) may have the day or the month first`},
+		{content: "d\n31/1/24\n", refusal: "options.date_order"},
+		{content: "a;n\nx;1.234\n", refusal: "options.decimal"},
+		{content: "a,n\nx,\"1,234\"\n", refusal: "options.decimal"},
+		{content: "a,b;c\nx,y;z\n", refusal: "options.delimiter"},
+		{content: "n\n1,5\n2,5\n", refusal: "looks like data"},
+		{content: "1,ann\n2,bo\n", refusal: "options.header"},
+		{content: "a,n\n,kg\nx,1\ny,2\n", refusal: "line 2 has words"},
+		{content: "a,n\nx,1\nTotal,1\n", refusal: "options.skip_footer"},
+		{content: "a,b\nx,1\ny,2\nz\n", refusal: "line 4 has 1 cells"},
+		{content: "a,b\nx,1\ny,2,3\n", refusal: "line 3 has 3 cells"},
+		{content: "a,b\nx,\"1\ny,2\n", refusal: "line 2 has a stray or unclosed quote"},
+		{content: "a\nx\n\xe9\n", refusal: "line 3 has a NUL, or bytes"},
+		{content: "a\n" + strings.Repeat("x\n", 300_000) + "\"\xe9\"\n", refusal: "line 300002 has"},
+		{content: utf16("a\nx\n")[2:], refusal: "options.encoding"},
+		{content: utf16("a\nx") + "\x00\xd8\n\x00", refusal: "line 2 has"},
+		{content: "a\n\x81\x20\n", options: Options{Encoding: "shift_jis"}, refusal: "line 2 has"},
+		{content: "a\n", options: Options{Encoding: "klingon"}, refusal: "unknown"},
+		{content: "a\n", options: Options{Delimiter: "::"}, refusal: "one character"},
+		{content: "a\n", options: Options{SkipRows: new(5)}, refusal: "skips the whole file"},
+		{content: "a\n", options: Options{SkipFooter: new(1)}, refusal: "from 0 to 0"},
+		{content: "a\n", types: map[string]Type{"b": {SQL: "text"}}, refusal: "the columns are: a"},
+		{content: "d\n1 2 2024\n", types: map[string]Type{"d": {"date", Dates}}, refusal: "line 2: \"1 2 2024\" is not a date"},
+		{content: "n\n1.5\n\"2,5\"\n", types: map[string]Type{"n": {"real", Numbers}}, refusal: "does not fit the other cells"},
+		{content: "PK\x03\x04", refusal: "workbook"},
+		{content: "\n", refusal: "empty"},
+	})
+}
+
+func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "d\n01/02/2024\n", options: Options{DateOrder: "mdy"}, table: "d date\n2024-01-02\n"},
+		{content: "d\n1.2.68\n1.2.69\n", options: Options{DateOrder: "dmy"}, table: "d date\n2068-02-01\n1969-02-01\n"},
+		{content: "d,e\n01/02/2024,1/13/2024\n", table: "d date, e date\n2024-01-02|2024-01-13\n"},
+		{content: "a;n\n0,5;1.234\n", table: "a numeric, n bigint\n0.5|1234\n"},
+		{content: "a,n\nx,1.234\n", table: "a text, n numeric\nx|1.234\n"},
+		{content: "a;n\nx;1.234\n", options: Options{Decimal: "."}, table: "a text, n numeric\nx|1.234\n"},
+		{content: "1,ann\n", options: Options{NoHeader: true}, table: "column_1 bigint, column_2 text\n1|ann\n"},
+		{content: "a,n\nTotal,1\n", options: Options{SkipFooter: new(0)}, table: "a text, n bigint\nTotal|1\n"},
+		{content: "My Day\n01/02/2024\n", types: map[string]Type{"My Day": {"text", Strings}}, table: "my_day text\n01/02/2024\n"},
+		{content: "a;n\nx;1,5\ny;NaN\n", types: map[string]Type{"n": {"real", Numbers}}, table: "a text, n real\nx|1.5\ny|NaN\n"},
+	})
+}
+
+func TestCSVTypes(t *testing.T) {
+	var samples []sample
+	for cells, want := range map[string]string{
+		"9223372036854775807|-9223372036854775808|0":     "bigint",
+		"9223372036854775808|1":                          "numeric",
+		"1.10|1e-7|6.02E23":                              "numeric",
+		"TRUE|false":                                     "boolean",
+		"2024-02-29 23:59:59.123456":                     "timestamp",
+		"2024-02-29 00:00:00Z|2024-01-01 10:00:00-03:30": "timestamptz",
+	} {
+		samples = append(samples, columnSample(cells, want))
+	}
+	for _, cells := range []string{
+		"94107|01220", "1|NA", "+4930123456", "12E3", "192.168.100.200", "1.2.24", "030 123 456", "130 123 456", "(12)", "1.", "0x1F", "true|1",
+		"2023-02-29", "13/01/2024|01/13/2024", "2024-01-01 10:00Z|2024-01-01 10:00", "2024-01-01 10:00:00.123456789", "2024-01-01 25:00",
+	} {
+		samples = append(samples, columnSample(cells, "text"))
+	}
+	checkSamples(t, CSV, append(samples, sample{content: "t\n1/31/2024 12:05 AM\n1/31/2024 1:05:09 PM\n", table: "t timestamp\n2024-01-31 00:05:00\n2024-01-31 13:05:09\n"}))
+}
+
+// columnSample is a column whose cells go to Postgres just as they are.
+func columnSample(cells, sqlType string) sample {
+	lines := strings.ReplaceAll(cells, "|", "\n") + "\n"
+	return sample{content: "c\n" + lines, table: "c " + sqlType + "\n" + lines}
+}
+
+func TestHeadersBecomeNames(t *testing.T) {
+	long := strings.Repeat("é", 40)
+	checkSamples(t, CSV, []sample{{
+		content: ",Unit Price (€),a,A,2024,ctid," + long + "," + long + "\nx,x,x,x,x,x,x,x\n",
+		table: "column_1 text, unit_price text, a text, a_2 text, _2024 text, ctid_2 text, " +
+			long[:62] + " text, " + long[:60] + "_2 text\nx|x|x|x|x|x|x|x\n",
+	}})
+}
+
+// However a table is saved, it comes back whole or not at all.
+func TestCSVIsNeverMisread(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var saved strings.Builder
+		writer := csv.NewWriter(&saved)
+		writer.Comma, writer.UseCRLF = rapid.SampledFrom([]rune(",;\t|")).Draw(t, "delimiter"), rapid.Bool().Draw(t, "crlf")
+		decimal := rapid.SampledFrom([]string{".", ","}).Draw(t, "decimal")
+		layout := rapid.SampledFrom([]string{time.DateOnly, "02/01/2006", "1/2/2006", "2.1.2006", "2 Jan 2006"}).Draw(t, "layout")
+		saved.WriteString(rapid.SampledFrom([]string{"", "\ufeff", "Report\n\n"}).Draw(t, "start"))
+
+		_ = writer.Write([]string{"note", "amount", "day"})
+		want := "note text, amount numeric, day date\n"
+		for range rapid.IntRange(1, 6).Draw(t, "rows") {
+			note := rapid.StringMatching(`x[a-cé,;|"\\\n ]{0,8}y`).Draw(t, "note")
+			amount := rapid.StringMatching(`-?[1-9]\d{0,25}\.\d\d`).Draw(t, "amount")
+			day := time.Unix(rapid.Int64Range(0, 30_000).Draw(t, "day")*secondsPerDay, 0).UTC()
+			_ = writer.Write([]string{note, strings.Replace(amount, ".", decimal, 1), day.Format(layout)})
+			want += fmt.Sprintf("%s|%s|%s\n", strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(note), amount, day.Format(time.DateOnly))
+		}
+		writer.Flush()
+
+		if table, err := load(fileOf(CSV, saved.String())); err != nil {
+			require.ErrorContains(t, err, "options.date_order")
+			require.Contains(t, layout, "/")
+		} else {
+			require.Equal(t, want, table)
+		}
+	})
+}
+
+func TestAnyTextGivesWholeRowsOrAnError(t *testing.T) {
+	pieces := strings.Split("1|0|31|2024|.|,|;|/|-|+|e|T|:| |\"|\n|\r|\t|Jan|PM|(|)|\\|{|}|[|]|\"a\":|\xff", "|")
+	rapid.Check(t, func(t *rapid.T) {
+		content := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 30).Draw(t, "pieces"), "")
+		for _, file := range []File{fileOf(CSV, content), fileOf(CSV, "a\n"+content), fileOf(JSON, `{"a":`+content)} {
+			if table, err := load(file); err == nil {
+				columns, rows, _ := strings.Cut(table, "\n")
+				for row := range strings.Lines(rows) {
+					require.Equal(t, strings.Count(columns, ","), strings.Count(row, "|"))
+				}
+			}
+		}
+	})
+}

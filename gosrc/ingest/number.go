@@ -1,0 +1,107 @@
+package ingest
+
+import "strings"
+
+const (
+	// maxNumberSize keeps a number well within what numeric holds.
+	maxNumberSize = 10_000
+	// phoneDigits is the length from which a whole number with a plus sign is more likely a telephone's.
+	phoneDigits = 7
+)
+
+func isDigit(b byte) bool { return b-'0' <= 9 }
+
+func cutDigits(text string) (digits, rest string) {
+	length := 0
+	for length < len(text) && isDigit(text[length]) {
+		length++
+	}
+	return text[:length], text[length:]
+}
+
+// isBigint reports whether text is a 64-bit integer just as Postgres would print it.
+func isBigint[Text string | []byte](text Text) bool {
+	limit := "9223372036854775807"
+	if len(text) > 1 && text[0] == '-' {
+		text, limit = text[1:], "9223372036854775808"
+	}
+	if len(text) == 0 || len(text) > len(limit) || len(text) > 1 && text[0] == '0' {
+		return false
+	}
+	for i := range len(text) {
+		if !isDigit(text[i]) {
+			return false
+		}
+	}
+	return len(text) < len(limit) || string(text) <= limit
+}
+
+// appendNumber rewrites a number as people spell it, with the given decimal mark, for Postgres.
+// It refuses what is more likely a code, and would lose something as a number: 007, +4930123456, 12E3, 10.100.200.250.
+func appendNumber(out []byte, text string, mark readings) (_ []byte, ok bool) {
+	decimal, thousands := ".", ","
+	if mark == decimalComma {
+		decimal, thousands = ",", "."
+	}
+	rest, plus := strings.CutPrefix(text, "+")
+	if unsigned := cutMinus(text); unsigned != text {
+		out, rest = append(out, '-'), unsigned
+	}
+	whole, rest := cutDigits(rest)
+	if len(text) > maxNumberSize || len(whole) > 1 && whole[0] == '0' {
+		return nil, false
+	}
+	out = append(out, whole...)
+
+	separator, groups := "", 0
+	if len(whole) >= 1 && len(whole) <= 3 && whole != "0" && !strings.HasPrefix(rest, decimal) {
+		separator = rest[:len(rest)-len(cutAny(rest, thousands, " ", "\u00a0", "\u202f", "'", "\u2019"))]
+	}
+	for ; separator != "" && strings.HasPrefix(rest, separator); groups++ {
+		var group string
+		if group, rest = cutDigits(rest[len(separator):]); len(group) != 3 {
+			return nil, false
+		}
+		out = append(out, group...)
+	}
+
+	rest, hasFraction := strings.CutPrefix(rest, decimal)
+	if hasFraction {
+		var fraction string
+		if fraction, rest = cutDigits(rest); fraction == "" {
+			return nil, false
+		}
+		out = append(append(out, '.'), fraction...)
+	} else if whole == "" || plus && len(whole)+3*groups >= phoneDigits || separator == " " || separator == "." && groups == 3 {
+		return nil, false
+	}
+
+	if rest == "" {
+		return out, true
+	}
+	signed := cutAny(rest, "e", "E")
+	exponent, after := cutDigits(cutAny(signed, "+", "-"))
+	ok = signed != rest && after == "" && groups == 0 && len(exponent) >= 1 && len(exponent) <= 3 && (hasFraction || exponent != signed)
+	return append(out, rest...), ok
+}
+
+// cutMinus removes the sign of a negative number. Accountants' (1.50) and 1.50- count, while (12) may be a footnote.
+func cutMinus(text string) string {
+	switch {
+	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") && strings.ContainsAny(text, ".,"):
+		return text[1 : len(text)-1]
+	case strings.HasSuffix(text, "-") && strings.ContainsAny(text, ".,"):
+		return text[:len(text)-1]
+	}
+	return cutAny(text, "-", "\u2212")
+}
+
+// cutAny removes the first of the prefixes that text has.
+func cutAny(text string, prefixes ...string) string {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return text[len(prefix):]
+		}
+	}
+	return text
+}
