@@ -1,7 +1,34 @@
-// Package materialize holds the materialize toolset.
+// Package materialize holds the tools that keep a query, a file or a URL as a table.
+//
+// Each call is one transaction. Rows go into a staging table that nobody else can see,
+// and only then take the place of the old ones.
 package materialize
 
 import "mcp_endpoint/gosrc/tools"
 
-// Toolset lists this package's tools.
-var Toolset = tools.Toolset{Name: "materialize"}
+// Toolset is materialize, refresh_table and drop_materialized.
+var Toolset = tools.Toolset{
+	Name:         "materialize",
+	Instructions: "Use materialize to keep a costly result, a file or a URL as a table.",
+	Tools:        []tools.Tool{materialize, refreshTable, dropMaterialized},
+}
+
+// begin starts the transaction. Whatever the role's default, each statement must see what was committed before it got its lock.
+func begin(call *tools.Call) {
+	call.Conn.EndLookups()
+	call.Conn.Begin(false)
+	call.Conn.Queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+}
+
+// ownQuery runs a query of this package's and unmarshals its answer. The caller's search path
+// is set aside for it alone, since the caller's SQL, types and triggers depend on that.
+func ownQuery(call *tools.Call, answer any, sql string, args ...any) error {
+	call.Conn.Queue("SAVEPOINT own_query")
+	call.Conn.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
+	if err := call.Conn.QueryJSON(answer, sql, args...); err != nil {
+		return err
+	}
+	call.Conn.Queue("ROLLBACK TO own_query")
+	call.Conn.Queue("RELEASE own_query")
+	return nil
+}

@@ -1,0 +1,71 @@
+package materialize
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// source is an open file to import.
+type source struct {
+	*os.File
+	opened fs.FileInfo
+	// leftover is the path of a temporary file that could not be removed while open, as on Windows.
+	leftover string
+}
+
+// openFile opens a regular file under dir. os.Root refuses every way out of it, also through a link.
+func openFile(dir, name string) (*source, error) {
+	if dir == "" {
+		return nil, errors.New("importing files is off\nHINT: A DBA can name a directory in edb.endpoints_mcp_import_dir.")
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the directory in edb.endpoints_mcp_import_dir: %w", withoutPath(err))
+	}
+	defer root.Close()
+	if inside, err := filepath.Rel(dir, name); err == nil && filepath.IsAbs(name) {
+		name = inside
+	}
+	if !filepath.IsLocal(name) {
+		return nil, errors.New("the file is outside the import directory\nHINT: Give a path relative to edb.endpoints_mcp_import_dir.")
+	}
+	// Opening a named pipe would otherwise wait for a writer.
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open %.200q in the import directory: %w", name, withoutPath(err))
+	}
+	opened, err := file.Stat()
+	if err != nil || !opened.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, fmt.Errorf("%.200q is not a regular file", name)
+	}
+	return &source{File: file, opened: opened}, nil
+}
+
+// withoutPath keeps the server's directories out of an error.
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	return err
+}
+
+// requireUnchanged fails if the file was written to, since its types and its rows may then come from different versions.
+func (s *source) requireUnchanged() error {
+	now, err := s.Stat()
+	if err == nil && (now.Size() != s.opened.Size() || !now.ModTime().Equal(s.opened.ModTime())) {
+		return errors.New("the file changed while it was being read; try again")
+	}
+	return withoutPath(err)
+}
+
+func (s *source) close() {
+	_ = s.Close()
+	if s.leftover != "" {
+		_ = os.Remove(s.leftover)
+	}
+}

@@ -1,0 +1,122 @@
+package materialize
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+
+	"mcp_endpoint/gosrc/ingest"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+// Imports take turns, which bounds their memory and temporary files: four text files at once, or one beside a Parquet file.
+const (
+	importRoom    = 4
+	parquetWeight = 3
+)
+
+var imports = semaphore.NewWeighted(importRoom)
+
+// shadowableTypes are the inferred types whose names are not keywords, and so would follow the search path.
+var shadowableTypes = []string{"text", "date", "timestamptz", "jsonb", "uuid", "bytea"}
+
+//go:embed type_family.sql
+var typeFamilySQL string
+
+func stageFile(call *tools.Call, staging string, from *origin) (rows int64, err error) {
+	location, _, _ := strings.Cut(from.URL, "?")
+	format := cmp.Or(from.Format, ingest.FormatOf(from.File), ingest.FormatOf(location))
+	if format == "" {
+		return 0, errors.New("the extension does not tell the format; set 'format' to csv, json or parquet")
+	}
+	types, err := resolveTypes(call, from.Types)
+	if err != nil {
+		return 0, err
+	}
+	weight := int64(1)
+	if format == ingest.Parquet {
+		weight = parquetWeight
+	}
+	if imports.Acquire(call.Context, weight) != nil {
+		return 0, context.Cause(call.Context)
+	}
+	defer imports.Release(weight)
+
+	meter := &progress{call: call}
+	var file *source
+	if from.URL != "" {
+		file, err = download(call.Context, call.Limits, from.URL, meter)
+	} else {
+		file, err = openFile(call.Limits.ImportDir, from.File)
+	}
+	if err != nil {
+		return 0, err
+	}
+	defer file.close()
+
+	meter.step = "reading"
+	parsed, err := ingest.Open(call.Context, ingest.File{
+		Data: meteredFile{file, meter}, Size: file.opened.Size(), Format: format,
+		MaxBytes: call.Limits.ImportMaxBytes, Options: from.Options, Types: types,
+	})
+	if err != nil {
+		return 0, err
+	}
+	meter.step = "loading"
+	if rows, err = copyInto(call, staging, parsed); err != nil {
+		return 0, err
+	}
+	return rows, file.requireUnchanged()
+}
+
+func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.Type, error) {
+	types := make(map[string]ingest.Type, len(named))
+	for column, sql := range named {
+		var found struct{ Category, Name string }
+		if err := call.Conn.QueryJSON(&found, typeFamilySQL, sql); err != nil {
+			return nil, fmt.Errorf("%w\nCONTEXT: options.types, column %.100q", err, column)
+		}
+		family := map[string]ingest.Family{"N": ingest.Numbers, "D": ingest.Dates, "S": ingest.Strings}[found.Category]
+		switch found.Name {
+		case "json", "jsonb":
+			family = ingest.Documents
+		case "time", "timetz":
+			family = ""
+		}
+		types[column] = ingest.Type{SQL: sql, Family: family}
+	}
+	return types, nil
+}
+
+func copyInto(call *tools.Call, staging string, parsed *ingest.Table) (int64, error) {
+	definitions := make([]string, len(parsed.Columns))
+	for i, column := range parsed.Columns {
+		// The newline ends any comment in a type that the caller wrote.
+		definitions[i] = sqltext.QuoteIdent(column.Name) + " " + column.Type + "\n"
+		if slices.Contains(shadowableTypes, column.Type) {
+			definitions[i] = sqltext.QuoteIdent(column.Name) + " pg_catalog." + column.Type
+		}
+	}
+	call.Conn.Queue("CREATE TABLE " + qualified(staging) + " (" + strings.Join(definitions, ", ") + ")")
+	rows, err := call.Conn.CopyFrom("COPY "+qualified(staging)+" FROM STDIN", parsed.Rows)
+	if refused, ok := errors.AsType[*pg.Error](err); ok && strings.Contains(refused.Where, staging) {
+		// COPY's lines are the table's rows, without the header or what was skipped.
+		_, place, _ := strings.Cut(refused.Where, staging+", ")
+		return 0, fmt.Errorf("%w\nCONTEXT: %.200s", err, strings.Replace(place, "line", "row", 1))
+	}
+	if err != nil {
+		return 0, err
+	}
+	for _, note := range parsed.Notes {
+		call.Conn.Notice("NOTE: " + note)
+	}
+	return rows, nil
+}

@@ -1,0 +1,57 @@
+package materialize
+
+import (
+	"fmt"
+	"slices"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+// lostRace holds the errors for a table that another call made or dropped after this one had looked.
+var lostRace = []string{"23505", "42P07", "42710", "42P01"}
+
+// swap puts the staged rows under the name.
+func swap(call *tools.Call, staging, name string) error {
+	staged, err := inspect(call, schema, staging)
+	if err != nil {
+		return err
+	}
+	attempt := func() error { return takePlace(call, staged, name) }
+	if err := call.Conn.Try(attempt); !slices.Contains(lostRace, pg.Code(err)) {
+		return err
+	}
+	return attempt()
+}
+
+func takePlace(call *tools.Call, staged *table, name string) error {
+	// Readers pass this lock; writers and other replacements wait.
+	old, err := lockOwn(call, name, "EXCLUSIVE")
+	switch {
+	case err != nil:
+		return err
+	case old != nil && old.Shape == staged.Shape:
+		return replaceRows(call, staged, old)
+	case old != nil:
+		call.Conn.Queue("DROP TABLE " + old.Qualified)
+	}
+	if _, err = call.Conn.Exec("ALTER TABLE " + staged.Qualified + " RENAME TO " + sqltext.QuoteIdent(name)); err == nil && old != nil {
+		call.Conn.Notice("NOTE: The columns changed, so the table was made anew: its grants, indexes and comments were lost.")
+	}
+	return err
+}
+
+// replaceRows deletes, since TRUNCATE would leave the table empty for an older snapshot.
+func replaceRows(call *tools.Call, staged, old *table) error {
+	if old.CascadesTo != "" {
+		return fmt.Errorf("replacing the rows of %s would change %s through its foreign key\nHINT: Drop that constraint, or use another name.",
+			old.Qualified, old.CascadesTo)
+	}
+	// A policy that binds the owner is then an error, and cannot hide old rows from the DELETE.
+	call.Conn.Queue("SET LOCAL row_security = off")
+	call.Conn.Queue("DELETE FROM ONLY " + old.Qualified)
+	call.Conn.Queue("INSERT INTO " + old.Qualified + " OVERRIDING SYSTEM VALUE SELECT * FROM " + staged.Qualified)
+	_, err := call.Conn.Exec("DROP TABLE " + staged.Qualified)
+	return err
+}

@@ -1,0 +1,114 @@
+package materialize
+
+import (
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+const (
+	schema      = "materialized"
+	maxNameSize = 63
+
+	ordinaryTable    = "r"
+	materializedView = "m"
+)
+
+//go:embed inspect.sql
+var inspectSQL string
+
+var tableName = regexp.MustCompile(`^(?:(?:(?i:materialized)|"materialized")\.)?(?:([\pL_][\pL\pM\pN_$]*)|"((?:[^"\x00]|"")+)")$`)
+
+// table is what the catalog says of a relation.
+type table struct {
+	Schema, Name, Qualified string
+	Kind, Owner, FilePath   string
+	// Own is true only for the very owner, not for its members or a superuser.
+	Own     bool
+	Size    int64
+	Columns []column
+	// Shape is equal for tables whose rows fit each other.
+	Shape string
+	// CascadesTo names a table whose rows would change if these were deleted.
+	CascadesTo string
+}
+
+type column struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// parseName reads a name as SQL would, so that the same spelling works in both.
+func parseName(given string) (string, error) {
+	match := tableName.FindStringSubmatch(given)
+	if match == nil {
+		return "", fmt.Errorf("%.100q is not a table name in schema materialized\nHINT: Use letters, digits and underscores, or double quotes as in SQL.", given)
+	}
+	name := strings.Map(foldASCII, match[1]) + strings.ReplaceAll(match[2], `""`, `"`)
+	if len(name) > maxNameSize {
+		return "", fmt.Errorf("the name is longer than %d bytes", maxNameSize)
+	}
+	return name, nil
+}
+
+func foldASCII(r rune) rune {
+	if r > unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToLower(r)
+}
+
+func qualified(name string) string { return schema + "." + sqltext.QuoteIdent(name) }
+
+// scratchName names a table that does not outlast its transaction.
+func scratchName() string { return "staging_" + strings.ToLower(rand.Text()) }
+
+// inspect returns nil if there is no such relation.
+func inspect(call *tools.Call, schema, name string) (found *table, err error) {
+	err = ownQuery(call, &found, inspectSQL, schema, name)
+	return found, err
+}
+
+// requireOwner keeps anyone else from running the owner's SQL or triggers with their own rights.
+func (t *table) requireOwner() error {
+	if t.Own {
+		return nil
+	}
+	return fmt.Errorf("permission denied: %s belongs to role %q, and only that very role may replace, refresh or drop it", t.Qualified, t.Owner)
+}
+
+// findOwn returns the caller's table of that name, or nil if the name is free.
+func findOwn(call *tools.Call, name string) (*table, error) {
+	found, err := inspect(call, schema, name)
+	switch {
+	case err != nil || found == nil:
+		return nil, err
+	case found.Kind != ordinaryTable:
+		return nil, fmt.Errorf("%s is not an ordinary table", found.Qualified)
+	}
+	return found, found.requireOwner()
+}
+
+// lockOwn looks before it locks, so that it blocks nobody else's table, and after, since the table may have changed meanwhile.
+func lockOwn(call *tools.Call, name, mode string) (*table, error) {
+	if found, err := findOwn(call, name); err != nil || found == nil {
+		return nil, err
+	}
+	call.Conn.Queue("LOCK TABLE ONLY " + qualified(name) + " IN " + mode + " MODE")
+	return findOwn(call, name)
+}
+
+func requireCreate(call *tools.Call) error {
+	var lacking string
+	err := ownQuery(call, &lacking, "SELECT to_json(quote_ident(current_user)) WHERE NOT has_schema_privilege($1::text, 'CREATE')", schema)
+	if err != nil || lacking == "" {
+		return err
+	}
+	return fmt.Errorf("permission denied for schema materialized\nHINT: A superuser can run GRANT CREATE ON SCHEMA materialized TO %s.", lacking)
+}
