@@ -16,6 +16,7 @@ import (
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/materialize"
 	"mcp_endpoint/gosrc/transport"
 )
 
@@ -84,6 +85,9 @@ func readSettings(line []byte) (*settings, error) {
 	}
 	if read.site.Databases, err = splitNames(raw["database"], true); err != nil || len(read.site.Databases) == 0 {
 		return nil, badSetting("database", errors.New("expected one or more names, separated by commas as in search_path"))
+	}
+	if err := materialize.CheckPrefixes(splitWords(raw["import_urls"])); err != nil {
+		return nil, badSetting("import_urls", err)
 	}
 	read.engine, err = raw.engineSettings()
 	return read, err
