@@ -1,0 +1,59 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// BenchmarkMaterializeCSV times an import against psql's \copy into a table whose types are known.
+func BenchmarkMaterializeCSV(b *testing.B) {
+	for _, megabytes := range []int{10, 100, 1000} {
+		b.Run(fmt.Sprintf("%dMB", megabytes), func(b *testing.B) {
+			site := startImporting(b)
+			file := filepath.Join(site.dir, "orders.csv")
+			writeOrdersCSV(b, file, megabytes*1_000_000)
+			var copying time.Duration
+			for b.Loop() {
+				b.StopTimer()
+				site.admin("CREATE TABLE typed (id bigint, customer text, zip text, amount numeric, day date, at timestamp, paid boolean, note text); CHECKPOINT")
+				started := time.Now()
+				output, err := site.Command("psql", "-Xc", `\copy typed FROM '`+file+`' CSV HEADER`, "postgres").CombinedOutput()
+				copying += time.Since(started)
+				require.NoError(b, err, "%s", output)
+				site.admin("DROP TABLE typed; DROP TABLE IF EXISTS materialized.orders; CHECKPOINT")
+				b.StartTimer()
+				site.maker.ok("materialize", args{"name": "orders", "file": "orders.csv"})
+			}
+			b.ReportMetric(b.Elapsed().Seconds()/copying.Seconds(), "x-psql")
+
+			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", site.endpointPID()))
+			require.NoError(b, err)
+			peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+			require.NoError(b, err)
+			b.ReportMetric(peak/1000, "peak-MB")
+		})
+	}
+}
+
+func writeOrdersCSV(b *testing.B, path string, size int) {
+	file, err := os.Create(path)
+	require.NoError(b, err)
+	defer file.Close()
+	out := bufio.NewWriter(file)
+	written, _ := out.WriteString("id,customer,zip,amount,day,at,paid,note\n")
+	for id := 1; written < size; id++ {
+		at := time.Unix(1_600_000_000+int64(id)*37, 0).UTC()
+		n, _ := fmt.Fprintf(out, "%d,Customer %d,%05d,%d.%02d,%s,%s,%t,\"ring twice, door %d\"\n",
+			id, id%9973, id*7%100_000, id%5000, id%100, at.Format(time.DateOnly), at.Format(time.DateTime), id%3 == 0, id%50)
+		written += n
+	}
+	require.NoError(b, out.Flush())
+}
