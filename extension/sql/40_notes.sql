@@ -1,0 +1,62 @@
+
+-- Notes on tables, which the schema tools show to agents.
+
+-- A regclass follows a rename and is dumped as a name. Nothing tells us of a
+-- DROP TABLE, so every reader skips the rows that one leaves behind.
+CREATE TABLE aidb.note_definitions (
+    relation regclass PRIMARY KEY,
+    wiki text,
+    examples text[] NOT NULL,
+    required_filters text[] NOT NULL
+);
+SELECT pg_extension_config_dump('aidb.note_definitions',
+    'WHERE EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid OPERATOR(pg_catalog.=) relation)');
+
+-- For a dropped table both checks give null.
+CREATE VIEW aidb.table_notes WITH (security_barrier) AS
+    SELECT relation, wiki, examples, required_filters FROM aidb.note_definitions
+    WHERE has_table_privilege(relation, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
+       OR has_any_column_privilege(relation, 'SELECT, INSERT, UPDATE, REFERENCES');
+COMMENT ON VIEW aidb.table_notes IS 'The notes on the tables that the current role has a privilege on';
+
+CREATE FUNCTION aidb.annotate_table(
+    relation regclass, wiki text DEFAULT NULL, examples text[] DEFAULT NULL, required_filters text[] DEFAULT NULL)
+RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+#variable_conflict use_variable
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM pg_class WHERE oid = relation AND relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
+    ) THEN
+        RAISE wrong_object_type USING
+            MESSAGE = format('cannot annotate %s', coalesce(relation::text, 'null')),
+            HINT = 'Name a table, view, materialized view or foreign table that is not temporary.';
+    END IF;
+    IF array_ndims(examples) > 1 OR array_ndims(required_filters) > 1
+        OR EXISTS (SELECT FROM unnest(examples) AS entry WHERE entry IS NULL)
+        OR EXISTS (SELECT FROM unnest(required_filters) AS entry WHERE entry IS NULL)
+    THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'examples and required_filters must be flat arrays without nulls';
+    END IF;
+
+    INSERT INTO aidb.note_definitions AS note
+    VALUES (relation, nullif(wiki, ''), coalesce(examples, '{}'), coalesce(required_filters, '{}'))
+    ON CONFLICT ON CONSTRAINT note_definitions_pkey DO UPDATE SET
+        wiki = nullif(coalesce(wiki, note.wiki), ''),
+        examples = coalesce(examples, note.examples),
+        required_filters = coalesce(required_filters, note.required_filters);
+
+    -- A dropped table's notes must not wait for another table to be given its OID.
+    DELETE FROM aidb.note_definitions AS note
+    WHERE note.wiki IS NULL AND note.examples = '{}' AND note.required_filters = '{}'
+       OR NOT EXISTS (SELECT FROM pg_class WHERE oid = note.relation);
+END
+$$;
+COMMENT ON FUNCTION aidb.annotate_table IS
+    'Stores notes on a table for agents; a null argument keeps that note, and an empty one removes it';
+
+REVOKE ALL ON aidb.note_definitions, aidb.table_notes FROM PUBLIC;
+REVOKE ALL ON FUNCTION aidb.annotate_table FROM PUBLIC;
+GRANT SELECT ON aidb.table_notes TO PUBLIC;
+GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.note_definitions TO aidb_admins;
+GRANT EXECUTE ON FUNCTION aidb.annotate_table TO aidb_admins;
