@@ -1,0 +1,43 @@
+// Package report holds what the schema and diagnostics tools share: reading the catalog safely,
+// and keeping a reply small enough for a model to read.
+package report
+
+import (
+	_ "embed"
+	"errors"
+
+	"mcp_endpoint/gosrc/tools"
+)
+
+const (
+	maxReplyBytes = 60_000
+	// frameBytes is room for what surrounds the content: keys, totals and a hint.
+	frameBytes = 1000
+)
+
+//go:embed settings.sql
+var settingsSQL string
+
+// Room is how many bytes of content a reply may hold.
+func Room(call *tools.Call) int {
+	return max(0, min(maxReplyBytes, call.Limits.MaxResultBytes)-frameBytes)
+}
+
+// PinSettings makes the rest of the transaction independent of the role's settings, at no round trip.
+// It changes what names mean, so the caller's own SQL must not follow it.
+func PinSettings(call *tools.Call) { call.Conn.Queue(settingsSQL) }
+
+// Limit reads a tool's limit argument.
+func Limit(call *tools.Call, otherwise int) (int, error) {
+	limit := call.Args.Int("limit", otherwise)
+	if limit < 1 {
+		return 0, errors.New("argument 'limit' must be at least 1")
+	}
+	return limit, nil
+}
+
+// Ending closes a reply. It says whether anything was left out and, if so, how to get at it.
+type Ending struct {
+	Truncated bool   `json:"truncated"`
+	Hint      string `json:"hint,omitempty"`
+}

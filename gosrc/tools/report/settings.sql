@@ -1,0 +1,5 @@
+-- Compiling a catalog query takes longer than running it.
+SELECT pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
+       pg_catalog.set_config('jit', 'off', true),
+       pg_catalog.set_config('cursor_tuple_fraction', '1', true),
+       pg_catalog.set_config('quote_all_identifiers', 'off', true)
