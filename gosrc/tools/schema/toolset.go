@@ -1,7 +1,11 @@
-// Package schema holds the schema toolset.
+// Package schema holds the tools that show an agent the tables it may use.
 package schema
 
 import "mcp_endpoint/gosrc/tools"
 
-// Toolset lists this package's tools.
-var Toolset = tools.Toolset{Name: "schema"}
+// Toolset goes from the overview to the detail.
+var Toolset = tools.Toolset{
+	Name:         "schema",
+	Instructions: "Find tables with get_schema, or search_tables in a large database, then describe_table.",
+	Tools:        []tools.Tool{getSchema, searchTables, describeTable, listSources, listTables, listColumns},
+}

@@ -1,0 +1,40 @@
+package schema
+
+import (
+	_ "embed"
+	"fmt"
+
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+//go:embed find_source.sql
+var findSourceSQL string
+
+var sourceParam = tools.Param{Name: "source", Kind: tools.String, Description: "Only this schema"}
+
+// findSources gives the OIDs of the named schemas. To the queries, an empty list means all schemas.
+func findSources(call *tools.Call, names ...string) ([]string, error) {
+	oids := []string{}
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		var found struct {
+			OID, Name string
+			Usable    bool
+		}
+		switch err := call.Conn.QueryJSON(&found, overVisible(findSourceSQL), name); {
+		case err != nil:
+			return nil, err
+		case found.OID == "":
+			return nil, notFound(call, fmt.Sprintf("there is no source '%.200s'", name), name,
+				"SELECT nspname, name FROM source", "list_sources shows them all.")
+		case !found.Usable:
+			return nil, fmt.Errorf("permission denied for schema %s\nHINT: Its owner can run GRANT USAGE ON SCHEMA %[1]s TO %s.",
+				found.Name, sqltext.QuoteIdent(call.Role))
+		}
+		oids = append(oids, found.OID)
+	}
+	return oids, nil
+}

@@ -1,0 +1,42 @@
+package schema
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
+)
+
+const invalidParameterValue = "22023"
+
+//go:embed find_table.sql
+var findTableSQL string
+
+// findTable gives the OID of the one table that name can mean, within sources if there are any.
+func findTable(call *tools.Call, name string, sources []string) (string, error) {
+	parts := []string{name}
+	err := call.Conn.Try(func() error { return call.Conn.QueryJSON(&parts, "SELECT to_json(parse_ident($1))", name) })
+	// What SQL cannot read as a name may still be one that lacks its quotes.
+	if err != nil && pg.Code(err) != invalidParameterValue {
+		return "", err
+	}
+
+	var oid string
+	var names []string
+	_, err = call.Conn.Each(func(row [][]byte) error {
+		oid, names = string(row[0]), append(names, string(row[1]))
+		return nil
+	}, overVisible(findTableSQL), name, parts, sources)
+	switch {
+	case err != nil:
+		return "", err
+	case len(names) == 0:
+		return "", notFound(call, fmt.Sprintf("table '%.200s' does not exist, or your role has no privilege on it", name),
+			parts[len(parts)-1], "SELECT relname, name FROM relation WHERE listed", "search_tables finds tables by any word.")
+	case len(names) > 1:
+		return "", fmt.Errorf("table '%.200s' is ambiguous\nHINT: Add the schema, as in %s.", name, strings.Join(names, " or "))
+	}
+	return oid, nil
+}

@@ -1,0 +1,54 @@
+package schema
+
+import (
+	_ "embed"
+	"encoding/json"
+
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
+
+const defaultColumns = 500
+
+//go:embed list_columns.sql
+var listColumnsSQL string
+
+var listColumns = tools.Tool{
+	Name:        "list_columns",
+	Description: "Find columns across tables, with their types and comments. For all about one table, use describe_table.",
+	Params: []tools.Param{
+		{Name: "name", Kind: tools.String, Description: "Part of a column's name or comment"},
+		{Name: "table", Kind: tools.String, Description: "Only this table"},
+		sourceParam,
+		{Name: "limit", Kind: tools.Integer, Description: "Default 500"},
+	},
+	Effect: tools.Reads,
+	Run:    runListColumns,
+}
+
+func runListColumns(call *tools.Call) error {
+	limit, err := report.Limit(call, defaultColumns)
+	if err != nil {
+		return err
+	}
+	report.PinSettings(call)
+	sources, err := findSources(call, call.Args.String("source"))
+	if err != nil {
+		return err
+	}
+	var table any
+	if call.Args.Has("table") {
+		if table, err = findTable(call, call.Args.String("table"), sources); err != nil {
+			return err
+		}
+	}
+	list := report.NewList(call)
+	if err := list.Read(call, overVisible(listColumnsSQL), table, sources, call.Args.String("name"), limit); err != nil {
+		return err
+	}
+	return call.WriteJSON(struct {
+		Columns []json.RawMessage `json:"columns"`
+		Count   int               `json:"column_count"`
+		report.Ending
+	}{list.Items, list.Total, list.Ending("Narrow with name, table or source.", wholeTextHint)})
+}

@@ -1,0 +1,41 @@
+package schema
+
+import (
+	_ "embed"
+	"encoding/json"
+
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
+
+const wholeTextHint = "describe_table shows them whole."
+
+//go:embed list_tables.sql
+var listTablesSQL string
+
+var listTables = tools.Tool{
+	Name:        "list_tables",
+	Description: "List tables and views with their descriptions and estimated row counts, without columns.",
+	Params:      []tools.Param{sourceParam},
+	Effect:      tools.Reads,
+	Run: func(call *tools.Call) error {
+		report.PinSettings(call)
+		sources, err := findSources(call, call.Args.String("source"))
+		if err != nil {
+			return err
+		}
+		sql, err := overNotes(call, listTablesSQL)
+		if err != nil {
+			return err
+		}
+		list := report.NewList(call)
+		if err := list.Read(call, sql, sources); err != nil {
+			return err
+		}
+		return call.WriteJSON(struct {
+			Tables []json.RawMessage `json:"tables"`
+			Count  int               `json:"table_count"`
+			report.Ending
+		}{list.Items, list.Total, list.Ending("Narrow with source, or use search_tables.", wholeTextHint)})
+	},
+}
