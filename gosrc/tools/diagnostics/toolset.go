@@ -1,7 +1,11 @@
-// Package diagnostics holds the diagnostics toolset.
+// Package diagnostics holds the tools that show what a statement would do and what ails the database.
 package diagnostics
 
 import "mcp_endpoint/gosrc/tools"
 
-// Toolset lists this package's tools.
-var Toolset = tools.Toolset{Name: "diagnostics"}
+// Toolset goes from one statement to the whole database.
+var Toolset = tools.Toolset{
+	Name:         "diagnostics",
+	Instructions: "Preview a write with dry_run; for slowness use database_health, top_queries and explain_query.",
+	Tools:        []tools.Tool{explainQuery, dryRun, topQueries, databaseHealth},
+}
