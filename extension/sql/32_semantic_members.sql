@@ -1,0 +1,213 @@
+
+-- Checks the members of a model and gives each the form that the endpoint reads.
+-- A scan is the model's table with its alias, ready for FROM.
+
+-- The dimension type for values of an SQL type; null if there is none.
+CREATE FUNCTION aidb.dimension_type(sql_type regtype) RETURNS text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE
+        WHEN oid = ANY ('{int2, int4, int8, numeric, float4, float8}'::regtype[]) THEN 'number'
+        WHEN oid = ANY ('{date, timestamp, timestamptz}'::regtype[]) THEN 'time'
+        WHEN oid = 'boolean'::regtype THEN 'bool'
+        WHEN oid <> 'money'::regtype AND typcategory NOT IN ('A', 'P') THEN 'string'
+    END
+    FROM pg_type WHERE oid = sql_type
+$$;
+
+CREATE FUNCTION aidb.compile_dimension(path text, dimension jsonb, scan text) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    expression text;
+    sql_type regtype;
+    type text;
+    grains text[];
+BEGIN
+    PERFORM aidb.check_object(path, dimension,
+        '{"name": "string", "description": "string", "expr": "string", "type": "string", "grains": "array"}', '{name, expr}');
+    PERFORM aidb.check_choice(path || '.type', dimension ->> 'type', '{string, number, time, bool}');
+    expression := aidb.bracketed(path || '.expr', dimension ->> 'expr');
+    sql_type := aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), expression);
+    PERFORM aidb.analyze_query(path || '.expr', format('SELECT %s FROM %s GROUP BY 1', expression, scan));
+
+    IF aidb.dimension_type(sql_type) IS NULL THEN
+        PERFORM aidb.spec_fault(path || '.expr', format('a dimension cannot have type %s', sql_type), 'Cast it.');
+    END IF;
+    type := coalesce(dimension ->> 'type', aidb.dimension_type(sql_type));
+    IF type NOT IN ('string', aidb.dimension_type(sql_type)) THEN
+        PERFORM aidb.spec_fault(path || '.type', format('is %s, but the expression gives %s', type, sql_type),
+            'Change the type, or cast the expression.');
+    END IF;
+
+    IF type = 'time' THEN
+        grains := CASE WHEN sql_type <> 'date'::regtype THEN '{hour}'::text[] END || '{day, week, month, quarter, year}';
+    ELSIF dimension ? 'grains' THEN
+        PERFORM aidb.spec_fault(path || '.grains', 'only a time dimension has grains');
+    END IF;
+    PERFORM aidb.check_choice(grain.path, grain.item, grains)
+    FROM aidb.spec_texts(path || '.grains', dimension -> 'grains') AS grain;
+
+    RETURN jsonb_build_object('grains', grains) || dimension - 'expr' || jsonb_build_object(
+        'type', type, 'sql', expression, 'sql_type', sql_type,
+        -- Queries search only pg_catalog, where citext, say, would be compared as text.
+        'operators', (SELECT oprnamespace::regnamespace FROM pg_operator JOIN pg_type ON typnamespace = oprnamespace
+                      WHERE pg_type.oid = sql_type AND (oprname, oprleft, oprright) = ('=', sql_type, sql_type)
+                        AND oprnamespace <> 'pg_catalog'::regnamespace));
+END
+$$;
+
+CREATE FUNCTION aidb.compile_custom_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    expression text;
+    sql_type regtype;
+    columns text[] := ARRAY(SELECT quote_ident(attname) FROM pg_attribute
+                            WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
+    candidate text;
+BEGIN
+    PERFORM aidb.spec_fault(path || '.' || key, 'does not go with a custom aggregate', 'Write it into agg.custom.sql.')
+    FROM unnest('{expr, filters}'::text[]) AS key WHERE measure ? key;
+    PERFORM aidb.check_object(path || '.agg', measure -> 'agg', '{"custom": "object"}', '{custom}');
+    PERFORM aidb.check_object(path || '.agg.custom', measure #> '{agg, custom}', '{"sql": "string"}', '{sql}');
+    path := path || '.agg.custom.sql';
+    expression := aidb.bracketed(path, measure #>> '{agg, custom, sql}');
+    sql_type := aidb.expression_type(path, format('SELECT FROM %s AS %s HAVING', relation, alias), expression);
+
+    -- It reads the columns that it cannot do without.
+    FOREACH candidate IN ARRAY columns LOOP
+        BEGIN
+            PERFORM aidb.analyze_query(path, format('SELECT %s FROM (SELECT %s FROM %s) AS %s',
+                expression, array_to_string(array_remove(columns, candidate), ', '), relation, alias));
+            columns := array_remove(columns, candidate);
+        EXCEPTION WHEN invalid_parameter_value THEN
+            CONTINUE;
+        END;
+    END LOOP;
+    RETURN measure || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', columns);
+END
+$$;
+
+CREATE FUNCTION aidb.compile_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scan text := format('%s AS %s', relation, alias);
+    agg text := measure ->> 'agg';
+    input text;
+    filter record;
+    conditions text[];
+BEGIN
+    PERFORM aidb.check_object(path, measure,
+        '{"name": "string", "description": "string", "agg": "string or object", "expr": "string",
+          "filters": "array", "format": "string"}', '{name, agg}');
+    IF jsonb_typeof(measure -> 'agg') = 'object' THEN
+        RETURN aidb.compile_custom_measure(path, measure, relation, alias);
+    END IF;
+    PERFORM aidb.check_choice(path || '.agg', agg, '{sum, count, count_distinct, avg, min, max}');
+
+    IF agg = 'count' AND coalesce(measure ->> 'expr', '*') = '*' THEN
+        input := NULL;
+    ELSIF measure ? 'expr' THEN
+        input := aidb.bracketed(path || '.expr', measure ->> 'expr');
+        PERFORM aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input);
+        -- The rows that a join repeats are told apart by comparing it.
+        PERFORM aidb.analyze_query(path || '.expr', format('SELECT DISTINCT %s FROM %s', input, scan));
+    ELSE
+        PERFORM aidb.spec_fault(path || '.expr', 'is required');
+    END IF;
+
+    FOR filter IN SELECT * FROM aidb.spec_texts(path || '.filters', measure -> 'filters') LOOP
+        filter.item := aidb.bracketed(filter.path, filter.item);
+        PERFORM aidb.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
+        conditions := conditions || filter.item;
+    END LOOP;
+    IF conditions IS NOT NULL THEN
+        input := format('CASE WHEN %s THEN %s END', array_to_string(conditions, ' AND '), coalesce(input, '1'));
+    END IF;
+
+    RETURN measure - 'expr' || jsonb_build_object('sql', input, 'sql_type', aidb.expression_type(
+        path || '.expr', format('SELECT FROM %s HAVING', scan),
+        format('%s(%s)', replace(agg, '_distinct', ''), coalesce(input, '*'))));
+END
+$$;
+
+-- A filter may name another model, which need not exist yet.
+CREATE FUNCTION aidb.compile_segment(path text, segment jsonb, model text, members jsonb) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    filter record;
+    member text;
+    op text;
+    texts text[];
+    filters jsonb := '[]';
+    own text[] := ARRAY(
+        SELECT concat_ws('.', model, own ->> 'name', grain)
+        FROM jsonb_array_elements((members -> 'dimensions') || (members -> 'measures')) AS own,
+             jsonb_array_elements_text('[null]' || coalesce(own -> 'grains', '[]')) AS grain);
+BEGIN
+    PERFORM aidb.check_object(path, segment, '{"name": "string", "description": "string", "filters": "array"}', '{name, filters}');
+    IF segment -> 'filters' = '[]' THEN
+        PERFORM aidb.spec_fault(path || '.filters', 'is empty');
+    END IF;
+    FOR filter IN SELECT * FROM aidb.spec_items(path || '.filters', segment -> 'filters') LOOP
+        PERFORM aidb.check_object(filter.path, filter.item, '{"member": "string", "op": "string", "values": "array"}', '{member, op}');
+        member := filter.item ->> 'member';
+        IF split_part(member, '.', 1) IN (model, member) THEN
+            PERFORM aidb.check_choice(filter.path || '.member', member, own);
+        END IF;
+        op := filter.item ->> 'op';
+        PERFORM aidb.check_choice(filter.path || '.op', op,
+            '{equals, not_equals, in, not_in, gt, gte, lt, lte, in_range, contains, starts_with, ends_with, is_null, is_not_null}');
+
+        PERFORM aidb.spec_fault(value.path, 'must be a string, number or boolean')
+        FROM aidb.spec_items(filter.path || '.values', filter.item -> 'values') AS value
+        WHERE jsonb_typeof(value.item) NOT IN ('string', 'number', 'boolean');
+        texts := ARRAY(SELECT jsonb_array_elements_text(filter.item -> 'values'));
+        IF NOT (CASE WHEN op IN ('is_null', 'is_not_null') THEN cardinality(texts) = 0
+                     WHEN op IN ('gt', 'gte', 'lt', 'lte') THEN cardinality(texts) = 1
+                     WHEN op = 'in_range' THEN cardinality(texts) = 2
+                     ELSE cardinality(texts) > 0 END) THEN
+            PERFORM aidb.spec_fault(filter.path || '.values', format('%s cannot take %s values', op, cardinality(texts)));
+        END IF;
+        filters := filters || (filter.item || jsonb_build_object('values', texts));
+    END LOOP;
+    RETURN segment || jsonb_build_object('filters', filters);
+END
+$$;
+
+CREATE FUNCTION aidb.compile_members(spec jsonb, relation regclass) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    alias text := aidb.model_alias(spec ->> 'name');
+    members jsonb := '{}';
+    list text;
+    compiled jsonb[];
+    member record;
+    taken text[] := '{}';
+BEGIN
+    FOREACH list IN ARRAY '{dimensions, measures, segments}'::text[] LOOP
+        compiled := '{}';
+        -- A filter's member may be a dimension or a measure, so those two share their names.
+        IF list = 'segments' THEN
+            taken := '{}';
+        END IF;
+        FOR member IN SELECT * FROM aidb.spec_items(list, spec -> list) LOOP
+            compiled := compiled || jsonb_strip_nulls(CASE list
+                WHEN 'dimensions' THEN aidb.compile_dimension(member.path, member.item, format('%s AS %s', relation, alias))
+                WHEN 'measures' THEN aidb.compile_measure(member.path, member.item, relation, alias)
+                ELSE aidb.compile_segment(member.path, member.item, spec ->> 'name', members) END);
+            PERFORM aidb.check_name(member.path || '.name', member.item ->> 'name', taken);
+            taken := taken || (member.item ->> 'name');
+        END LOOP;
+        members := members || jsonb_build_object(list, compiled);
+    END LOOP;
+    RETURN members;
+END
+$$;
+
+REVOKE ALL ON FUNCTION
+    aidb.dimension_type, aidb.compile_dimension, aidb.compile_custom_measure, aidb.compile_measure,
+    aidb.compile_segment, aidb.compile_members
+FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION
+    aidb.dimension_type, aidb.compile_dimension, aidb.compile_custom_measure, aidb.compile_measure,
+    aidb.compile_segment, aidb.compile_members
+TO aidb_admins;

@@ -1,0 +1,206 @@
+
+-- Defining semantic models.
+
+CREATE FUNCTION aidb.resolve_source(written text) RETURNS regclass
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts name[];
+    matches regclass[];
+BEGIN
+    BEGIN
+        parts := parse_ident(written);
+    EXCEPTION WHEN invalid_parameter_value THEN
+        PERFORM aidb.spec_fault('source', SQLERRM);
+    END;
+    -- The caller's search_path has no say, so a bare name must be unique.
+    matches := ARRAY(
+        SELECT pg_class.oid FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE relname = parts[cardinality(parts)] AND relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
+          AND (parts = ARRAY[nspname, relname] OR cardinality(parts) = 1 AND nspname NOT IN ('information_schema', 'aidb'))
+        ORDER BY nspname);
+    IF cardinality(matches) = 0 THEN
+        PERFORM aidb.spec_fault('source', format('there is no permanent table or view %s', written));
+    ELSIF cardinality(matches) > 1 THEN
+        PERFORM aidb.spec_fault('source', format('%s could be any of %s', written, array_to_string(matches, ', ')),
+            'Qualify it with its schema.');
+    END IF;
+    RETURN matches[1];
+END
+$$;
+
+CREATE FUNCTION aidb.column_names(relation regclass, numbers smallint[]) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (numbers)
+                 ORDER BY array_position(numbers, attnum))
+$$;
+
+-- Returns the key's columns, quoted for SQL.
+CREATE FUNCTION aidb.compile_primary_key(declared jsonb, relation regclass) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM aidb.spec_fault(path, format('%s has no column "%s"', relation, item))
+    FROM aidb.spec_texts('primary_key', declared)
+    WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname::text = item AND attnum > 0);
+
+    RETURN ARRAY(SELECT quote_ident(key) FROM jsonb_array_elements_text(coalesce(declared, (
+        SELECT to_jsonb(aidb.column_names(relation, conkey)) FROM pg_constraint WHERE conrelid = relation AND contype = 'p'
+    ))) AS key);
+END
+$$;
+
+CREATE FUNCTION aidb.check_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
+DECLARE
+    tables text := format('%s AS this, %s AS %s', relation, target_relation, aidb.model_alias(target));
+BEGIN
+    PERFORM aidb.analyze_query(path, format('SELECT FROM %s WHERE %s', tables, condition));
+    -- With each table there twice, a bare column is ambiguous.
+    BEGIN
+        PERFORM aidb.analyze_query(path,
+            format('SELECT FROM %s, %s AS "1", %s AS "2" WHERE %s', tables, relation, target_relation, condition));
+    EXCEPTION WHEN invalid_parameter_value THEN
+        PERFORM aidb.spec_fault(path, format('write each column as this.column or %s.column', aidb.model_alias(target)));
+    END;
+END
+$$;
+
+CREATE FUNCTION aidb.compile_relationships(spec jsonb, source regclass) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    path text;
+    relationship jsonb;
+    condition text;
+    compiled jsonb := '[]';
+BEGIN
+    FOR path, relationship IN SELECT * FROM aidb.spec_items('relationships', spec -> 'relationships') LOOP
+        PERFORM aidb.check_object(path, relationship,
+            '{"name": "string", "description": "string", "kind": "string", "target": "string", "on": "string"}',
+            '{name, kind, target, on}');
+        PERFORM aidb.check_name(path || '.name', relationship ->> 'name', aidb.names_in(compiled));
+        PERFORM aidb.check_choice(path || '.kind', relationship ->> 'kind', '{many_to_one, one_to_one, one_to_many}');
+        PERFORM aidb.check_name(path || '.target', relationship ->> 'target');
+        IF relationship -> 'target' = spec -> 'name' THEN
+            PERFORM aidb.spec_fault(path || '.target', 'a model cannot be its own target',
+                'Define a second model on the same table, named for the part that it plays.');
+        END IF;
+
+        condition := aidb.bracketed(path || '.on', relationship ->> 'on');
+        PERFORM aidb.check_join(path || '.on', condition, source, target.name, target.relation)
+        FROM aidb.compiled_models AS target
+        WHERE target.name = relationship ->> 'target' AND state <> 'dropped';
+        compiled := compiled || (relationship || jsonb_build_object('on', condition));
+    END LOOP;
+    RETURN compiled;
+END
+$$;
+
+-- Checks the relationships that have been waiting for this table.
+CREATE FUNCTION aidb.check_joins_to(target text, target_relation regclass) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb.check_join(format('source: %s.on of model "%s"', path, name), item ->> 'on', relation, target, target_relation)
+    FROM aidb.model_definitions, aidb.spec_items('relationships', outline -> 'relationships')
+    WHERE outline -> 'targets' ? target AND item ->> 'target' = target AND name <> target
+      AND EXISTS (SELECT FROM pg_class WHERE oid = relation)
+$$;
+
+CREATE FUNCTION aidb.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET IntervalStyle = postgres AS $$
+DECLARE
+    predicate record;
+    params text[];
+    max_rows numeric;
+    timeout interval;
+BEGIN
+    PERFORM aidb.check_object('safety', safety,
+        '{"required_predicates": "array", "require_filters_on": "array", "require_at_least_one_filter": "boolean",
+          "max_rows": "number", "timeout": "string"}', '{}');
+    FOR predicate IN SELECT * FROM aidb.spec_texts('safety.required_predicates', safety -> 'required_predicates') LOOP
+        params := ARRAY(SELECT DISTINCT hit[1]
+                        FROM regexp_matches(predicate.item, '[$][{](param:[A-Za-z_][A-Za-z0-9_]*)[}]', 'g') AS hit);
+        -- One inside quotes would compare with its own spelling, and never be asked for.
+        PERFORM aidb.spec_fault(predicate.path, format('${%s} is inside a string or comment', param), 'Write it without quotes.')
+        FROM unnest(params) AS param
+        WHERE strpos(aidb.bracketed(predicate.path, predicate.item, params), format('${%s}', param)) > 0;
+        PERFORM aidb.analyze_query(predicate.path,
+            format('SELECT FROM %s WHERE %s', scan, aidb.bracketed(predicate.path, predicate.item, params)));
+    END LOOP;
+    PERFORM aidb.check_choice(path, item, dimensions)
+    FROM aidb.spec_texts('safety.require_filters_on', safety -> 'require_filters_on');
+
+    max_rows := safety -> 'max_rows';
+    IF max_rows NOT BETWEEN 1 AND 1e9 OR max_rows % 1 <> 0 THEN
+        PERFORM aidb.spec_fault('safety.max_rows', 'must be a whole number from 1 to 1000000000');
+    END IF;
+    BEGIN
+        timeout := safety ->> 'timeout';
+    EXCEPTION WHEN data_exception THEN
+        timeout := '0';
+    END;
+    IF timeout NOT BETWEEN '1ms' AND '1 day' THEN
+        PERFORM aidb.spec_fault('safety.timeout', 'must be a duration from 1ms to 24h, such as 10s');
+    END IF;
+
+    RETURN jsonb_build_object(
+        'predicates', safety -> 'required_predicates', 'required_filters', safety -> 'require_filters_on',
+        'needs_filter', safety -> 'require_at_least_one_filter',
+        'max_rows', max_rows::integer, 'timeout_ms', (extract(epoch FROM timeout) * 1000)::integer);
+END
+$$;
+
+CREATE FUNCTION aidb.create_semantic_model(spec jsonb) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    model aidb.model_definitions;
+BEGIN
+    spec := jsonb_strip_nulls(spec);
+    PERFORM aidb.check_object('', spec,
+        '{"name": "string", "description": "string", "source": "string", "primary_key": "array", "dimensions": "array",
+          "measures": "array", "relationships": "array", "segments": "array", "safety": "object"}', '{name, source}');
+    model.name := spec ->> 'name';
+    PERFORM aidb.check_name('name', model.name);
+    IF aidb.model_alias(model.name) = 'this' THEN
+        PERFORM aidb.spec_fault('name', '"this" is reserved for relationships');
+    END IF;
+    model.spec := spec;
+    model.relation := aidb.resolve_source(spec ->> 'source');
+    model.members := aidb.compile_members(spec, model.relation);
+    model.outline := jsonb_strip_nulls(
+        jsonb_build_object(
+            'description', spec -> 'description',
+            'alias', aidb.model_alias(model.name),
+            'primary_key', aidb.compile_primary_key(spec -> 'primary_key', model.relation),
+            'relationships', aidb.compile_relationships(spec, model.relation),
+            'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))
+        || aidb.compile_safety(coalesce(spec -> 'safety', '{}'),
+               format('%s AS %s', model.relation, aidb.model_alias(model.name)), aidb.names_in(model.members -> 'dimensions')));
+
+    IF NOT EXISTS (SELECT FROM aidb.model_definitions WHERE name = model.name AND relation = model.relation) THEN
+        PERFORM aidb.check_joins_to(model.name, model.relation);
+    END IF;
+    INSERT INTO aidb.model_definitions SELECT model.*
+    ON CONFLICT (name) DO UPDATE
+        SET (relation, spec, outline, members) = (model.relation, model.spec, model.outline, model.members);
+    RETURN model.name;
+END
+$$;
+COMMENT ON FUNCTION aidb.create_semantic_model IS 'Creates or replaces a semantic model, and returns its name';
+
+CREATE FUNCTION aidb.delete_semantic_model(name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    DELETE FROM aidb.model_definitions AS model WHERE model.name = delete_semantic_model.name COLLATE "C";
+    IF NOT FOUND THEN
+        RAISE undefined_object USING MESSAGE = format('semantic model "%s" does not exist', name);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION aidb.delete_semantic_model IS 'Removes a semantic model';
+
+REVOKE ALL ON FUNCTION
+    aidb.resolve_source, aidb.column_names, aidb.compile_primary_key, aidb.check_join, aidb.compile_relationships,
+    aidb.check_joins_to, aidb.compile_safety, aidb.create_semantic_model, aidb.delete_semantic_model
+FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION
+    aidb.resolve_source, aidb.column_names, aidb.compile_primary_key, aidb.check_join, aidb.compile_relationships,
+    aidb.check_joins_to, aidb.compile_safety, aidb.create_semantic_model, aidb.delete_semantic_model
+TO aidb_admins;

@@ -1,0 +1,47 @@
+-- Defining metrics.
+CREATE EXTENSION mcp_endpoint;
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+CREATE TABLE sales (amount int, day date);
+CREATE TABLE costs (amount int);
+SELECT aidb.create_semantic_model(aidb.draft_semantic_model('costs'));
+SELECT aidb.create_semantic_model('{"name": "sales", "source": "sales", "measures": [
+    {"name": "total", "agg": "sum", "expr": "amount"}, {"name": "last", "agg": "max", "expr": "day"}]}');
+PREPARE derive (text, text) AS
+    SELECT aidb.create_metric(jsonb_build_object('name', $1, 'kind', jsonb_build_object('derived', jsonb_build_object('expr', $2))));
+
+EXECUTE derive('a', '{sales.total} * 2');
+EXECUTE derive('b', '{a} + 0.5');
+SELECT aidb.create_metric('{"name": "c", "kind": {"ratio": {"numerator": "b", "denominator": "sales.total"}}}');
+SELECT name, sql_type FROM aidb.metrics ORDER BY name;
+
+EXECUTE derive('a', '{c} + 1');
+EXECUTE derive('d', '{d}');
+EXECUTE derive('d', '{sales.totl}');
+EXECUTE derive('d', '1');
+EXECUTE derive('d', 'sum({a})');
+EXECUTE derive('d', '{a}) + (1');
+EXECUTE derive('d', '{a} + amount');
+SELECT aidb.create_metric('{"name": "d", "kind": {}}');
+SELECT aidb.create_metric('{"name": "d", "kind": {"ratio": {"numerator": "a"}}}');
+SELECT aidb.create_metric('{"name": "d", "kind": {"ratio": {"numerator": "a", "denominator": "sales.last"}}}');
+
+-- A metric is hidden with any table below it, also one that arrives later.
+CREATE ROLE regress_reader;
+GRANT SELECT ON sales TO regress_reader;
+SET ROLE regress_reader;
+SELECT count(*) FROM aidb.metrics;
+EXECUTE derive('d', '{a}');
+RESET ROLE;
+EXECUTE derive('b', '{a} - {costs.sum_amount}');
+SET ROLE regress_reader;
+SELECT name FROM aidb.metrics;
+RESET ROLE;
+
+SELECT aidb.delete_metric('c');
+SELECT aidb.delete_metric('c');
+
+DROP TABLE sales, costs;
+DROP ROLE regress_reader;
+DROP EXTENSION mcp_endpoint;
