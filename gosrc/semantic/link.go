@@ -1,0 +1,111 @@
+package semantic
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcp_endpoint/gosrc/sqltext"
+)
+
+// equality matches a comparison of two columns in the words of link.identity.
+var equality = regexp.MustCompile(`^(<\d+>) ?= ?(<\d+>)$`)
+
+// link is a relationship, which can be followed from either end.
+type link struct {
+	owner, target *Model
+	// Relationship is empty if the caller cannot see it.
+	Relationship
+	// manyOwners says that a row of the target may match several of the owner, and manyTargets the reverse.
+	manyOwners, manyTargets bool
+}
+
+func newLink(owner, target *Model, relationship Relationship) *link {
+	return &link{
+		owner: owner, target: target, Relationship: relationship,
+		manyOwners: relationship.Kind == "many_to_one", manyTargets: relationship.Kind == "one_to_many",
+	}
+}
+
+func (l *link) other(end *Model) *Model {
+	if end == l.owner {
+		return l.target
+	}
+	return l.owner
+}
+
+// fansOutTo reports whether a row at the other end may match several rows of this model.
+func (l *link) fansOutTo(end *Model) bool {
+	if end == l.owner {
+		return l.manyOwners
+	}
+	return l.manyTargets
+}
+
+// condition returns On with each column replaced.
+func (l *link) condition(replace func(model *Model, column string) string) string {
+	var out strings.Builder
+	tokens := sqltext.Tokens(l.On)
+	for i := 0; i < len(tokens); i++ {
+		model, dot := l.modelCalled(tokens[i]), nextWord(tokens, i)
+		column := nextWord(tokens, dot)
+		after := nextWord(tokens, column)
+		// A schema may have a model's name: what follows it then is a function or an operator.
+		if model != nil && after < len(tokens) && tokens[dot] == "." && tokens[after] != "(" && !strings.ContainsAny(tokens[column][:1], "=<>~@*") {
+			out.WriteString(replace(model, tokens[column]))
+			i = column
+		} else {
+			out.WriteString(tokens[i])
+		}
+	}
+	return out.String()
+}
+
+func (l *link) modelCalled(token string) *Model {
+	switch foldName(token) {
+	case "this":
+		return l.owner
+	case foldName(l.target.Name), foldName(l.target.Alias):
+		return l.target
+	}
+	return nil
+}
+
+func nextWord(tokens []string, i int) int {
+	for i++; i < len(tokens) && strings.TrimSpace(tokens[i]) == ""; {
+		i++
+	}
+	return i
+}
+
+// sameAs reports whether two links between one pair of models say the same, as when each end declares it.
+func (l *link) sameAs(other *link) bool {
+	if l.owner.State != Readable || l.target.State != Readable {
+		return true
+	}
+	numbers := map[[2]string]int{}
+	return slices.Equal(l.identity(numbers), other.identity(numbers))
+}
+
+// identity lists the terms of the condition in a fixed order, with a number for each column.
+func (l *link) identity(numbers map[[2]string]int) []string {
+	text := l.condition(func(model *Model, column string) string {
+		key := [2]string{model.Name, foldName(column)}
+		if numbers[key] == 0 {
+			numbers[key] = len(numbers) + 1
+		}
+		return "<" + strconv.Itoa(numbers[key]) + ">"
+	})
+	text = strings.Join(strings.Fields(text[1:len(text)-1]), " ")
+	terms := strings.Split(strings.ReplaceAll(text, " and ", " AND "), " AND ")
+	for i, term := range terms {
+		sides := equality.FindStringSubmatch(term)
+		if sides == nil {
+			return []string{text}
+		}
+		terms[i] = min(sides[1], sides[2]) + max(sides[1], sides[2])
+	}
+	slices.Sort(terms)
+	return terms
+}
