@@ -14,10 +14,12 @@ var (
 	agentsSQL string
 	//go:embed tools.sql
 	toolsSQL string
+	//go:embed models.sql
+	modelsSQL string
 )
 
 func createShop(cluster *sandbox.Cluster, agents ...agent) error {
-	scripts := []string{shopSQL, agentsSQL, toolsSQL}
+	scripts := []string{shopSQL, agentsSQL, toolsSQL, modelsSQL}
 	for _, a := range agents {
 		scripts = append(scripts, fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", a.role, a.password))
 	}

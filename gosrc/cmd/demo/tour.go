@@ -17,6 +17,7 @@ func showCalls(ctx context.Context, url string, reader, writer agent) error {
 	}{
 		{reader, "execute_sql", `{"sql":"SELECT count(*) AS orders FROM shop.orders"}`, false},
 		{reader, "top_products", `{"count":2}`, false},
+		{reader, "semantic_query", `{"measures":["orders.units","return_rate"],"dimensions":["products.category"]}`, false},
 		{writer, "add_order", order, false},
 		{reader, "add_order", order, true},
 	} {
