@@ -77,6 +77,7 @@ demo:
 test:
 	@.ci/setup test
 	$(GO) test -race -count=1 -timeout 40m ./gosrc/...
+	$(GO) test -race -count=1 -timeout 40m ./gosrc/e2e -reuse
 	$(GO) run ./gosrc/cmd/regress
 
 conformance:
@@ -84,8 +85,18 @@ conformance:
 	@.ci/node-packages gosrc/e2e/testdata/node conformance
 	$(GO) test -count=1 -tags node -v -run 'TestConformance|TestTypeScript' ./gosrc/e2e
 
+faults:
+	@.ci/setup test
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/e2e -faults 200
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/e2e -faults 200 -fault-seed 2 -reuse
+
+bench:
+	@.ci/setup
+	@.ci/node-packages gosrc/cmd/bench/peers bench
+	$(GO) run ./gosrc/cmd/bench
+
 lint:
 	@.ci/setup lint
 	.ci/lint
 
-.PHONY: install-go uninstall-go deb demo test conformance lint
+.PHONY: install-go uninstall-go deb demo test conformance faults bench lint
