@@ -197,7 +197,7 @@ func TestSchemaKindsOfTable(t *testing.T) {
 		CREATE MATERIALIZED VIEW mv AS SELECT 1 AS x; COMMENT ON COLUMN mv.x IS 'kg'; CREATE VIEW v AS SELECT 2 AS y;
 		CREATE EXTENSION postgres_fdw; CREATE SERVER far FOREIGN DATA WRAPPER postgres_fdw;
 		CREATE SCHEMA remote; CREATE FOREIGN TABLE remote.stock (n int) SERVER far;
-		CREATE SCHEMA IF NOT EXISTS materialized; CREATE TABLE materialized.copy ();
+		CREATE TABLE materialized.copy ();
 		CREATE EXTENSION pg_stat_statements; GRANT pg_read_all_data TO reader`)
 
 	tables := reader.ok("list_tables", nil)
