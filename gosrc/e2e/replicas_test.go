@@ -30,7 +30,7 @@ func startHAProxy(t *testing.T, first *secured, second *cluster) *secured {
 	config := strings.NewReplacer(
 		":8443", proxy.address, "/etc/haproxy/agents.pem", filepath.Join(dir, "agents.pem"), "/etc/haproxy/nodes.pem", first.certFile,
 		"db1.example.com:8765", first.address, "db2.example.com:8765", fmt.Sprintf("127.0.0.1:%d", second.EndpointPort),
-	).Replace(readDoc(t, "haproxy.cfg"))
+	).Replace(readSource(t, "docs/haproxy.cfg"))
 	require.NotContains(t, config, "example.com")
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "haproxy.cfg"), []byte(config), 0o600))
 
