@@ -101,12 +101,16 @@ func TestDefaultsAndFunctionTools(t *testing.T) {
 		CREATE FUNCTION greet("Who" text, greeting text DEFAULT 'Hi', VARIADIC marks text[] DEFAULT '{.}') RETURNS text IMMUTABLE
 			RETURN greeting || ' ' || "Who" || array_to_string(marks, '');
 		CREATE FUNCTION span(int DEFAULT 1, int DEFAULT 2) RETURNS TABLE (n int) STABLE LANGUAGE sql AS 'SELECT generate_series($1, $2)';
+		CREATE FUNCTION minus(a int DEFAULT 10, "B" int DEFAULT 1) RETURNS int IMMUTABLE RETURN a - "B";
+		SELECT aidb.create_function_tool('minus(int,int)');
 		SELECT aidb.create_function_tool('greet(text,text,text[])'), aidb.create_function_tool('span(int,int)', 'numbers')`)
 
 	assert.Equal(t, `[{"size":10,"after":null}]`, reader.ok("page", nil))
 	assert.Equal(t, `[{"size":null,"after":""}]`, reader.ok("page", args{"size": nil, "after": ""}))
 	assert.Equal(t, `[{"greet":"Hi Ada."}]`, reader.ok("greet", args{"Who": "Ada"}))
-	assert.Equal(t, `[{"greet":"Hi Ada!?"}]`, reader.ok("greet", args{"Who": "Ada", "marks": []string{"!", "?"}}))
+	assert.Equal(t, `[{"greet":"Ho Ada!?"}]`, reader.ok("greet", args{"Who": "Ada", "greeting": "Ho", "marks": []string{"!", "?"}}))
+	assert.Contains(t, reader.fails("greet", args{"Who": "Ada", "marks": []string{"!"}}), "only together with 'greeting'")
+	assert.Equal(t, `[{"minus":8}]`, reader.ok("minus", args{"B": 2}))
 	assert.Equal(t, `[{"n":2}]`, reader.ok("numbers", args{"arg1": 2}))
 	assert.Contains(t, reader.fails("numbers", args{"arg2": 2}), "only together with 'arg1'")
 }

@@ -67,7 +67,9 @@ func TestExamplesInTheDocsWork(t *testing.T) {
 			for i, found := range examples {
 				switch command := strings.TrimSpace(found.text); {
 				case found.language == "sql":
-					db.admin(found.text)
+					psql := db.Command("psql", "-X", "-v", "ON_ERROR_STOP=1")
+					psql.Stdin = strings.NewReader(found.text)
+					mustRun(t, psql)
 				case strings.HasPrefix(command, "curl "):
 					output, err := exec.Command("sh", "-c", strings.ReplaceAll(command, "http://127.0.0.1:8765/mcp", db.URL())).Output()
 					require.NoError(t, err)

@@ -53,7 +53,8 @@ func (d *definition) callFunction(call *tools.Call) error {
 		args = append(args, postgresText(call.Args[param.Name]))
 		item := fmt.Sprintf("$%d::%s", len(args), param.Type)
 		if omitted != "" {
-			if !param.Named {
+			// Postgres cannot skip an argument of a variadic function, even by name.
+			if !param.Named || d.params[len(d.params)-1].Variadic {
 				return fmt.Errorf("argument '%s' can be given only together with '%s'", param.Name, omitted)
 			}
 			item = sqltext.QuoteIdent(param.Name) + " => " + item
