@@ -6,10 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 )
 
@@ -33,14 +36,44 @@ func BenchmarkMaterializeCSV(b *testing.B) {
 				site.maker.ok("materialize", args{"name": "orders", "file": "orders.csv"})
 			}
 			b.ReportMetric(b.Elapsed().Seconds()/copying.Seconds(), "x-psql")
-
-			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", site.endpointPID()))
-			require.NoError(b, err)
-			peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-			require.NoError(b, err)
-			b.ReportMetric(peak/1000, "peak-MB")
+			site.reportPeakMemory(b)
 		})
 	}
+}
+
+// BenchmarkMaterializeAtTheLimits asks for twelve imports at once, each of a file that is about as costly as is allowed.
+func BenchmarkMaterializeAtTheLimits(b *testing.B) {
+	site := startImporting(b)
+	cell := strings.Repeat("x", 4_000_000)
+	site.write("rows.csv.gz", gzipText("a\n"+strings.Repeat(cell+"\n", 8)))
+	site.write("rows.json.gz", gzipText(strings.Repeat(`{"a":"`+cell+`"}`, 8)))
+	type row struct {
+		A string `parquet:"a,plain"`
+	}
+	var onePage strings.Builder
+	require.NoError(b, parquet.Write(&onePage, slices.Repeat([]row{{cell[:1000]}}, 100_000),
+		parquet.PageBufferSize(1<<30), parquet.Compression(&parquet.Zstd)))
+	site.write("page.parquet", onePage.String())
+
+	for b.Loop() {
+		var calls []<-chan result
+		for i, file := range slices.Repeat([]string{"rows.csv.gz", "rows.json.gz", "page.parquet"}, 4) {
+			calls = append(calls, site.maker.begin(b.Context(), "materialize", args{"name": fmt.Sprint("t", i), "file": file}))
+		}
+		for _, done := range calls {
+			answer := <-done
+			require.False(b, answer.isError, answer.text)
+		}
+	}
+	site.reportPeakMemory(b)
+}
+
+func (s *importSite) reportPeakMemory(b *testing.B) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.endpointPID()))
+	require.NoError(b, err)
+	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	require.NoError(b, err)
+	b.ReportMetric(peak/1000, "peak-MB")
 }
 
 func writeOrdersCSV(b *testing.B, path string, size int) {

@@ -112,6 +112,19 @@ func TestCSVTypes(t *testing.T) {
 	checkSamples(t, CSV, append(samples, sample{content: "t\n1/31/2024 12:05 AM\n1/31/2024 1:05:09 PM\n", table: "t timestamp\n2024-01-31 00:05:00\n2024-01-31 13:05:09\n"}))
 }
 
+func TestNotesTellOfChoices(t *testing.T) {
+	for content, want := range map[string][]string{
+		"a,b\nx,1\ny,2\n":     nil,
+		"a,b\nx,-\ny,2\n":     {`Column "b" is text because of "-" (line 2).`},
+		"a,b\nx,1\ny,?\n":     {`Column "b" is text because of "?" (line 3).`},
+		"Title\n\na,b\nx,1\n": {"Line 3 is the header; what is above it was skipped. options.skip_rows overrides that."},
+	} {
+		table, err := Open(t.Context(), fileOf(CSV, content))
+		require.NoError(t, err)
+		require.Equal(t, want, table.Notes, content)
+	}
+}
+
 // columnSample is a column whose cells go to Postgres just as they are.
 func columnSample(cells, sqlType string) sample {
 	lines := strings.ReplaceAll(cells, "|", "\n") + "\n"

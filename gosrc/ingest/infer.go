@@ -67,6 +67,10 @@ func (c *textColumn) observe(value cell, rows cellReader) {
 	c.values++
 	c.nested = c.nested || value.kind == nestedCell
 	if c.possible == 0 {
+		// A first cell is odd only if the next is not text too.
+		if c.values == 2 && c.chosen.SQL == "" && (value.kind == stringCell || !isData(value)) {
+			c.odd = ""
+		}
 		return
 	}
 	var fits readings
@@ -82,7 +86,7 @@ func (c *textColumn) observe(value cell, rows cellReader) {
 	if fits == 0 && c.chosen.SQL != "" {
 		return // It is for Postgres to read or refuse.
 	}
-	if c.possible &= fits; c.possible == 0 && (c.values > 1 || c.chosen.SQL != "") {
+	if c.possible &= fits; c.possible == 0 {
 		c.odd.keepFirst(value, rows)
 	}
 }
@@ -174,7 +178,7 @@ func (c *textColumn) decide(file habits) error {
 		}
 	}
 	c.Type = cmp.Or(c.chosen.SQL, c.inferredType())
-	if c.Type == "text" && c.odd != "" {
+	if c.Type == "text" && c.odd != "" && c.values > 1 {
 		c.note = fmt.Sprintf("Column %q is text because of %s.", c.Name, c.odd)
 	}
 	return nil
