@@ -88,7 +88,7 @@ func (l *leaf) decode(encoding format.Encoding, data []byte, count int) (decoded
 			decoded.data[i] = data[i/8] >> (i % 8) & 1
 		}
 	case encoding == format.Plain && l.kind == format.ByteArray:
-		decoded.data, decoded.offsets, err = parquet.Plain.DecodeByteArray(data[:0], data, make([]uint32, 0, count+1))
+		decoded.data, decoded.offsets, err = parquet.Plain.DecodeByteArray(data[:0], cutStrings(data, count), make([]uint32, 0, count+1))
 	case encoding == format.Plain:
 		decoded.data = data
 	case encoding == format.RLE && l.kind == format.Boolean:
@@ -121,14 +121,21 @@ func (l *leaf) decodedSize(encoding format.Encoding, dataSize, count int) int64 
 	switch {
 	case encoding == format.ByteStreamSplit:
 		return int64(dataSize)
-	case encoding == format.Plain && l.kind == format.ByteArray:
-		return int64(max(dataSize/4, count)) * 4
-	case encoding == format.Plain && l.kind != format.Boolean:
+	case encoding == format.Plain && l.kind != format.Boolean && l.kind != format.ByteArray:
 		return 0
 	case encoding == format.DeltaBinaryPacked || encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray:
 		return int64(count) * 16
 	}
 	return int64(count) * 4
+}
+
+// cutStrings returns just count strings, however many follow.
+func cutStrings(data []byte, count int) []byte {
+	rest := data
+	for range count {
+		_, rest = cutSized(rest)
+	}
+	return data[:len(data)-len(rest)]
 }
 
 // cutRuns returns the runs that hold count values, and refuses runs that hold far more.
