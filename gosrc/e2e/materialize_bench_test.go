@@ -51,7 +51,7 @@ func BenchmarkMaterializeAtTheLimits(b *testing.B) {
 		A string `parquet:"a,plain"`
 	}
 	var onePage strings.Builder
-	require.NoError(b, parquet.Write(&onePage, slices.Repeat([]row{{cell[:1000]}}, 100_000),
+	require.NoError(b, parquet.Write(&onePage, slices.Repeat([]row{{cell[:1000]}}, 130_000),
 		parquet.PageBufferSize(1<<30), parquet.Compression(&parquet.Zstd)))
 	site.write("page.parquet", onePage.String())
 

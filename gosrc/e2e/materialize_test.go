@@ -95,6 +95,7 @@ func TestMaterializeEveryOriginAndFormat(t *testing.T) {
 			'file_path', pg_relation_filepath('materialized.t'), 'size_bytes', pg_total_relation_size('materialized.t'),
 			'columns', '[{"name":"id","type":"bigint"},{"name":"name","type":"text"}]'::json)`)), made, origin)
 		assert.Equal(t, "maker 1", site.value("SELECT relowner::regrole || ' ' || reltuples FROM pg_class WHERE oid = 'materialized.t'::regclass"))
+		assert.Equal(t, []string{"true"}, pluck(t, site.maker.ok("list_tables", args{"source": "materialized"}), "tables", "cached"))
 
 		change("second")
 		site.maker.ok("materialize", origin)
