@@ -99,7 +99,17 @@ func worldModels(keys []foreignKey) (sql string) {
 		metricSQL(`{"name": "gap", "kind": {"derived": {"expr": "{t0.rows} - {t1.total}"}}}`)
 }
 
-func pick[T any](r *rapid.T, choices ...T) T { return rapid.SampledFrom(choices).Draw(r, "choice") }
+// pick chooses evenly. rapid.SampledFrom favours the first choices, which leaves the last measures and operators untried.
+func pick[T any](r *rapid.T, choices ...T) T {
+	return choices[rapid.Custom(func(r *rapid.T) (n int) {
+		for range 7 {
+			if n *= 2; rapid.Bool().Draw(r, "bit") {
+				n++
+			}
+		}
+		return n % len(choices)
+	}).Draw(r, "choice")]
+}
 
 func pickOrNull[T any](r *rapid.T, choices ...T) *T {
 	if pick(r, false, false, false, false, true) {
@@ -111,7 +121,7 @@ func pickOrNull[T any](r *rapid.T, choices ...T) *T {
 func drawWorld(r *rapid.T, keys []foreignKey) world {
 	w := world{tables: worldTables, keys: keys, rows: map[string][]*worldRow{}}
 	for _, table := range worldTables {
-		for id := range pick(r, 5, 4, 7, 3, 1, 0) {
+		for id := range pick(r, 0, 1, 4, 5, 6, 6, 7, 7, 8, 8) {
 			row := &worldRow{id: id, refs: map[string]*int{}, label: pickOrNull(r, worldLabels...), n: pickOrNull(r, 1, 5, 2, 0, -3)}
 			if text := pickOrNull(r, worldInstants...); text != nil {
 				at, _ := time.Parse(time.RFC3339, *text)
