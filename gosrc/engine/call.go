@@ -134,10 +134,7 @@ func (j *job) attempt(work func(*tools.Call) error) (again bool, err error) {
 	defer conn.Release()
 
 	j.call.Conn, j.loggedIn = conn, true
-	if err = conn.Vet(j.caller.Login); err == nil {
-		err = work(&j.call)
-	}
-	if err != nil {
+	if err = work(&j.call); err != nil {
 		// Before Release, which may wait: when memory is short, other calls need this now.
 		j.call.Out.Reset()
 	}

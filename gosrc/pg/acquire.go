@@ -54,19 +54,34 @@ func (p *Pool) Acquire(ctx context.Context, login Login, application string, lea
 	conn := &Conn{backend: kept, ctx: ctx}
 	conn.lease = lease
 	conn.unwatch = context.AfterFunc(ctx, conn.interrupt)
-	if kept.application != application {
-		conn.queue(&pgproto3.Query{String: "SET application_name = " + sqltext.QuoteLiteral(application)})
-		conn.queued++
-		conn.syncs++
+	if err := conn.open(login, application); err != nil {
+		wasDead := conn.WasDead()
+		if conn.Release(); wasDead {
+			return p.Acquire(ctx, login, application, lease, admit)
+		}
+		return nil, err
 	}
 	return conn, nil
 }
 
-// Vet refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.
-func (c *Conn) Vet(login Login) error {
-	if !login.Remote || c.vetted {
-		return nil
+// open readies the connection for the call's first statement.
+func (c *Conn) open(login Login, application string) error {
+	if err := c.finishReset(); err != nil {
+		return err
 	}
+	if c.application != application {
+		c.queue(&pgproto3.Query{String: "SET application_name = " + sqltext.QuoteLiteral(application)})
+		c.queued++
+		c.syncs++
+	}
+	if login.Remote && !c.vetted {
+		return c.vet(login)
+	}
+	return nil
+}
+
+// vet refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.
+func (c *Conn) vet(login Login) error {
 	refused := true
 	if err := c.QueryJSON(&refused, remoteSuperuserSQL); err != nil {
 		return err

@@ -30,8 +30,8 @@ type Conn struct {
 	notices        strings.Builder
 	droppedNotices int
 
-	// queued counts the statements whose results nobody reads, and syncs the ReadyForQuery messages still due.
-	queued, syncs int
+	// queued counts the statements whose results nobody reads.
+	queued int
 	// running is true from a request until its last answer, and uncommitted from then until a Sync.
 	running, uncommitted bool
 	inBlock              bool
@@ -60,6 +60,8 @@ type backend struct {
 	vetted      bool
 	exited      chan struct{}
 	stopOnce    sync.Once
+	// syncs counts the ReadyForQuery messages still due.
+	syncs int
 }
 
 // Notices returns what Postgres raised below the level of an error, one to a line, up to a bound.

@@ -33,11 +33,11 @@ func (c *Conn) interrupt() {
 // Release ends the loan. Whatever was not committed is rolled back, and a running statement is stopped.
 func (c *Conn) Release() {
 	c.freeLarge()
-	clean := c.reset()
+	resetting := c.startReset()
 	c.mu.Lock()
 	c.released = true
 	c.mu.Unlock()
-	if uninterrupted := c.unwatch(); uninterrupted && clean {
+	if uninterrupted := c.unwatch(); uninterrupted && resetting {
 		c.pool.keep(c.backend)
 		return
 	}
@@ -61,22 +61,29 @@ func (c *Conn) queueReset() {
 	c.resetting = true
 }
 
-// reset returns the connection to its state after login, if that is wanted and safe.
-func (c *Conn) reset() bool {
-	if !c.resetting {
-		if !c.reusable() || c.running || c.uncommitted && !c.inBlock {
-			return false
-		}
-		if c.inBlock {
-			c.Queue("ROLLBACK")
-		}
-		c.queueSync()
-		c.queueReset()
-		if c.write() != nil {
-			return false
-		}
+// startReset sends the connection back to its state after login, if that is wanted and safe.
+// The reply does not wait for that. The next call does, in finishReset, by when it is usually done.
+func (c *Conn) startReset() bool {
+	if c.resetting {
+		return !c.spoiled
 	}
-	return !c.spoiled && c.awaitReady(0) == nil
+	if !c.reusable() || c.running || c.uncommitted && !c.inBlock {
+		return false
+	}
+	if c.inBlock {
+		c.Queue("ROLLBACK")
+	}
+	c.queueSync()
+	c.queueReset()
+	return c.write() == nil
+}
+
+// finishReset makes sure that nothing is left of the last call, before anything of this one is sent.
+func (c *Conn) finishReset() error {
+	err := c.awaitReady(0)
+	c.answered, c.spoiled, c.droppedNotices = false, err != nil, 0
+	c.notices.Reset()
+	return err
 }
 
 // close hangs up, which rolls back. The slot is freed once the backend has gone, so that the count is true.
