@@ -17,7 +17,7 @@ import (
 //go:embed setup.sql
 var setupSQL string
 
-var rounds = flag.Int("rounds", 15, "how many times each measurement takes its turn")
+var rounds = flag.Int("rounds", 11, "how many times each measurement takes its turn")
 
 func main() {
 	flag.Parse()

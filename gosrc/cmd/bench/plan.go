@@ -32,7 +32,8 @@ func sqlWorkload(name, sql string, clients int, turn time.Duration, column strin
 var (
 	smallCall   = sqlWorkload("small call, ms", "SELECT 41 + 1 AS answer", 1, 200*time.Millisecond, "answer", 1, 42)
 	catalogCall = &workload{"catalog tool, ms", "add_one", `{"n":41}`, smallCall.sql, 1, 200 * time.Millisecond, "answer", 1, 42}
-	manyClients = sqlWorkload("16 clients, calls/s", smallCall.sql, 16, 700*time.Millisecond, "answer", 1, 42)
+	// Its turn is as long as a reused connection lives, so that logins weigh what they do in a steady state.
+	manyClients = sqlWorkload("16 clients, calls/s", smallCall.sql, 16, 2*time.Second, "answer", 1, 42)
 	manyRows    = sqlWorkload("10,000 rows, ms", "SELECT * FROM wide", 1, 300*time.Millisecond, "id", 10000, 1)
 	workloads   = []*workload{smallCall, catalogCall, manyClients, manyRows}
 )
