@@ -90,3 +90,22 @@ func TestCallTimeoutCannotBeLifted(t *testing.T) {
 	db.set("call_timeout", "1min")
 	assert.Contains(t, writer.sqlFails("SELECT pg_sleep(60)"), "canceling statement due to statement timeout")
 }
+
+// Postgres raises such a cancel after it has committed, as soon as it logs the commit's duration.
+func TestCancelDuringACommitThatSucceedsIsASuccess(t *testing.T) {
+	t.Parallel()
+	db := startWith(t, sandbox.Options{Settings: map[string]string{
+		"fsync": "on", "commit_delay": "100000", "commit_siblings": "0", "log_min_duration_statement": "10",
+	}})
+	owner := db.agent("owner").inSession()
+	db.admin("GRANT CREATE ON SCHEMA materialized TO owner")
+	for _, name := range []string{"a", "b", "c", "d"} {
+		call := owner.begin(t.Context(), "materialize", args{"name": name, "sql": "SELECT 1 AS x"})
+		eventually(t, "it commits", func() bool {
+			return len(call) > 0 || db.value("SELECT count(*) FROM pg_stat_activity WHERE query = 'COMMIT' AND state = 'active'") == "1"
+		})
+		owner.post(cancelMessage("1"))
+		answer := <-call
+		assert.Equal(t, answer.isError, db.value("SELECT to_regclass('materialized."+name+"')") == "", answer.text)
+	}
+}

@@ -221,7 +221,8 @@ func (c *Conn) Try(step func() error) error {
 
 // Commit makes the call's work durable. After any error but ErrOutcomeUnknown, it is not.
 func (c *Conn) Commit() error {
-	if c.inBlock {
+	explicit := c.inBlock
+	if explicit {
 		// In a failed block COMMIT rolls back without an error. This statement has one.
 		c.Queue("SAVEPOINT intact")
 		c.Queue("COMMIT")
@@ -249,6 +250,10 @@ func (c *Conn) Commit() error {
 		err = c.awaitReady(due)
 	}
 	c.spoiled = err != nil
+	if explicit && c.queued == 0 {
+		// COMMIT was acknowledged. A cancel that came during it can still raise an error afterwards.
+		return nil
+	}
 	if reported, ok := errors.AsType[*Error](err); err == nil || ok && !reported.isFatal() {
 		return err
 	}
