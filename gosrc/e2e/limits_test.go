@@ -5,6 +5,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -98,6 +100,61 @@ func TestStalledSocketsGiveWayAndAreClosed(t *testing.T) {
 	require.NoError(t, last.SetReadDeadline(time.Now().Add(patience)))
 	_, err := io.ReadAll(last)
 	assert.NoError(t, err, "the server hangs up")
+}
+
+func TestStalledBodiesKeepNoCancelOut(t *testing.T) {
+	t.Parallel()
+	db := start(t, "call_timeout", "10min")
+	reader := db.agent("reader").inSession()
+	reader.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	call := reader.begin(t.Context(), "execute_sql", args{"sql": "SELECT pg_sleep(300)"})
+	db.awaitRunning(1, "pg_sleep")
+	for range 2200 {
+		db.dial("POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n{")
+	}
+	assert.Equal(t, http.StatusAccepted, reader.post(cancelMessage("1")).status)
+	assert.Contains(t, (<-call).text, "was cancelled")
+}
+
+func TestSocketThatNeverReadsIsClosed(t *testing.T) {
+	t.Parallel()
+	socket := start(t).dial("")
+	require.NoError(t, socket.SetWriteDeadline(time.Now().Add(2*patience)))
+	var err error
+	for requests := strings.Repeat("GET /nope HTTP/1.1\r\nHost: localhost\r\n\r\n", 1000); err == nil; {
+		_, err = io.WriteString(socket, requests)
+	}
+	assert.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+}
+
+func TestEveryCallInABatchCounts(t *testing.T) {
+	t.Parallel()
+	db := start(t, "max_connections", "1")
+	reader := db.agent("reader")
+	finish := db.hold(reader)
+	batch := "[" + strings.Join(slices.Repeat([]string{callMessage("execute_sql", args{"sql": "SELECT 1"})}, 32), ",") + "]"
+	var refused atomic.Int32
+	inParallel(100, func(int) {
+		answer, err := reader.send(t.Context(), batch)
+		assert.NoError(t, err)
+		assert.Contains(t, answer.body, "busy")
+		if answer.status == http.StatusServiceUnavailable {
+			refused.Add(1)
+		}
+	})
+	assert.Positive(t, refused.Load())
+	assert.Equal(t, heldResult, finish())
+}
+
+func TestCapsStopRecordsOfUserTypes(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	db.admin("CREATE TYPE mood AS ENUM ('sad')")
+	const endless = "SELECT (generate_series(1, 2000000000), 'sad'::mood)"
+	assert.Contains(t, reader.sqlFails(endless), "10000 rows")
+	assert.Contains(t, reader.fails("query", args{"sql": endless}), "Add a LIMIT")
+	assert.Contains(t, reader.ok("query", args{"sql": endless + " LIMIT 5", "max_rows": 1}), `"rows":[[{"f1":1,"f2":"sad"}]],"row_count":1,"truncated":true`)
 }
 
 func TestUnreadRepliesSpendOnlyTheirBudget(t *testing.T) {

@@ -9,8 +9,12 @@ import (
 	"mcp_endpoint/gosrc/pgjson"
 )
 
-// wireToJSONRatio bounds how much larger a row is on the wire than as JSON: an int8 in an array is 12 bytes or 2.
-const wireToJSONRatio = 6
+const (
+	// wireToJSONRatio bounds how much larger a row is on the wire than as JSON: an int8 in an array is 12 bytes or 2.
+	wireToJSONRatio = 6
+	// maxSkippedRows bounds how far past a cap a statement may run so that held rows can be written.
+	maxSkippedRows = 100_000
+)
 
 // Layout says how rows are written, and how many.
 type Layout struct {
@@ -91,6 +95,7 @@ type rowWriter struct {
 	// held rows wait for the statement's end, when the types met inside anonymous records can be looked up.
 	held     [][]byte
 	heldSize int
+	skipped  int
 }
 
 func (w *rowWriter) open() error {
@@ -127,8 +132,16 @@ func (w *rowWriter) onRow() error {
 			return err
 		}
 	}
-	if w.Exceeded != NoCap && !w.Finish && w.held == nil {
+	if w.Exceeded == NoCap || w.Finish {
+		return nil
+	}
+	// Objects over a cap are never sent, so held ones need not be written.
+	if w.held == nil || w.Objects {
 		return errCapped
+	}
+	if w.skipped++; w.skipped > maxSkippedRows {
+		return errors.New("a long result cannot be cut short while it has anonymous records that hold user-defined types\n" +
+			"HINT: Add a LIMIT, or cast the record to text.")
 	}
 	return nil
 }

@@ -2,22 +2,21 @@ package transport
 
 import (
 	"crypto/rand"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/mcp"
-	"mcp_endpoint/gosrc/memory"
 )
 
 const (
 	// MaxHeaderSize bounds a request's headers.
 	MaxHeaderSize = 32 << 10
-	// maxRequests bounds the requests in flight, which HTTP/2 would otherwise multiply by its streams.
-	maxRequests = 2048
+	// maxRequests bounds the requests being answered. With maxArriving it stays below the ceiling on sockets.
+	maxRequests = 1024
 
 	sessionHeader = "Mcp-Session-Id"
 	versionHeader = "Mcp-Protocol-Version"
@@ -37,6 +36,7 @@ type HTTP struct {
 	dispatcher
 	ready    func() bool
 	site     atomic.Pointer[Site]
+	bodies   bodies
 	requests atomic.Int32
 }
 
@@ -70,7 +70,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPost:
 		h.post(w, r, database)
 	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":
-		w.WriteHeader(http.StatusNoContent)
+		answerBriefly(w, http.StatusNoContent)
 	default:
 		w.Header().Set("Allow", http.MethodPost)
 		refuse(w, http.StatusMethodNotAllowed, "send MCP messages with POST; there is no stream to open and no session to end")
@@ -86,14 +86,9 @@ func (s *Site) route(path string) (database string, found bool) {
 }
 
 func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
-	defer h.requests.Add(-1)
-	if h.requests.Add(1) > maxRequests {
-		refuse(w, http.StatusServiceUnavailable, "the endpoint is busy: too many requests are in flight; try again shortly")
-		return
-	}
 	lease := h.engine.Memory.Lease()
 	defer lease.Close()
-	body, ok := readBody(w, r, lease)
+	body, ok := h.bodies.read(w, r, lease)
 	if !ok {
 		return
 	}
@@ -117,30 +112,22 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
 	accepted := h.accept(r.Context(), r.Header.Get(sessionHeader), caller, requests, batch)
 	defer accepted.close()
 
-	switch replies := h.answer(accepted); {
-	case len(replies) == 0:
-		w.WriteHeader(http.StatusAccepted)
-	case !batch && statusOf(requests[0], replies[0]) != http.StatusOK:
-		writeRefusal(w, statusOf(requests[0], replies[0]), replies[0])
-	default:
-		stream.reply(replies, batch)
+	count := int32(len(accepted.pending))
+	if count == 0 {
+		answerBriefly(w, http.StatusAccepted)
+		return
 	}
-}
-
-func readBody(w http.ResponseWriter, r *http.Request, lease *memory.Lease) (body []byte, ok bool) {
-	var err error = &http.MaxBytesError{}
-	if r.ContentLength <= mcp.MaxMessageSize {
-		body, err = lease.ReadAll(http.MaxBytesReader(w, r.Body, mcp.MaxMessageSize))
+	defer h.requests.Add(-count)
+	if h.requests.Add(count) > maxRequests {
+		refuse(w, http.StatusServiceUnavailable, "the endpoint is busy: too many requests are in flight; try again shortly")
+		return
 	}
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge:
-		refuse(w, http.StatusRequestEntityTooLarge, "the request body is larger than 4 MiB")
-	case errors.Is(err, memory.ErrBusy):
-		refuse(w, http.StatusServiceUnavailable, err.Error())
-	case err != nil:
-		refuse(w, http.StatusBadRequest, "the request body did not arrive whole")
+	replies := h.answer(accepted)
+	if status := statusOf(requests[0], replies[0]); !batch && status != http.StatusOK {
+		writeRefusal(w, status, replies[0])
+		return
 	}
-	return body, err == nil
+	stream.reply(replies, batch)
 }
 
 // statusOf is 200 unless the message itself is at fault. It is never 401, which sends clients off into OAuth.
@@ -162,9 +149,10 @@ func probe(w http.ResponseWriter, r *http.Request, healthy bool) {
 		w.Header().Set("Allow", "GET, HEAD")
 		refuse(w, http.StatusMethodNotAllowed, "a probe takes GET")
 	case healthy:
+		answerBriefly(w, http.StatusOK)
 		_, _ = w.Write([]byte("ok\n")) // A prober that left needs no answer.
 	default:
-		http.Error(w, "Postgres is not accepting connections", http.StatusServiceUnavailable)
+		refuse(w, http.StatusServiceUnavailable, "Postgres is not accepting connections")
 	}
 }
 
@@ -189,6 +177,15 @@ func refuse(w http.ResponseWriter, status int, message string) {
 
 func writeRefusal(w http.ResponseWriter, status int, reply *mcp.Reply) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
+	answerBriefly(w, status)
 	_ = mcp.Write(w, "", []*mcp.Reply{reply}, false, "\n") // A client that left needs no answer.
+}
+
+// answerBriefly starts an answer that takes no work, so that a client cannot hold its socket
+// by leaving the answer unread or its own body unsent.
+func answerBriefly(w http.ResponseWriter, status int) {
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(briefTimeout))
+	_ = control.SetWriteDeadline(time.Now().Add(2 * briefTimeout))
+	w.WriteHeader(status)
 }

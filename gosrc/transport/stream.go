@@ -13,8 +13,8 @@ const (
 	keepAliveInterval = 15 * time.Second
 	// replyTimeout is how long a client may take to read a reply, whose memory stays reserved until then.
 	replyTimeout = 30 * time.Second
-	// eventTimeout is short because an event is sent during a call, which holds a Postgres connection.
-	eventTimeout = 2 * time.Second
+	// briefTimeout is for a few bytes, such as an event, which is sent while its call holds a Postgres connection.
+	briefTimeout = 2 * time.Second
 	eventPrefix  = "event: message\ndata: "
 )
 
@@ -51,7 +51,7 @@ func (s *stream) sendEarly(text string) {
 	}
 	s.setHeaders()
 	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(time.Now().Add(eventTimeout))
+	_ = control.SetWriteDeadline(time.Now().Add(briefTimeout))
 	_, _ = s.w.Write([]byte(text))
 	_ = control.Flush()
 	_ = control.SetWriteDeadline(time.Time{})
