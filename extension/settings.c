@@ -68,7 +68,10 @@ static const Setting settings[] = {
 
 /* What Go needs to know to connect back to this server. */
 static const char *const server_settings[] = {
-	"port", "unix_socket_directories", "listen_addresses", "max_connections", "superuser_reserved_connections"
+	"port", "unix_socket_directories", "listen_addresses", "max_connections", "superuser_reserved_connections",
+#if PG_VERSION_NUM >= 160000
+	"reserved_connections",
+#endif
 };
 
 void

@@ -80,6 +80,7 @@ func TestArgumentsAreReadWithoutLoss(t *testing.T) {
 		{"text[]", `["a,b","NULL","\"\\",""]`, `["a,b","NULL","\"\\",""]`}, {"mood", `"glad"`, `"glad"`}, {"mood[]", `["sad"]`, `["sad"]`},
 		{"jsonb", `{"n":12345678901234567890}`, `{"n":12345678901234567890}`}, {"jsonb", `"[1]"`, `[1]`}, {"jsonb", `"5"`, `"5"`},
 		{"jsonb[]", `[[1],{"a":"b"}]`, `[[1],{"a":"b"}]`}, {"bytea", `"3q2+7w=="`, `"3q2+7w=="`}, {"bytea", `"\\xde"`, "base64"},
+		{"jsonb", `"{\"a\":1,}"`, "not valid JSON"}, {"box[]", `["(1,1),(0,0)","(2,2),(1,1)"]`, `["(1,1),(0,0)","(2,2),(1,1)"]`},
 		{"timestamptz", `"2025-07-04T01:00:00+02:00"`, `"2025-07-03T23:00:00Z"`},
 	} {
 		db.admin(fmt.Sprintf(`SELECT aidb.create_sql_tool('echo', 'd', 'SELECT ${v} AS v',

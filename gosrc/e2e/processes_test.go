@@ -64,6 +64,7 @@ func TestEndpointReturnsAndTheClusterCarriesOn(t *testing.T) {
 		require.NoError(t, session.Ping(t.Context()), signal)
 	}
 
+	require.NoError(t, syscall.Kill(pid, syscall.SIGHUP))
 	db.admin("SELECT pg_cancel_backend((" + supervisorPID + "))")
 	assert.Equal(t, `[{"n":1}]`, writer.sql("TABLE t"))
 	assert.Equal(t, [][]string{{strconv.Itoa(pid), db.URL(), "4", "t"}},

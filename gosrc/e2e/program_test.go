@@ -47,7 +47,7 @@ func TestProgramExitCodes(t *testing.T) {
 		{"--help", 0, "apply"}, {"--version", 0, mcp.Version}, {"stdio --help", 0, "--remote"},
 		{"frobnicate", 2, "unknown command"}, {"check", 2, "--help"}, {"apply", 2, "at least 1"}, {"stdio --nope", 2, "unknown flag"},
 		{"stdio --remote http://localhost/mcp --dsn x", 2, "no effect"}, {"stdio --cacert x", 2, "--remote"},
-		{"stdio --toolsets shema", 1, "no toolset"}, {"apply missing.yaml", 1, "missing.yaml"},
+		{"stdio --import-urls localhost/data", 2, "--import-urls"}, {"stdio --toolsets shema", 1, "no toolset"}, {"apply missing.yaml", 1, "missing.yaml"},
 		// With no input, the program would open no connection even if it accepted these.
 		{"stdio --remote http://db.invalid/mcp", 1, "plain HTTP"}, {"stdio --remote http://me:secret@localhost/mcp", 1, "PGPASSWORD"},
 	} {

@@ -119,7 +119,7 @@ func (r rawSettings) engineSettings() (engine.Settings, error) {
 	socketDirs, _ := splitNames(r["postgres.unix_socket_directories"], false)
 	server, err := pg.LocalServer(append(socketDirs, "")[0], r.postgresLoopback(), r.number("postgres.port"))
 	room := r.number("postgres.max_connections") - r.number("postgres.superuser_reserved_connections") -
-		engine.UrgentConnections - spareConnections
+		r.number("postgres.reserved_connections") - engine.UrgentConnections - spareConnections
 
 	toolsets := splitWords(strings.ToLower(r["toolsets"]))
 	if slices.Equal(toolsets, []string{"all"}) {

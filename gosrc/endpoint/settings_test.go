@@ -30,8 +30,8 @@ func TestTCPFallbackGoesOnlyWherePostgresListens(t *testing.T) {
 
 func TestPostgresKeepsSpareConnections(t *testing.T) {
 	settings, err := rawSettings{
-		"max_connections": "32", "postgres.max_connections": "20", "postgres.superuser_reserved_connections": "3",
+		"max_connections": "32", "postgres.max_connections": "20", "postgres.superuser_reserved_connections": "3", "postgres.reserved_connections": "1",
 	}.engineSettings()
 	require.NoError(t, err)
-	assert.Equal(t, 13, settings.MaxConnections)
+	assert.Equal(t, 12, settings.MaxConnections)
 }

@@ -2,6 +2,8 @@
 package specfile
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,9 +23,12 @@ type Spec struct {
 }
 
 // Read returns the specs in a file, which may hold several YAML documents. An error starts with "file:line".
-func Read(file string, content io.Reader) (specs []Spec, err error) {
+func Read(file string, content []byte) (specs []Spec, err error) {
 	r := reader{file: file}
-	for decoder := yaml.NewDecoder(content); ; {
+	if json.Valid(content) {
+		content = jsonEscape.ReplaceAllFunc(content, yamlEscape)
+	}
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
@@ -38,6 +43,17 @@ func Read(file string, content io.Reader) (specs []Spec, err error) {
 		return nil, fmt.Errorf("%s:1: the file holds no models and no metrics", file)
 	}
 	return r.specs, nil
+}
+
+var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\.`)
+
+// yamlEscape respells the two escapes that JSON has and the YAML library lacks: a surrogate pair and a slash.
+func yamlEscape(escape []byte) []byte {
+	var character string
+	if len(escape) == 2 && escape[1] != '/' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil {
+		return escape
+	}
+	return []byte(character)
 }
 
 var syntaxErrorStart = regexp.MustCompile(`^yaml: (line (\d+): )?`)

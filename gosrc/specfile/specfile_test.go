@@ -20,7 +20,7 @@ func TestEveryLayoutGivesTheSameSpec(t *testing.T) {
 		"{\n\t\"models\": [\n\t\t" + strings.Replace(want, "é", `\u00e9`, 1) + "\n\t]\n}",
 		"base: &base {name: other, on: true}\nsemantic: [{name: é, <<: [*base, {values: [007, 0.10, 12345678901234567890123, 2025-01-01, no, ~]}]}]",
 	} {
-		specs, err := Read("f", strings.NewReader(content))
+		specs, err := Read("f", []byte(content))
 		require.NoError(t, err, content)
 		require.Len(t, specs, 1, content)
 		assert.Equal(t, want, specs[0].JSON, content)
@@ -39,17 +39,23 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"- &a {<<: *a}":            "f:1: the file expands",
 		"&a {semantic: *a}":        "f:1: ",
 	} {
-		_, err := Read("f", strings.NewReader(content))
+		_, err := Read("f", []byte(content))
 		assert.ErrorContains(t, err, want, content)
 	}
 }
 
 func TestLocate(t *testing.T) {
-	specs, err := Read("f", strings.NewReader("metrics: []\nmodels:\n- name: m\n  measures:\n  - name: a\n  - name: b\n    expr:\n      x\n"))
+	specs, err := Read("f", []byte("metrics: []\nmodels:\n- name: m\n  measures:\n  - name: a\n  - name: b\n    expr:\n      x\n"))
 	require.NoError(t, err)
 	for message, want := range map[string]string{
 		"measures[1].expr: bad": "f:7", "measures[1].agg: is required": "f:6", "measures[9]: x": "f:4", "permission denied": "f:3",
 	} {
 		assert.Equal(t, want, specs[0].Locate(message), message)
 	}
+}
+
+func TestJSONEscapes(t *testing.T) {
+	specs, err := Read("f", []byte(`[{"a": "\ud83d\ude00 \/ \\ud83d\\ude00 \u00e9\n"}]`))
+	require.NoError(t, err)
+	assert.Equal(t, `{"a":"😀 / \\ud83d\\ude00 é\n"}`, specs[0].JSON)
 }

@@ -18,6 +18,7 @@ const maxArgumentValues = 100_000
 
 var (
 	numberText = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$|^[-+]?Infinity$|^NaN$`)
+	jsonStart  = regexp.MustCompile(`^" *[{[]`)
 	// The bounds keep 1e999999999 from being multiplied out.
 	integerText = regexp.MustCompile(`^[-+]?\d{1,40}(\.\d{0,40})?([eE][-+]?\d{1,2})?$`)
 )
@@ -140,7 +141,10 @@ func unwrap(value rawjson.Value) rawjson.Value {
 // scalarText gives a value as Postgres reads it. Its error completes a sentence about the argument.
 func scalarText(param Param, value rawjson.Value) (string, error) {
 	if param.Kind == JSON {
-		return string(unwrap(value)), nil
+		if value = unwrap(value); value.IsString() && jsonStart.Match(value) {
+			return "", errors.New("is a string that starts like an object or array but is not valid JSON")
+		}
+		return string(value), nil
 	}
 	text, err := value.Text()
 	if err != nil {

@@ -118,14 +118,17 @@ func (r *Remote) setHeaders(request *http.Request, headers mcp.Headers) {
 
 // readEvents relies on the endpoint sending each message as one data line.
 func readEvents(stream io.Reader, receive func([]byte)) error {
-	for reader := bufio.NewReader(stream); ; {
+	for reader, answered := bufio.NewReader(stream), false; ; {
 		line, err := reader.ReadBytes('\n')
-		if errors.Is(err, io.EOF) && len(line) == 0 {
+		if err != nil && answered {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrNoAnswer, err)
 		}
 		if message, isData := bytes.CutPrefix(line, []byte("data:")); isData {
+			var sent struct{ Method string }
+			// Anything but a notification is the reply, and a batch of replies is no object.
+			answered = answered || json.Unmarshal(message, &sent) != nil || sent.Method == ""
 			receive(bytes.TrimSpace(message))
 		}
 	}

@@ -23,7 +23,8 @@ func McpEndpointMain() C.int {
 	// The postmaster's PG* and proxy variables were not meant for logins or downloads made on behalf of others.
 	os.Clearenv()
 	debug.SetMemoryLimit(softMemoryLimit)
-	signal.Ignore(syscall.SIGPIPE)
+	// A reload may signal every process of the cluster. Settings come from the supervisor.
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGHUP)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	endpoint.Run(ctx, os.Stdin, os.Stdout)

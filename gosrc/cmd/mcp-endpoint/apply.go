@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -47,7 +46,7 @@ func readSpecs(files []string) (models, metrics []specfile.Spec, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		specs, err := specfile.Read(file, bytes.NewReader(content))
+		specs, err := specfile.Read(file, content)
 		if err != nil {
 			return nil, nil, err
 		}

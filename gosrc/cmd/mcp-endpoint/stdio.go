@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/materialize"
 	"mcp_endpoint/gosrc/transport"
 )
 
@@ -36,6 +38,9 @@ func stdioCommand() *cobra.Command {
 		})
 		if settings.MaxRows < 1 || settings.CallTimeout <= 0 {
 			return errors.New("--max-rows and --call-timeout must be above zero")
+		}
+		if err := materialize.CheckPrefixes(settings.ImportURLs); err != nil {
+			return fmt.Errorf("--import-urls: %w", err)
 		}
 		return err
 	}

@@ -30,7 +30,7 @@ func (d *definition) run(call *tools.Call) error {
 	args := make([]any, len(d.params))
 	for i, param := range d.params {
 		if call.Args.Has(param.Name) {
-			args[i] = postgresText(call.Args[param.Name])
+			args[i] = param.text(call.Args[param.Name])
 		} else if param.Default != nil {
 			args[i] = *param.Default
 		}
@@ -50,7 +50,7 @@ func (d *definition) callFunction(call *tools.Call) error {
 			omitted = param.Name
 			continue
 		}
-		args = append(args, postgresText(call.Args[param.Name]))
+		args = append(args, param.text(call.Args[param.Name]))
 		item := fmt.Sprintf("$%d::%s", len(args), param.Type)
 		if omitted != "" {
 			// Postgres cannot skip an argument of a variadic function, even by name.
@@ -67,25 +67,29 @@ func (d *definition) callFunction(call *tools.Call) error {
 	return call.WriteObjects(fmt.Sprintf("SELECT * FROM %s(%s)", d.statement, strings.Join(list, ", ")), args...)
 }
 
-// postgresText turns an array argument into a literal. A scalar is text already, or nil.
-func postgresText(arg any) any {
-	if elements, isArray := arg.([]any); isArray {
-		return arrayLiteral(elements)
+// text turns an array argument into a literal. A scalar is text already, or nil.
+func (p parameter) text(arg any) any {
+	elements, isArray := arg.([]any)
+	switch {
+	case !isArray:
+		return arg
+	case p.Type == "pg_catalog.box[]": // The one built-in type with a delimiter of its own.
+		return arrayLiteral(elements, ";")
 	}
-	return arg
+	return arrayLiteral(elements, ",")
 }
 
-func arrayLiteral(elements []any) string {
+func arrayLiteral(elements []any, delimiter string) string {
 	texts := make([]string, len(elements))
 	for i, element := range elements {
 		switch element := element.(type) {
 		case []any:
-			texts[i] = arrayLiteral(element)
+			texts[i] = arrayLiteral(element, delimiter)
 		case string:
 			texts[i] = sqltext.QuoteElement(element)
 		default:
 			texts[i] = "NULL"
 		}
 	}
-	return "{" + strings.Join(texts, ",") + "}"
+	return "{" + strings.Join(texts, delimiter) + "}"
 }
