@@ -127,3 +127,32 @@ func TestDeadConnectionIsReplacedUnseen(t *testing.T) {
 	}
 	assert.Equal(t, "14", db.value("SELECT last_value FROM runs"))
 }
+
+func TestRepeatedQuerySeesEveryChange(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t, "reuse_connections", "on")
+	db.admin("CREATE SEQUENCE runs; GRANT ALL ON runs TO writer; CREATE SCHEMA writer AUTHORIZATION writer")
+	const query = "SELECT *, nextval('runs') AS run FROM t"
+	for _, step := range [][2]string{
+		{"", `[{"n":1,"run":1}]`}, {"", `[{"n":1,"run":2}]`},
+		{"ALTER TABLE t ALTER n TYPE float4", `[{"n":1,"run":3}]`},
+		{"ALTER TABLE t RENAME n TO m", `[{"m":1,"run":4}]`},
+		{"ALTER TABLE t ADD price money", `column "price"`},
+		{"ALTER TABLE t DROP price", `[{"m":1,"run":5}]`},
+		{"CREATE TABLE writer.t AS SELECT 7::float4 AS m", "permission denied"},
+		{"GRANT SELECT ON writer.t TO writer", `[{"m":7,"run":6}]`},
+		{"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE usename = 'writer'", `[{"m":7,"run":7}]`},
+	} {
+		db.admin(step[0])
+		assert.Contains(t, writer.call("execute_sql", args{"sql": query}).text, step[1], step[0])
+	}
+	db.admin("ALTER TABLE writer.t ADD price money")
+	writer.fails("query", args{"sql": query})
+	db.admin("ALTER TABLE writer.t DROP price")
+	writer.ok("query", args{"sql": query})
+
+	for _, tool := range []string{"execute_sql", "query"} {
+		now := args{"sql": "SELECT 'now'::timestamptz"}
+		assert.NotEqual(t, writer.ok(tool, now), writer.ok(tool, now))
+	}
+}

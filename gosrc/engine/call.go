@@ -116,7 +116,7 @@ func (j *job) asCaller(ctx context.Context, work func(*tools.Call) error) (err e
 	return err
 }
 
-// attempt asks for another only if it was given a reused connection that had died, so that nothing has run.
+// attempt asks for another only if it was given a stale reused connection, so that nothing has run.
 func (j *job) attempt(work func(*tools.Call) error) (again bool, err error) {
 	if err := j.failures.check(j); err != nil {
 		return false, err
@@ -139,7 +139,7 @@ func (j *job) attempt(work func(*tools.Call) error) (again bool, err error) {
 		j.call.Out.Reset()
 	}
 	j.notices = conn.Notices()
-	return err != nil && conn.WasDead(), err
+	return err != nil && conn.WasStale(), err
 }
 
 // applicationName keeps only what a real tool's name can hold: the name is the caller's, and unchecked so far.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/sqltext"
@@ -55,8 +54,8 @@ func (p *Pool) Acquire(ctx context.Context, login Login, application string, lea
 	conn.lease = lease
 	conn.unwatch = context.AfterFunc(ctx, conn.interrupt)
 	if err := conn.open(login, application); err != nil {
-		wasDead := conn.WasDead()
-		if conn.Release(); wasDead {
+		wasStale := conn.WasStale()
+		if conn.Release(); wasStale {
 			return p.Acquire(ctx, login, application, lease, admit)
 		}
 		return nil, err
@@ -70,9 +69,8 @@ func (c *Conn) open(login Login, application string) error {
 		return err
 	}
 	if c.application != application {
-		c.queue(&pgproto3.Query{String: "SET application_name = " + sqltext.QuoteLiteral(application)})
-		c.queued++
-		c.syncs++
+		c.Queue("SET application_name = " + sqltext.QuoteLiteral(application))
+		c.EndLookups()
 	}
 	if login.Remote && !c.vetted {
 		return c.vet(login)

@@ -27,6 +27,7 @@ type Conn struct {
 	unwatch func() bool
 
 	types          pgjson.Types
+	lookedUpTypes  bool
 	notices        strings.Builder
 	droppedNotices int
 
@@ -60,6 +61,8 @@ type backend struct {
 	vetted      bool
 	exited      chan struct{}
 	stopOnce    sync.Once
+	// last is the unnamed statement, if it may run again.
+	last parsedQuery
 	// syncs counts the ReadyForQuery messages still due.
 	syncs int
 }
@@ -88,8 +91,8 @@ func (c *Conn) Notice(line string) {
 // Taint keeps the connection from serving a later call. It is for state that DISCARD ALL does not clear.
 func (c *Conn) Taint() { c.tainted = true }
 
-// WasDead reports whether this is a reused connection that ended before the call got anything from it.
-func (c *Conn) WasDead() bool { return c.reused && c.spoiled && !c.answered && c.ctx.Err() == nil }
+// WasStale reports whether this is a reused connection that proved useless before any of the call had run on it.
+func (c *Conn) WasStale() bool { return c.reused && c.spoiled && !c.answered && c.ctx.Err() == nil }
 
 // send writes what is queued and asks for the answers without committing.
 func (c *Conn) send() error {
@@ -204,7 +207,7 @@ func (c *Conn) Begin(readOnly bool) {
 	c.inBlock = true
 }
 
-// EndLookups ends the implicit transaction of the look-ups so far, so that the next statement starts
+// EndLookups ends the implicit transaction of the endpoint's own statements so far, so that the next starts
 // its own, as VACUUM or SET TRANSACTION must. It costs no round trip.
 func (c *Conn) EndLookups() { c.queueSync() }
 

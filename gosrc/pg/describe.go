@@ -19,6 +19,9 @@ type Statement struct {
 	// Columns is nil for a statement that returns no rows, and empty for one whose rows have no columns.
 	Columns []Column
 	conn    *Conn
+	parsed  parsedQuery
+	// repeated means that it was parsed for an earlier call.
+	repeated bool
 }
 
 // Column is one column of a statement's result.
@@ -27,31 +30,46 @@ type Column struct {
 	Codec *pgjson.Codec
 }
 
+// shape is the names and types of a result's columns.
+type shape struct {
+	names []string
+	oids  []uint32
+}
+
+func shapeOf(body []byte) (*shape, error) {
+	var description pgproto3.RowDescription
+	err := description.Decode(body)
+	result := new(shape)
+	for _, field := range description.Fields {
+		result.names, result.oids = append(result.names, string(field.Name)), append(result.oids, field.DataTypeOID)
+	}
+	return result, err
+}
+
 // Describe parses a caller's statement and refuses, before anything runs, one whose result could not be rendered.
 // The extended protocol takes one statement only, so nothing here splits SQL.
 func (c *Conn) Describe(sql string) (*Statement, error) {
-	description, err := c.parse(sql)
-	if err != nil {
-		return nil, err
+	result, repeated := c.last.shape, c.last.shape != nil && c.last.sql == sql
+	if !repeated {
+		var err error
+		if result, err = c.parse(sql); err != nil {
+			return nil, err
+		}
 	}
-	statement := &Statement{conn: c}
-	if description == nil {
+	statement := &Statement{conn: c, parsed: parsedQuery{sql, result}, repeated: repeated}
+	if result == nil {
 		return statement, nil
 	}
-
-	oids := make([]uint32, len(description.Fields))
-	statement.Columns = make([]Column, len(oids))
-	for i, field := range description.Fields {
-		oids[i], statement.Columns[i].Name = field.DataTypeOID, string(field.Name)
-	}
-	if err := c.loadTypes(oids); err != nil {
+	if err := c.loadTypes(result.oids); err != nil {
 		return nil, err
 	}
-	for i := range statement.Columns {
-		column := &statement.Columns[i]
-		if column.Codec, err = c.types.Codec(oids[i]); err != nil {
-			return nil, fmt.Errorf("column %q: %w", column.Name, err)
+	statement.Columns = make([]Column, len(result.names))
+	for i, name := range result.names {
+		codec, err := c.types.Codec(result.oids[i])
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %w", name, err)
 		}
+		statement.Columns[i] = Column{Name: name, Codec: codec}
 	}
 	return statement, nil
 }
@@ -59,12 +77,13 @@ func (c *Conn) Describe(sql string) (*Statement, error) {
 // Check refuses a caller's text unless it is exactly one valid statement, and not transaction control.
 // It is for text that is about to be placed inside another statement. It reports whether the statement returns rows.
 func (c *Conn) Check(sql string) (returnsRows bool, err error) {
-	description, err := c.parse(sql)
-	return description != nil, err
+	result, err := c.parse(sql)
+	return result != nil, err
 }
 
-// parse makes sql the unnamed statement. The description is nil if it returns no rows, and valid until the next read.
-func (c *Conn) parse(sql string) (*pgproto3.RowDescription, error) {
+// parse makes sql the unnamed statement. The shape is nil if it returns no rows.
+func (c *Conn) parse(sql string) (*shape, error) {
+	c.last = parsedQuery{}
 	c.queueParse("", sql)
 	c.queue(&pgproto3.Describe{ObjectType: 'S'})
 	if err := c.send(); err != nil {
@@ -86,8 +105,7 @@ func (c *Conn) parse(sql string) (*pgproto3.RowDescription, error) {
 				return nil, c.lose(err)
 			}
 			c.running = false
-			description := new(pgproto3.RowDescription)
-			return description, description.Decode(body)
+			return shapeOf(body)
 		}
 	}
 }
@@ -98,6 +116,7 @@ func (c *Conn) loadTypes(oids []uint32) error {
 	if len(unknown) == 0 {
 		return nil
 	}
+	c.lookedUpTypes = true
 	list := make([]string, len(unknown))
 	for i, oid := range unknown {
 		list[i] = strconv.FormatUint(uint64(oid), 10)

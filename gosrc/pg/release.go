@@ -55,9 +55,10 @@ func (c *Conn) reusable() bool {
 	return !c.spoiled && !c.tainted && time.Now().Before(c.expires)
 }
 
+// queueReset avoids the simple protocol, which would drop the unnamed statement.
 func (c *Conn) queueReset() {
-	c.queue(&pgproto3.Query{String: "DISCARD ALL"})
-	c.syncs++
+	c.queueInternal("DISCARD ALL", nil)
+	c.queueSync()
 	c.resetting = true
 }
 

@@ -63,6 +63,11 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 	if err := c.send(); err != nil {
 		return Outcome{}, err
 	}
+	if s.repeated {
+		if err := c.awaitRebind(); err != nil {
+			return Outcome{}, err
+		}
+	}
 	affected, err := c.readRows(writer.onRow)
 	if err == nil {
 		err = writer.writeHeld()
@@ -75,6 +80,7 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 	if s.Columns == nil {
 		return writer.Outcome, nil
 	}
+	c.remember(s.parsed)
 	_, err = out.Write([]byte("]"))
 	return writer.Outcome, err
 }

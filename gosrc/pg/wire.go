@@ -16,6 +16,7 @@ import (
 
 // Messages from the backend, by their type byte.
 const (
+	bindComplete    = '2'
 	commandComplete = 'C'
 	copyIn          = 'G'
 	copyOut         = 'H'

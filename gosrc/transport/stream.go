@@ -49,7 +49,8 @@ func (s *stream) sendEarly(text string) {
 	if s.ended || !s.events {
 		return
 	}
-	s.setHeaders()
+	s.setContentType()
+	s.w.Header().Set("X-Accel-Buffering", "no")
 	control := http.NewResponseController(s.w)
 	_ = control.SetWriteDeadline(time.Now().Add(briefTimeout))
 	_, _ = s.w.Write([]byte(text))
@@ -60,7 +61,7 @@ func (s *stream) sendEarly(text string) {
 
 func (s *stream) reply(replies []*mcp.Reply, batch bool) {
 	s.end()
-	s.setHeaders()
+	s.setContentType()
 	prefix, suffix := "", "\n"
 	if s.events {
 		prefix, suffix = eventPrefix, "\n\n"
@@ -79,13 +80,10 @@ func (s *stream) end() {
 	}
 }
 
-func (s *stream) setHeaders() {
-	header := s.w.Header()
-	if !s.events {
-		header.Set("Content-Type", "application/json")
-		return
+func (s *stream) setContentType() {
+	if s.events {
+		s.w.Header().Set("Content-Type", "text/event-stream")
+	} else {
+		s.w.Header().Set("Content-Type", "application/json")
 	}
-	header.Set("Content-Type", "text/event-stream")
-	header.Set("Cache-Control", "no-store")
-	header.Set("X-Accel-Buffering", "no")
 }
