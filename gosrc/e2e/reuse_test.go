@@ -146,10 +146,12 @@ func TestRepeatedQuerySeesEveryChange(t *testing.T) {
 		db.admin(step[0])
 		assert.Contains(t, writer.call("execute_sql", args{"sql": query}).text, step[1], step[0])
 	}
+	read := args{"sql": "SELECT * FROM t"}
+	before := writer.ok("query", read)
 	db.admin("ALTER TABLE writer.t ADD price money")
-	writer.fails("query", args{"sql": query})
+	assert.Contains(t, writer.fails("query", read), `column "price"`)
 	db.admin("ALTER TABLE writer.t DROP price")
-	writer.ok("query", args{"sql": query})
+	assert.Equal(t, before, writer.ok("query", read))
 
 	for _, tool := range []string{"execute_sql", "query"} {
 		now := args{"sql": "SELECT 'now'::timestamptz"}
