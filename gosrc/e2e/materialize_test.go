@@ -231,12 +231,7 @@ func TestMaterializedTablesSurviveDump(t *testing.T) {
 	site.maker.ok("materialize", args{"name": "gone", "sql": "SELECT 1"})
 	site.maker.sql("DROP TABLE materialized.gone")
 
-	site.admin("CREATE DATABASE restored")
-	dump := filepath.Join(site.Dir, "dump")
-	for _, command := range [][]string{{"pg_dump", "-Fc", "-f", dump, "postgres"}, {"pg_restore", "--exit-on-error", "-d", "restored", dump}} {
-		output, err := site.Command(command[0], command[1:]...).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
+	site.restoreCopy()
 	assert.Equal(t, [][]string{{"2"}}, site.adminIn("restored", "SELECT count(*) FROM aidb.materialized_origins"))
 	maker := site.maker.at(site.URL() + "/restored")
 	for n, d := range []string{"postgres!", "restored!"} {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -285,17 +284,11 @@ func TestSchemaNotes(t *testing.T) {
 	db, reader := startStore(t)
 	db.admin(`SELECT aidb.annotate_table('store.orders', 'Totals are <gross>', ARRAY['TABLE store.orders'], ARRAY['region', 'placed']);
 		SELECT aidb.annotate_table('store.lines', 'Gone soon'); DROP TABLE store.lines; ALTER TABLE store.orders RENAME TO sales;
-		INSERT INTO aidb.model_definitions (name, relation, spec, outline, members)
-		VALUES ('sales', 'store.sales', '{}', '{"required_filters": ["region", "state"]}', '{}')`)
+		SELECT aidb.create_semantic_model(aidb.draft_semantic_model('store.sales') || '{"safety": {"require_filters_on": ["region", "state"]}}')`)
 	assert.Contains(t, reader.describeTable("sales"),
 		`"required_filters":["placed","region","state"],"examples":["TABLE store.orders"],"wiki":"Totals are <gross>"`)
 	assert.Equal(t, []string{"[]", "[placed region state]"}, pluck(t, reader.ok("list_tables", nil), "tables", "required_filters"))
 
-	dump := filepath.Join(db.Dir, "notes.dump")
-	db.admin("CREATE DATABASE restored")
-	for _, command := range [][]string{{"pg_dump", "-Fc", "-f", dump, "postgres"}, {"pg_restore", "--exit-on-error", "-d", "restored", dump}} {
-		output, err := db.Command(command[0], command[1:]...).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
+	db.restoreCopy()
 	assert.Equal(t, [][]string{{"store.sales", "Totals are <gross>"}}, db.adminIn("restored", "SELECT relation, wiki FROM aidb.note_definitions"))
 }

@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -334,12 +333,7 @@ func TestSemanticModelsSurviveADump(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)
 	c.admin("DROP TABLE shop.items")
-	c.admin("CREATE DATABASE restored")
-	dump := filepath.Join(c.Dir, "dump")
-	for _, command := range [][]string{{"pg_dump", "-Fc", "-f", dump, "postgres"}, {"pg_restore", "--exit-on-error", "-d", "restored", dump}} {
-		output, err := c.Command(command[0], command[1:]...).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
+	c.restoreCopy()
 	c.set("database", "restored")
 	assert.Equal(t, `[["east",190],["west",null],[null,34]]`, analyst.ask(`"measures":["net"]`+by("customers.region")))
 	assert.Equal(t, [][]string{{"3"}}, c.adminIn("restored", "SELECT count(*) FROM aidb.model_definitions"))

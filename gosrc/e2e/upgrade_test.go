@@ -42,19 +42,26 @@ func (c *cluster) checkFurnished(database string) {
 	assert.Contains(c.t, owner.toolNames(), "another")
 }
 
-func mustRun(t *testing.T, command *exec.Cmd) {
+func mustRun(t testing.TB, command *exec.Cmd) {
 	t.Helper()
 	code, output := finish(t, command)
 	require.Zero(t, code, output)
+}
+
+// restoreCopy dumps the database, with the least rights that the docs allow, into a new one named "restored".
+func (c *cluster) restoreCopy() {
+	c.t.Helper()
+	c.admin("CREATE DATABASE restored")
+	c.admin("CREATE ROLE backup BYPASSRLS IN ROLE pg_read_all_data")
+	mustRun(c.t, c.Command("pg_dump", "--role", "backup", "-Fc", "-f", "dump", "postgres"))
+	mustRun(c.t, c.Command("pg_restore", "--exit-on-error", "-d", "restored", "dump"))
 }
 
 func TestDumpAndRestore(t *testing.T) {
 	t.Parallel()
 	db := start(t, "database", "postgres, restored")
 	db.furnish()
-	db.admin("CREATE DATABASE restored")
-	mustRun(t, db.Command("pg_dump", "-Fc", "-f", "dump", "postgres"))
-	mustRun(t, db.Command("pg_restore", "--exit-on-error", "-d", "restored", "dump"))
+	db.restoreCopy()
 	db.checkFurnished("restored")
 }
 
