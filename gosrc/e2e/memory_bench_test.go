@@ -3,23 +3,20 @@ package e2e
 import (
 	"net"
 	"net/http"
-	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/sandbox"
 )
 
-// statusMB reads a memory figure of a process, such as VmHWM, its peak.
-func statusMB(t testing.TB, pid int, field string) float64 {
-	match := regexp.MustCompile(field + `:\s*(\d+) kB`).FindStringSubmatch(procFile(pid, "status"))
-	require.NotNil(t, match)
-	kilobytes, err := strconv.ParseFloat(match[1], 64)
+func peakMB(t testing.TB, pid int) float64 {
+	peak, err := sandbox.MemoryMB(pid, "VmHWM")
 	require.NoError(t, err)
-	return kilobytes * 1024 / 1e6
+	return peak
 }
 
 // BenchmarkAbuse reports the Go process's peak memory under each load, and checks that it comes back to rest.
@@ -84,7 +81,7 @@ func BenchmarkAbuse(b *testing.B) {
 			for b.Loop() {
 				load.apply(b, db, reader)
 			}
-			b.ReportMetric(statusMB(b, pid, "VmHWM"), "peak-MB")
+			b.ReportMetric(peakMB(b, pid), "peak-MB")
 
 			reader.sql("SELECT 1")
 			db.awaitNoBackends()

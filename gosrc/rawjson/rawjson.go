@@ -13,8 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxDepth is the deepest nesting that Parse accepts.
-const MaxDepth = 128
+// maxDepth is the deepest nesting that Parse accepts.
+const maxDepth = 128
 
 // Value is the text of one valid JSON value, with no space around it. Nil stands for an absent one.
 type Value []byte
@@ -25,8 +25,8 @@ func Parse(text []byte) (Value, error) {
 	if !utf8.Valid(text) {
 		return nil, errors.New("not valid UTF-8")
 	}
-	if _, depth := scan(text); depth > MaxDepth {
-		return nil, fmt.Errorf("nested deeper than %d levels", MaxDepth)
+	if _, depth := scan(text); depth > maxDepth {
+		return nil, fmt.Errorf("nested deeper than %d levels", maxDepth)
 	}
 	if !json.Valid(text) {
 		return nil, json.Unmarshal(text, new(json.RawMessage))

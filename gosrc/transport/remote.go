@@ -20,8 +20,8 @@ import (
 	"mcp_endpoint/gosrc/mcp"
 )
 
-// ErrNoAnswer means that a message was sent and its answer was lost.
-var ErrNoAnswer = errors.New("the connection to the endpoint was lost before it answered, so the outcome is unknown")
+// errNoAnswer means that a message was sent and its answer was lost.
+var errNoAnswer = errors.New("the connection to the endpoint was lost before it answered, so the outcome is unknown")
 
 // Remote is the client's end of streamable HTTP.
 type Remote struct {
@@ -83,7 +83,7 @@ func (r *Remote) Post(ctx context.Context, body []byte, headers mcp.Headers, rec
 	response, err := r.client.Do(request)
 	if err != nil {
 		if sent.Load() {
-			return fmt.Errorf("%w: %w", ErrNoAnswer, err)
+			return fmt.Errorf("%w: %w", errNoAnswer, err)
 		}
 		return fmt.Errorf("cannot reach the endpoint: %w", err)
 	}
@@ -123,7 +123,7 @@ func readEvents(stream io.Reader, receive func([]byte)) error {
 		if err != nil && answered {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%w: %w", ErrNoAnswer, err)
+			return fmt.Errorf("%w: %w", errNoAnswer, err)
 		}
 		if message, isData := bytes.CutPrefix(line, []byte("data:")); isData {
 			var sent struct{ Method string }
@@ -151,7 +151,7 @@ func readRefusal(response *http.Response, receive func([]byte)) error {
 	}
 	err := &StatusError{Status: response.StatusCode, Message: refusal.Error.Message}
 	if err.Status == http.StatusBadGateway || err.Status == http.StatusGatewayTimeout {
-		return fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		return fmt.Errorf("%w: %w", errNoAnswer, err)
 	}
 	return err
 }

@@ -111,11 +111,9 @@ func (s *servers) stop() {
 type memory struct{ endpoint, toolbox, dbhub float64 }
 
 func (s *servers) memory(field string) memory {
-	read := func(of server) (kilobytes float64) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", of.pid))
-		_, line, _ := strings.Cut(string(status), field+":")
-		_, _ = fmt.Sscan(line, &kilobytes) // A process that has died shows as 0, after its calls have failed.
-		return kilobytes * 1024 / 1e6
+	read := func(of server) float64 {
+		megabytes, _ := sandbox.MemoryMB(of.pid, field) // A process that has died shows as 0, after its calls have failed.
+		return megabytes
 	}
 	return memory{read(s.endpoint), read(s.toolbox), read(s.dbhub)}
 }
