@@ -109,8 +109,9 @@ func TestStalledBodiesKeepNoCancelOut(t *testing.T) {
 	reader.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	call := reader.begin(t.Context(), "execute_sql", args{"sql": "SELECT pg_sleep(300)"})
 	db.awaitRunning(1, "pg_sleep")
+	// With so much unsent, a refused socket lingers for a moment, so that all of them are in use at once.
 	for range 2200 {
-		db.dial("POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n{")
+		db.dial("POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000\r\n\r\n{")
 	}
 	assert.Equal(t, http.StatusAccepted, reader.post(cancelMessage("1")).status)
 	assert.Contains(t, (<-call).text, "was cancelled")

@@ -16,15 +16,22 @@ type sockets struct {
 	mu sync.Mutex
 	// open maps a socket to its place in quiet, or to nil while it has a request in flight.
 	open  map[net.Conn]*list.Element
-	quiet list.List
+	quiet   list.List
+	changed sync.Cond
 }
 
-func newSockets() *sockets { return &sockets{open: map[net.Conn]*list.Element{}} }
+func newSockets() *sockets {
+	s := &sockets{open: map[net.Conn]*list.Element{}}
+	s.changed.L = &s.mu
+	return s
+}
 
 func (s *sockets) track(socket net.Conn, state http.ConnState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, known := s.open[socket]; !known && state != http.StateNew {
+	if state == http.StateNew {
+		s.makeRoom()
+	} else if _, known := s.open[socket]; !known {
 		return
 	}
 	s.forget(socket)
@@ -34,14 +41,24 @@ func (s *sockets) track(socket net.Conn, state http.ConnState) {
 	case http.StateNew, http.StateIdle:
 		s.open[socket] = s.quiet.PushBack(socket)
 	}
-	if len(s.open) > maxSockets {
-		oldest := s.quiet.Front().Value.(net.Conn)
-		s.forget(oldest)
-		if secured, ok := oldest.(*tls.Conn); ok {
-			oldest = secured.NetConn() // Closing TLS in order would wait for the peer.
-		}
-		_ = oldest.Close()
+	s.changed.Signal()
+}
+
+// makeRoom holds up the accept loop while no socket is quiet. That is brief: the limits on bodies
+// and requests add up to less than the ceiling, so the rest are being refused.
+func (s *sockets) makeRoom() {
+	for len(s.open) >= maxSockets && s.quiet.Len() == 0 {
+		s.changed.Wait()
 	}
+	if len(s.open) < maxSockets {
+		return
+	}
+	oldest := s.quiet.Front().Value.(net.Conn)
+	s.forget(oldest)
+	if secured, ok := oldest.(*tls.Conn); ok {
+		oldest = secured.NetConn() // Closing TLS in order would wait for the peer.
+	}
+	_ = oldest.Close()
 }
 
 func (s *sockets) forget(socket net.Conn) {
