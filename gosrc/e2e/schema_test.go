@@ -116,7 +116,7 @@ func TestSchemaShapes(t *testing.T) {
 			{"name":"state","type":"store.state","nullable":false,"default":"'open'::store.state","comment":null,"enum_labels":["open","paid"]},
 			{"name":"total","type":"numeric(8,2)","nullable":true,"default":null,"comment":"With 100% of the tax"},
 			{"name":"placed","type":"timestamp(0) with time zone","nullable":true,"default":null,"comment":null}],
-		"primary_key":["id","region"],"foreign_keys":[],
+		"types":[],"primary_key":["id","region"],"foreign_keys":[],
 		"referenced_by":[{"table":"store.lines","columns":["order_region","order_id"],"referenced_columns":["region","id"]}],
 		"checks":["CHECK (total >= 0::numeric)"],
 		"indexes":["UNIQUE btree (id, region)","btree (placed DESC) WHERE total > 0::numeric"],
@@ -125,6 +125,21 @@ func TestSchemaShapes(t *testing.T) {
 	assert.Contains(t, reader.describeTable("lines"),
 		`{"columns":["order_region","order_id"],"table":"store.orders","referenced_columns":["region","id"]}`)
 	assert.Contains(t, reader.describeTable("products"), `"enum_labels":["open","paid"]`)
+}
+
+func TestSchemaSpellsOutTypes(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	db.admin(`CREATE DOMAIN price AS numeric(8,2) NOT NULL DEFAULT 1 CHECK (VALUE > 0); CREATE DOMAIN tip AS price CHECK (VALUE < 9);
+		CREATE DOMAIN zip AS char(5); CREATE TYPE address AS ("City" text, zip zip); CREATE DOMAIN hidden AS int;
+		CREATE TABLE bill (tip tip, again tip, stops address[], pay hidden); GRANT SELECT (tip, again, stops) ON bill TO reader`)
+	assert.Equal(t, []string{
+		`public.address AS ("City" text, zip public.zip)`,
+		"public.price AS numeric(8,2) NOT NULL DEFAULT 1 CHECK (VALUE > 0::numeric)",
+		"public.tip AS public.price DEFAULT 1 CHECK (VALUE::numeric < 9::numeric)",
+		"public.zip AS character(5)",
+	}, decode[struct{ Types []string }](t, reader.describeTable("bill")).Types)
 }
 
 func TestSchemaNames(t *testing.T) {

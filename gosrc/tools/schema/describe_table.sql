@@ -22,6 +22,27 @@ SELECT json_build_object(
              LATERAL (SELECT plain.*, enum_labels) AS labelled
         WHERE attrelid = $1 AND (whole OR granted)
         ORDER BY attnum),
+    -- The name of a domain or a composite type says nothing of what it holds.
+    'types', ARRAY(
+        WITH RECURSIVE used (type) AS (
+            SELECT atttypid FROM attribute WHERE attrelid = $1 AND (whole OR granted)
+            UNION
+            SELECT unnest((
+                SELECT ARRAY[typbasetype, typelem] || ARRAY(SELECT atttypid FROM attribute WHERE attrelid = typrelid)
+                FROM pg_type WHERE oid = used.type))
+            FROM used)
+        SELECT format_type(oid, NULL) || ' AS ' || CASE typtype
+            WHEN 'c' THEN format('(%s)', (
+                SELECT string_agg(name || ' ' || type, ', ' ORDER BY attnum) FROM attribute WHERE attrelid = typrelid))
+            ELSE concat_ws(' ',
+                format_type(typbasetype, typtypmod),
+                CASE WHEN typnotnull THEN 'NOT NULL' END,
+                'DEFAULT ' || pg_get_expr(typdefaultbin, 0, true),
+                (SELECT string_agg(pg_get_constraintdef(oid, true), ' ' ORDER BY oid)
+                 FROM pg_constraint WHERE contypid = pg_type.oid AND contype = 'c'))
+        END
+        FROM pg_type WHERE oid = ANY (ARRAY(TABLE used)) AND typtype IN ('c', 'd')
+        ORDER BY typname, oid),
 
     'primary_key', coalesce((SELECT columns FROM rule WHERE conrelid = $1 AND contype = 'p'), '{}'),
     'foreign_keys', ARRAY(
