@@ -233,6 +233,18 @@ func TestSchemaKindsOfTable(t *testing.T) {
 	assert.Equal(t, []string{"n"}, pluck(t, reader.describeTable("stock"), "columns", "name"))
 }
 
+func TestSchemaEstimatesAParentFromItsPartitions(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	db.admin(`CREATE TABLE ev (d int) PARTITION BY LIST (d); CREATE TABLE ev1 PARTITION OF ev FOR VALUES IN (1);
+		CREATE TABLE rest PARTITION OF ev DEFAULT PARTITION BY LIST (d); CREATE TABLE ev2 PARTITION OF rest DEFAULT;
+		GRANT SELECT ON ev TO reader`)
+	assert.Equal(t, "null", replyMember(t, reader.describeTable("ev"), "estimated_rows"))
+	db.admin("INSERT INTO ev VALUES (1), (2); ANALYZE ev; INSERT INTO ev SELECT generate_series(1, 10); ANALYZE ev1, ev2")
+	assert.Equal(t, []string{"12"}, pluck(t, reader.ok("list_tables", nil), "tables", "estimated_rows"))
+}
+
 func TestSchemaShowsOnlyWhatIsGranted(t *testing.T) {
 	t.Parallel()
 	db := start(t)

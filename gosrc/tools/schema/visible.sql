@@ -48,7 +48,17 @@ relation AS NOT MATERIALIZED (
            (SELECT description FROM pg_description
             WHERE objoid = class.oid AND classoid = 'pg_class'::regclass AND objsubid = 0) AS description,
            relkind = 'm' OR relkind = 'r' AND nspname = 'materialized' AS cached,
-           CASE WHEN reltuples >= 0 AND relkind <> 'v' THEN reltuples::bigint END AS estimated_rows,
+           CASE
+               -- Autovacuum never updates a parent's own figure, and pg_partition_tree would lock every partition.
+               WHEN relkind = 'p' THEN (
+                   WITH RECURSIVE part (id) AS (
+                       SELECT class.oid
+                       UNION ALL
+                       SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = id)) FROM part)
+                   SELECT sum((SELECT reltuples::bigint FROM pg_class WHERE oid = id AND relkind <> 'p' AND reltuples >= 0))
+                   FROM part)
+               WHEN reltuples >= 0 AND relkind <> 'v' THEN reltuples::bigint
+           END AS estimated_rows,
            has_table_privilege(class.oid, 'SELECT, INSERT, UPDATE, REFERENCES') AS whole,
            NOT relispartition AND nspname !~ '^pg_' AND nspname <> 'information_schema' AND class.oid NOT IN (
                SELECT objid FROM pg_depend
