@@ -12,11 +12,12 @@ CREATE TABLE aidb.note_definitions (
 SELECT pg_extension_config_dump('aidb.note_definitions',
     'WHERE EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid OPERATOR(pg_catalog.=) relation)');
 
--- For a dropped table both checks give null.
+-- For a dropped table every check gives null.
 CREATE VIEW aidb.table_notes WITH (security_barrier) AS
     SELECT relation, wiki, examples, required_filters FROM aidb.note_definitions
-    WHERE has_table_privilege(relation, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
-       OR has_any_column_privilege(relation, 'SELECT, INSERT, UPDATE, REFERENCES');
+    WHERE has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = relation), 'USAGE')
+      AND (has_table_privilege(relation, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
+           OR has_any_column_privilege(relation, 'SELECT, INSERT, UPDATE, REFERENCES'));
 COMMENT ON VIEW aidb.table_notes IS 'The notes on the tables that the current role has a privilege on';
 
 CREATE FUNCTION aidb.annotate_table(

@@ -256,7 +256,12 @@ func TestSchemaShowsOnlyWhatIsGranted(t *testing.T) {
 		CREATE TABLE hidden_child (id int, pay int, FOREIGN KEY (id, pay) REFERENCES people);
 		COMMENT ON COLUMN people.hidden_pay IS 'hidden bonus'; ALTER TABLE people ENABLE ROW LEVEL SECURITY;
 		CREATE VIEW inbox AS SELECT id FROM hidden_table; GRANT INSERT ON inbox TO reader;
-		GRANT SELECT (id, boss), UPDATE (boss) ON people TO reader; SELECT aidb.annotate_table('hidden_table', 'hidden note')`)
+		GRANT SELECT (id, boss), UPDATE (boss) ON people TO reader; SELECT aidb.annotate_table('hidden_table', 'hidden note');
+		CREATE TABLE desks (id int, hidden int, EXCLUDE (id WITH =), EXCLUDE ((hidden * 2) WITH =), EXCLUDE (id WITH =) WHERE (hidden > 0));
+		GRANT SELECT (id) ON desks TO reader;
+		CREATE SCHEMA vault; CREATE TABLE vault.gold (); GRANT SELECT ON vault.gold TO reader; SELECT aidb.annotate_table('vault.gold', 'hidden')`)
+	assert.Equal(t, `["EXCLUDE USING btree (id WITH =)"]`, replyMember(t, reader.describeTable("desks"), "checks"))
+	assert.Equal(t, "[]", reader.sql("TABLE aidb.table_notes"))
 
 	for _, reply := range append(reader.schemaReplies("people"), reader.describeTable("inbox")) {
 		assert.NotContains(t, reply, "hidden")

@@ -51,7 +51,11 @@ SELECT json_build_object(
     'referenced_by', ARRAY(
         SELECT json_build_object('table', conrelid::regclass, 'columns', columns, 'referenced_columns', referenced_columns)
         FROM link WHERE confrelid = $1 AND conparentid = 0 ORDER BY conrelid::regclass::text, conkey),
-    'checks', ARRAY(SELECT pg_get_constraintdef(oid, true) FROM rule WHERE conrelid = $1 AND contype IN ('c', 'x') ORDER BY oid),
+    'checks', ARRAY(
+        SELECT pg_get_constraintdef(oid, true) FROM rule
+        -- Only its index knows the columns in an exclusion constraint's expressions and predicate.
+        WHERE conrelid = $1 AND (contype = 'c' OR contype = 'x' AND conindid IN (SELECT indexrelid FROM index WHERE indrelid = $1))
+        ORDER BY oid),
     'indexes', ARRAY(SELECT definition FROM index WHERE indrelid = $1 ORDER BY indexrelid),
     'partition_key', (
         SELECT pg_get_partkeydef($1) FROM pg_partitioned_table

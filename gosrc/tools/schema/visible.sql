@@ -73,7 +73,7 @@ relation AS NOT MATERIALIZED (
 
 -- Constraints whose columns are all visible, at both ends for a foreign key.
 rule AS NOT MATERIALIZED (
-    SELECT oid, contype, conrelid, confrelid, conkey, conparentid,
+    SELECT oid, contype, conrelid, confrelid, conkey, conindid, conparentid,
            ARRAY(SELECT (SELECT name FROM attribute WHERE attrelid = conrelid AND attnum = number)
                  FROM unnest(conkey) AS number) AS columns,
            ARRAY(SELECT (SELECT name FROM attribute WHERE attrelid = confrelid AND attnum = number)
