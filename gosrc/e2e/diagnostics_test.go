@@ -89,6 +89,7 @@ func TestDryRun(t *testing.T) {
 		"INSERT INTO t VALUES (1)":                                    "duplicate key",
 		"INSERT INTO t SELECT generate_series(99, 1, -1) RETURNING n": "duplicate key",
 		"DO $$BEGIN DELETE FROM t; COMMIT; END$$":                     "invalid transaction termination",
+		"DELETE FROM t WHERE n = $1":                                  "typical values",
 		"DELETE FROM t; COMMIT":                                       "multiple commands",
 		"COMMIT":                                                      "transactions cannot span calls",
 	} {

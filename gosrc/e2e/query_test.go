@@ -21,6 +21,8 @@ func TestQueryResults(t *testing.T) {
 		writer.ok("query", args{"sql": "SELECT n, 'a' AS n FROM t; -- end", "max_rows": nil, "query_id": ""}))
 	assert.Contains(t, writer.ok("query", args{"sql": "SELECT n FROM t WHERE false"}), `"rows":[],"row_count":0,"truncated":false`)
 	assert.Contains(t, writer.fails("query", args{"sql": "TABLE t", "max_rows": 0}), "at least 1")
+	assert.Contains(t, writer.fails("query", args{"sql": "DELETE FROM t"}), "HINT: query only reads. To write, use execute_sql.")
+	assert.Contains(t, writer.fails("query", args{"sql": "SELECT n FROM t WHERE n = $1"}), "typical values")
 
 	for _, c := range []struct {
 		sql       string

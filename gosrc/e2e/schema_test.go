@@ -173,7 +173,18 @@ func TestSchemaNames(t *testing.T) {
 	assert.Contains(t, reader.fails("describe_table", args{"table": ""}), "does not exist")
 	assert.Contains(t, reader.fails("list_tables", args{"source": "stor"}), "The nearest names are store, ")
 	assert.Contains(t, reader.fails("get_schema", args{"sources": []string{"vault"}}), `GRANT USAGE ON SCHEMA vault TO "reader"`)
+	assert.Contains(t, reader.fails("list_columns", args{"table": "lines", "source": "Ops"}), "does not exist in that source")
 	assert.Contains(t, reader.fails("list_columns", args{"limit": 0}), "at least 1")
+}
+
+func TestSchemaOfALockedTable(t *testing.T) {
+	t.Parallel()
+	db, reader := startStore(t)
+	db.holdOpen("BEGIN; LOCK store.orders")
+	assert.Contains(t, reader.fails("describe_table", args{"table": "orders"}), "HINT: Another transaction has locked a table.")
+	assert.Contains(t, reader.fails("get_schema", args{"compact": false}), "HINT: Another transaction has locked a table.")
+	assert.Len(t, reader.schemaLines(nil), 3)
+	assert.Len(t, pluck(t, reader.ok("list_columns", args{"table": "orders"}), "columns", "column"), 5)
 }
 
 func TestSchemaSearch(t *testing.T) {

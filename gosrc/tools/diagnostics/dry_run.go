@@ -34,7 +34,7 @@ func runDryRun(call *tools.Call) error {
 	layout := pg.Layout{Objects: true, MaxRows: min(previewRows, call.Limits.MaxRows), MaxBytes: report.Room(call), Finish: true}
 	outcome, err := statement.Run(call.Out, layout)
 	if err != nil {
-		return err
+		return report.AdviseOnParameters(err)
 	}
 	// This makes the checks that would wait for the commit.
 	if _, err := call.Conn.Exec("SET CONSTRAINTS ALL IMMEDIATE"); err != nil {

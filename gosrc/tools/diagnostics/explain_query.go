@@ -11,11 +11,7 @@ import (
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const (
-	syntaxError         = "42601"
-	protocolViolation   = "08P01"
-	readOnlyTransaction = "25006"
-)
+const syntaxError = "42601"
 
 var totalCost = regexp.MustCompile(`\(cost=[\d.]+\.\.([\d.]+) rows=\d+ width=\d+\)$`)
 
@@ -88,14 +84,10 @@ func explain(call *tools.Call, sql string, analyze bool, room int, observe func(
 }
 
 func adviseOnExplain(err error) error {
-	switch reported, ok := errors.AsType[*pg.Error](err); {
-	case !ok:
-	case reported.Code == syntaxError && reported.Position > 0: // The statement parsed by itself.
+	// The statement parsed by itself, so a syntax error comes from the EXPLAIN before it.
+	if reported, ok := errors.AsType[*pg.Error](err); ok && reported.Code == syntaxError && reported.Position > 0 {
 		return errors.New("this kind of statement has no plan\nHINT: Send a SELECT, INSERT, UPDATE, DELETE or MERGE, without EXPLAIN.")
-	case reported.Code == protocolViolation:
-		return errors.New("the statement has parameters such as $1\nHINT: Put typical values in their place.")
-	case reported.Code == readOnlyTransaction:
-		reported.Hint = "Leave out analyze to see the plan of a write, or use dry_run to see its effect."
 	}
-	return err
+	return report.Advise(report.AdviseOnParameters(err), report.ReadOnlyTransaction,
+		"Leave out analyze to see the plan of a write, or use dry_run to see its effect.")
 }

@@ -4,20 +4,16 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"strings"
 
-	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
 
 const (
-	defaultQueries = 10
-	maxQueryText   = 2000
-	// notLoaded is object_not_in_prerequisite_state.
-	notLoaded         = "55000"
+	defaultQueries    = 10
+	maxQueryText      = 2000
 	preloadStatements = "add pg_stat_statements to shared_preload_libraries and restart Postgres"
 )
 
@@ -55,10 +51,7 @@ func runTopQueries(call *tools.Call) error {
 	list.MaxText = maxQueryText
 	sql := strings.Replace(topQueriesSQL, "@extschema@", schema, 1)
 	if err := list.Read(call, sql, cmp.Or(call.Args.String("order_by"), "total_time"), limit); err != nil {
-		if reported, ok := errors.AsType[*pg.Error](err); ok && reported.Code == notLoaded {
-			reported.Hint = "A superuser can " + preloadStatements + "."
-		}
-		return err
+		return report.Advise(err, report.NotInPrerequisiteState, "A superuser can "+preloadStatements+".")
 	}
 	var note string
 	if !seesAll {

@@ -1,7 +1,10 @@
 // Package query holds the tools that read with SQL of the agent's own.
 package query
 
-import "mcp_endpoint/gosrc/tools"
+import (
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
 
 // Toolset is query and cancel_query.
 var Toolset = tools.Toolset{
@@ -18,7 +21,8 @@ var query = tools.Tool{
 	Effect: tools.Reads,
 	Run: func(call *tools.Call) error {
 		defer call.AllowCancelQuery()()
-		return call.WriteTable(tools.Table{SQL: call.Args.String("sql")})
+		err := report.AdviseOnParameters(call.WriteTable(tools.Table{SQL: call.Args.String("sql")}))
+		return report.Advise(err, report.ReadOnlyTransaction, "query only reads. To write, use execute_sql.")
 	},
 }
 

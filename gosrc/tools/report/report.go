@@ -1,5 +1,5 @@
-// Package report holds what the schema and diagnostics tools share: reading the catalog safely,
-// and keeping a reply small enough for a model to read.
+// Package report holds what the query, schema and diagnostics tools share: reading the catalog safely,
+// keeping a reply small enough for a model to read, and saying what to try after an error.
 package report
 
 import (

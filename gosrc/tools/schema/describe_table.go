@@ -9,6 +9,8 @@ import (
 	"mcp_endpoint/gosrc/tools/report"
 )
 
+const lockedHint = "Another transaction has locked a table. Try later, or use list_columns or the compact get_schema, which take no lock."
+
 //go:embed describe_table.sql
 var describeTableSQL string
 
@@ -30,7 +32,7 @@ var describeTable = tools.Tool{
 		}
 		var description json.RawMessage
 		if err := call.Conn.QueryJSON(&description, sql, table); err != nil {
-			return err
+			return report.Advise(err, report.LockNotAvailable, lockedHint)
 		}
 		if description == nil {
 			return errors.New("the table was dropped or revoked during the call")

@@ -33,7 +33,11 @@ func findTable(call *tools.Call, name string, sources []string) (string, error) 
 	case err != nil:
 		return "", err
 	case len(names) == 0:
-		return "", notFound(call, fmt.Sprintf("table '%.200s' does not exist, or your role has no privilege on it", name),
+		where := ""
+		if len(sources) > 0 {
+			where = " in that source"
+		}
+		return "", notFound(call, fmt.Sprintf("table '%.200s' does not exist%s, or your role has no privilege on it", name, where),
 			parts[len(parts)-1], "SELECT relname, name FROM relation WHERE listed", "search_tables finds tables by any word.")
 	case len(names) > 1:
 		return "", fmt.Errorf("table '%.200s' is ambiguous\nHINT: Add the schema, as in %s.", name, strings.Join(names, " or "))

@@ -45,7 +45,7 @@ func runGetSchema(call *tools.Call) error {
 	tables.Room += schemas.Room
 	tables.MaxText = tables.Room / 2
 	if err := tables.Read(call, overVisible(getSchemaSQL), sources, !call.Args.Bool("compact", true)); err != nil {
-		return err
+		return report.Advise(err, report.LockNotAvailable, lockedHint)
 	}
 
 	ending := tables.Ending("Narrow with sources, or use search_tables and then describe_table.", "Use list_columns on those tables.")
