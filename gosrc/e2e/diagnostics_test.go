@@ -100,7 +100,9 @@ func TestDryRun(t *testing.T) {
 
 func TestTopQueries(t *testing.T) {
 	t.Parallel()
-	db := startWith(t, sandbox.Options{Settings: map[string]string{"shared_preload_libraries": "mcp_endpoint, pg_stat_statements"}})
+	db := startWith(t, sandbox.Options{Settings: map[string]string{
+		"shared_preload_libraries": "mcp_endpoint, pg_stat_statements", "max_prepared_transactions": "1",
+	}})
 	reader := db.agent("reader")
 	db.admin(lookAlikes + "ALTER ROLE reader SET standard_conforming_strings = off")
 	assert.Contains(t, reader.fails("top_queries", nil), "CREATE EXTENSION pg_stat_statements")
@@ -115,11 +117,18 @@ func TestTopQueries(t *testing.T) {
 		"INSERT INTO kept VALUES ('hunter2')",
 		"/* report */ (SELECT pg_sleep(0.2))",
 		"SELECT generate_series(1, 5000)",
+		"PREPARE lookup (int) AS SELECT md5('hunter2'), $1; EXECUTE lookup (1)",
+		"BEGIN; PREPARE TRANSACTION 'hunter2'",
+		"ROLLBACK PREPARED 'hunter2'",
 	} {
 		db.admin(sql)
 	}
+	reader.describeTable("pg_catalog.pg_class")
+	reader.health(nil)
 	own := reader.ok("top_queries", args{"limit": 1000})
 	assert.NotContains(t, pluck(t, own, "queries", "role"), "postgres")
+	assert.NotContains(t, own, "MATERIALIZED")
+	assert.NotContains(t, own, "set_config")
 	assert.Contains(t, own, "GRANT pg_read_all_stats TO")
 
 	db.admin("GRANT pg_read_all_stats TO reader")
@@ -127,6 +136,7 @@ func TestTopQueries(t *testing.T) {
 	assert.NotContains(t, all, "hunter2")
 	assert.Contains(t, all, "(SELECT pg_sleep($1))")
 	assert.Contains(t, all, "INSERT INTO kept VALUES ($1)")
+	assert.Contains(t, all, "SELECT md5($2), $1")
 	byRows := reader.ok("top_queries", args{"order_by": "rows", "limit": 1})
 	assert.Equal(t, []string{"SELECT generate_series($1, $2)"}, pluck(t, byRows, "queries", "query"))
 	assert.Equal(t, "true", replyMember(t, byRows, "truncated"))

@@ -111,7 +111,7 @@ func healthSQL(name string) string {
 func (e *examination) query(dest any, sql string, args ...any) error {
 	report.PinSettings(e.call)
 	e.call.Conn.Queue("SET LOCAL lock_timeout = '500ms'")
-	err := e.call.Conn.QueryJSON(dest, "WITH "+healthSQL("scope")+sql, args...)
+	err := e.call.Conn.QueryJSON(dest, report.With+healthSQL("scope")+sql, args...)
 	e.call.Conn.Queue("ROLLBACK")
 	e.call.Conn.Begin(true)
 	return err

@@ -7,7 +7,10 @@ FROM @extschema@.pg_stat_statements
 WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
   -- A utility statement keeps its constants, passwords among them. So only what starts like a query
   -- passes, after any plain comments, and not SELECT INTO, which is a utility statement too.
-  AND query ~* $$^([\s(]|--[^\r\n]*[\r\n]|/\*((?!/\*|\*/).)*\*/)*(select|insert|update|delete|merge|with|values|table)\M$$
+  -- What EXECUTE runs is counted under the text of its PREPARE.
+  AND query ~* ($$^([\s(]|--[^\r\n]*[\r\n]|/\*((?!/\*|\*/).)*\*/)*$$
+      || $$(select|insert|update|delete|merge|with|values|table|prepare(?=\s+(?!transaction\M)[\w"]))\M$$)
+  AND strpos(query, '/* mcp_endpoint */') = 0
   AND regexp_replace(query, $$(insert|merge)\s+into$$, '', 'gi') !~* $$\minto\M$$
 ORDER BY CASE $1::text
     WHEN 'total_time' THEN total_exec_time

@@ -15,6 +15,10 @@ const (
 	frameBytes = 1000
 )
 
+// With starts a long catalog query. Its comment keeps the query out of top_queries, and stands
+// after the keyword because PostgreSQL 18 records a statement from there on.
+const With = "WITH /* mcp_endpoint */ "
+
 //go:embed settings.sql
 var settingsSQL string
 

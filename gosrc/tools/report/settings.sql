@@ -1,5 +1,6 @@
 -- Compiling a catalog query takes longer than running it. Printing a default, an index or a view locks its table.
-SELECT pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
+SELECT /* mcp_endpoint */
+       pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
        pg_catalog.set_config('jit', 'off', true),
        pg_catalog.set_config('lock_timeout', '2s', true),
        pg_catalog.set_config('cursor_tuple_fraction', '1', true),

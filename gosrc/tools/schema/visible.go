@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 var (
@@ -17,7 +18,7 @@ var (
 
 // overVisible lets a query read the relations that visible.sql defines.
 func overVisible(query string) string {
-	return "WITH " + visibleSQL + "SELECT * FROM (" + query + ") AS query"
+	return report.With + visibleSQL + "SELECT * FROM (" + query + ") AS query"
 }
 
 // overNotes lets a query read those of notes.sql too. They are empty in a database without the extension.
