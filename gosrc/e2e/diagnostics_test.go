@@ -17,6 +17,8 @@ func TestExplainQuery(t *testing.T) {
 		writer.ok("explain_query", args{"sql": "/* why */ DELETE FROM t; -- slow"}))
 	assert.Contains(t, writer.ok("explain_query", args{"sql": "(SELECT n FROM t)", "analyze": true}), "Execution Time")
 	requireCut(t, writer.ok("explain_query", args{"sql": strings.Repeat("TABLE t UNION ALL ", 1200) + "TABLE t"}))
+	longLine := writer.ok("explain_query", args{"sql": "TABLE t UNION ALL SELECT n FROM t WHERE n::text = repeat('é', 40000)", "analyze": true})
+	assert.Regexp(t, `éé…\\n.*Execution Time.*"truncated":true`, longLine)
 
 	db.admin("CREATE TABLE closed ()")
 	for sql, problem := range map[string]string{

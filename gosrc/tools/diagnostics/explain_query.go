@@ -1,6 +1,7 @@
 package diagnostics
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -11,7 +12,11 @@ import (
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const syntaxError = "42601"
+const (
+	syntaxError = "42601"
+	// maxPlanLine keeps one condition, such as a long IN list, from crowding out the nodes below it.
+	maxPlanLine = 4000
+)
 
 var totalCost = regexp.MustCompile(`\(cost=[\d.]+\.\.([\d.]+) rows=\d+ width=\d+\)$`)
 
@@ -66,6 +71,10 @@ func explain(call *tools.Call, sql string, analyze bool, room int, observe func(
 	_, err := call.Conn.Each(func(row [][]byte) error {
 		line := row[0]
 		observe(line)
+		if len(line) > maxPlanLine {
+			line = append(bytes.ToValidUTF8(line[:maxPlanLine], nil), "…"...)
+			explained.Ending = report.Ending{Truncated: true, Hint: "Lines that end in … are cut; every node is shown."}
+		}
 		if explained.LineCount++; explained.LineCount > 1 {
 			line = append([]byte("\n"), line...)
 		} else if cost := totalCost.FindSubmatch(line); cost != nil {
