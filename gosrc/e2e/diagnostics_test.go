@@ -59,6 +59,10 @@ func TestExplainHypotheticalIndexes(t *testing.T) {
 	assert.Less(t, 10*decode[float64](t, replyMember(t, reply, "cost_after")), decode[float64](t, replyMember(t, reply, "cost_before")))
 	assert.Contains(t, reader.ok("explain_query", args{"sql": lookup}), "Seq Scan")
 
+	db.admin("CREATE TABLE parted (n int) PARTITION BY LIST (n)")
+	sizes := pluck(t, reader.ok("explain_query", with("CREATE INDEX ON big (n)", "CREATE INDEX ON parted (n)")), "hypothetical_indexes", "estimated_bytes")
+	assert.Regexp(t, `^\d{6} <nil>$`, strings.Join(sizes, " "))
+
 	for index, problem := range map[string]string{
 		"big (n)": "syntax error", "DROP TABLE big": "not a CREATE INDEX", "CREATE INDEX ON big (z)": "does not exist",
 		"CREATE INDEX ON big (n); DROP TABLE big": "multiple commands",

@@ -2,8 +2,10 @@ package diagnostics
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -15,9 +17,12 @@ const (
 	hypotheticalIndexBytes = 250
 )
 
+//go:embed hypothetical.sql
+var hypotheticalSQL string
+
 type hypotheticalIndex struct {
 	Name           string `json:"name"`
-	EstimatedBytes int64  `json:"estimated_bytes"`
+	EstimatedBytes *int64 `json:"estimated_bytes"`
 	Used           bool   `json:"used"`
 }
 
@@ -64,9 +69,7 @@ func imagineIndex(call *tools.Call, schema, definition string) (index hypothetic
 	if _, err := call.Conn.Check(definition); err != nil {
 		return index, err
 	}
-	err = call.Conn.QueryJSON(&index, fmt.Sprintf(
-		`SELECT pg_catalog.json_build_object('name', indexname, 'estimated_bytes', %s.hypopg_relation_size(indexrelid))
-		FROM %[1]s.hypopg_create_index($1::pg_catalog.text)`, schema), definition)
+	err = call.Conn.QueryJSON(&index, strings.ReplaceAll(hypotheticalSQL, "@extschema@", schema), definition)
 	if err == nil && index.Name == "" { // hypopg only warns of any other statement.
 		err = fmt.Errorf("'%.100s' is not a CREATE INDEX statement", definition)
 	}
