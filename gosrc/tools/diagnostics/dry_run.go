@@ -12,8 +12,8 @@ const previewRows = 20
 
 var dryRun = tools.Tool{
 	Name: "dry_run",
-	Description: "Run one write, check its constraints, then roll it back. Returns rows_affected, and the first rows of " +
-		"RETURNING. It takes the write's locks and advances sequences.",
+	Description: "Run one write, check its constraints, then roll it back. Returns the first rows of RETURNING, and " +
+		"rows_affected, which leaves out cascades, triggers, TRUNCATE and DROP. It takes the write's locks and advances sequences.",
 	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true}},
 	Effect: tools.RollsBack,
 	Run:    runDryRun,
