@@ -153,6 +153,16 @@ func TestHealthOfSequences(t *testing.T) {
 	db.admin(found[0].Remedy + ";" + found[1].Remedy)
 	assert.Empty(t, doctor.health(nil).Findings)
 
+	db.admin(`CREATE DOMAIN id AS int; CREATE SEQUENCE shared; SELECT setval('shared', 2100000000);
+		CREATE TABLE u (big bigint DEFAULT nextval('shared'), bucket smallint DEFAULT nextval('shared') % 8, n id DEFAULT nextval('shared'))`)
+	clerk := db.agent("clerk")
+	db.admin("GRANT SELECT ON u TO clerk")
+	assert.Contains(t, clerk.ok("database_health", nil), "Sequences that you cannot read: 1.")
+	shared := doctor.awaitFindings("sequence_near_end", 1, nil)[0]
+	assert.Contains(t, shared.Remedy, "ALTER TABLE public.u ALTER n TYPE bigint")
+	db.admin(shared.Remedy)
+	assert.Empty(t, doctor.health(nil).Findings)
+
 	// These are more than the lock table holds.
 	db.admin(`DO $$BEGIN FOR n IN 1..3000 LOOP
 		EXECUTE format('CREATE SEQUENCE s%s MAXVALUE 3000; SELECT setval(''s%1$s'', %1$s)', n); COMMIT; END LOOP; END$$`)

@@ -15,15 +15,19 @@ watched_index AS NOT MATERIALIZED (
     FROM pg_index JOIN pg_class AS class ON class.oid = indexrelid
     WHERE indrelid IN (SELECT oid FROM watched)
 ),
--- The sequences that can run out, each with the column that owns it.
+-- The sequences that can run out.
 finite_sequence AS NOT MATERIALIZED (
-    SELECT pg_sequence.*, refobjid AS owner_table, refobjsubid AS owner_column,
-           has_sequence_privilege(seqrelid, 'SELECT, USAGE') AS readable
-    FROM pg_sequence
-    JOIN pg_class AS class ON class.oid = seqrelid
-    LEFT JOIN pg_depend
-        ON classid = 'pg_class'::regclass AND objid = seqrelid AND refclassid = classid AND deptype IN ('a', 'i')
+    SELECT pg_sequence.*, has_sequence_privilege(seqrelid, 'SELECT, USAGE') AS readable
+    FROM pg_sequence JOIN pg_class AS class ON class.oid = seqrelid
     WHERE NOT seqcycle AND (relpersistence = 'p' OR relpersistence = 'u' AND NOT pg_is_in_recovery())
+),
+-- The columns that a sequence fills: its owner, and any whose default takes its value without arithmetic.
+filled AS NOT MATERIALIZED (
+    SELECT objid AS filler, refobjid AS filled_table, refobjsubid AS filled_column FROM pg_depend
+    WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i')
+    UNION ALL
+    SELECT refobjid, adrelid, adnum FROM pg_depend JOIN pg_attrdef ON oid = objid
+    WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_class'::regclass AND strpos(adbin::text, '{OPEXPR') = 0
 ),
 wal AS (
     SELECT CASE WHEN pg_is_in_recovery() THEN greatest(pg_last_wal_receive_lsn(), pg_last_wal_replay_lsn())

@@ -7,5 +7,5 @@ SELECT to_json(ARRAY(
     SELECT format('Sequences that you cannot read: %s. To check some: GRANT SELECT ON ALL SEQUENCES IN SCHEMA %s TO %I',
                   count(*), (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = min(seqrelid)), current_user)
     FROM finite_sequence
-    WHERE NOT readable AND owner_table IN (SELECT oid FROM watched)
+    WHERE NOT readable AND seqrelid IN (SELECT filler FROM filled JOIN watched ON oid = filled_table)
     HAVING count(*) > 0))
