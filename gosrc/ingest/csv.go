@@ -35,7 +35,7 @@ func newCSVReader(ctx context.Context, file *File, layout *layout) (*csvReader, 
 		return nil, err
 	}
 	text.delimiter = []byte(string(layout.delimiter))
-	lines := bufio.NewReaderSize(layout.lines(text), bufferSize)
+	lines := bufio.NewReaderSize(text, bufferSize)
 	if err := skipLines(lines, text, layout.skipped); err != nil {
 		return nil, err
 	}

@@ -31,9 +31,7 @@ type layout struct {
 	skipped int
 	// records counts the header and the rows above the footer. It is 0 if they run to the end.
 	records int
-	// carriageReturns end the lines of files from older Mac programs.
-	carriageReturns bool
-	notes           []string
+	notes   []string
 }
 
 func findLayout(ctx context.Context, file *File) (*layout, error) {
@@ -86,10 +84,7 @@ func readSample(ctx context.Context, file *File, found *layout) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	ahead := bufio.NewReaderSize(text, sampleSize)
-	start, _ := ahead.Peek(sampleSize) // An error comes again below.
-	found.carriageReturns = bytes.Count(start, []byte("\r")) > 2*bytes.Count(start, []byte("\n"))
-	lines := bufio.NewReader(found.lines(ahead))
+	lines := bufio.NewReader(text)
 	if file.SkipRows != nil {
 		if found.skipped = *file.SkipRows; found.skipped < 0 {
 			return "", errors.New("options.skip_rows must not be negative")
@@ -103,22 +98,6 @@ func readSample(ctx context.Context, file *File, found *layout) (string, error) 
 		sample = sample[:end]
 	}
 	return string(sample), err
-}
-
-// lines gives the text with line ends that encoding/csv knows.
-func (l *layout) lines(text io.Reader) io.Reader {
-	if l.carriageReturns {
-		return returnsAsNewlines{text}
-	}
-	return text
-}
-
-type returnsAsNewlines struct{ text io.Reader }
-
-func (r returnsAsNewlines) Read(p []byte) (int, error) {
-	n, err := r.text.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
 }
 
 // split is the sample as one delimiter divides it.

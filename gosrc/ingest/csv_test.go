@@ -45,6 +45,17 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	checkSamples(t, CSV, samples)
 }
 
+func TestCSVLineEnds(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "a,b\r\r\n1,\"x,y\"\r\r\n", table: "a bigint, b text\n1|x,y\n"},
+		{content: "a,b\rx,y\r\n", table: "a text, b text\nx|y\n"},
+		{content: "a\nx\ry\r", table: "a text\nx\ny\n"},
+		{content: "a,b\r1,\"x\ny\"\r2,\"x\ry\"\r", table: "a bigint, b text\n1|x\\ny\n2|x\\ry\n"},
+		{content: "a\rx\r\xe9\r", refusal: "line 3 has a NUL"},
+		{content: "a\r\n" + strings.Repeat("x\r\n", 100_000) + "\xe9", refusal: "line 100002 has"},
+	})
+}
+
 func TestCSVRefusesToGuess(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "d\n01/02/2024\n", refusal: `"01/02/2024" (line 2) may have the day or the month first`},

@@ -54,7 +54,7 @@ func newTextReader(ctx context.Context, file *File) (*textReader, error) {
 		decoder = transform.Nop
 	}
 	return &textReader{
-		source:   transform.NewReader(content, transform.Chain(unicode.BOMOverride(decoder), encoding.UTF8Validator)),
+		source:   transform.NewReader(content, transform.Chain(unicode.BOMOverride(decoder), new(lineEnds), encoding.UTF8Validator)),
 		replaces: named != unicode.UTF8 || startsWith(content, "\xff\xfe") || startsWith(content, "\xfe\xff"),
 		line:     1,
 	}, nil
@@ -96,6 +96,28 @@ func (r *textReader) Read(p []byte) (int, error) {
 
 // startRow renews the allowance for one row.
 func (r *textReader) startRow() { r.rowSize, r.rowDelimiters = 0, 0 }
+
+// lineEnds turns a lone carriage return outside quotes into a newline, as encoding/csv ends a line with nothing else.
+type lineEnds struct{ quotes int }
+
+func (l *lineEnds) Reset() { l.quotes = 0 }
+
+func (l *lineEnds) Transform(dst, src []byte, atEOF bool) (_, _ int, err error) {
+	n := copy(dst, src)
+	if n < len(src) {
+		err = transform.ErrShortDst
+	} else if !atEOF && bytes.HasSuffix(src, []byte("\r")) {
+		n, err = n-1, transform.ErrShortSrc
+	}
+	end := 0
+	for part := range bytes.SplitAfterSeq(src[:n], []byte("\r")) {
+		l.quotes, end = l.quotes+bytes.Count(part, []byte(`"`)), end+len(part)
+		if l.quotes%2 == 0 && bytes.HasSuffix(part, []byte("\r")) && !bytes.HasPrefix(src[end:], []byte("\n")) {
+			dst[end-1] = '\n'
+		}
+	}
+	return n, n, err
+}
 
 type failedReader struct{ err error }
 
