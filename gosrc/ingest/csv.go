@@ -137,9 +137,13 @@ func (r *csvReader) explain(err error) error {
 	if failed, ok := r.text.source.(failedReader); ok {
 		return failed.err
 	}
-	return fmt.Errorf("line %d has a stray or unclosed quote, when split at %q\n"+
-		`HINT: Put the whole cell in quotes and double those inside it, as in "5"" nail", or set options.delimiter.`,
-		r.layout.skipped+malformed.StartLine, r.layout.delimiter)
+	return r.layout.strayQuote(malformed)
+}
+
+func (l *layout) strayQuote(malformed *csv.ParseError) error {
+	return fmt.Errorf("line %d has a stray or unclosed quote, or a space after a closing one, when split at %q\n"+
+		`HINT: Put the whole cell in quotes and double those inside it, as in "5"" nail", or set options.delimiter or options.skip_rows.`,
+		l.skipped+malformed.StartLine, l.delimiter)
 }
 
 func appendRecord(row []cell, record []string) []cell {
@@ -151,6 +155,16 @@ func appendRecord(row []cell, record []string) []cell {
 		}
 	}
 	return row
+}
+
+// filled counts the cells that are not empty.
+func filled(row []cell) (count int) {
+	for _, value := range row {
+		if value.kind != nullCell {
+			count++
+		}
+	}
+	return count
 }
 
 // extent is the length of a row without the empty cells at its end.

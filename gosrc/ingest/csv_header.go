@@ -16,7 +16,16 @@ func (l *layout) findHeader(sample *split) error {
 	titles := sample.titles()
 	header, below := sample.records[titles], sample.records[titles+1:]
 	line := l.skipped + header.line
-	if i := slices.IndexFunc(header.cells, func(name cell) bool { return isData(name) && !yearHeader.MatchString(name.text) }); i >= 0 {
+	for _, malformed := range sample.malformed {
+		if malformed.StartLine > header.line {
+			break
+		}
+		// Only a single line that stands apart is surely a title, and not the header or rows.
+		if titles++; malformed.Line > malformed.StartLine || malformed.Line == header.line-1 {
+			return l.strayQuote(malformed)
+		}
+	}
+	if i := dataInHeader(header, below); i >= 0 {
 		return fmt.Errorf("line %d would be the header, but %.40q looks like data, when split at %q\n"+
 			"HINT: Set options.skip_rows to the number of lines above the header (%d if this is it), options.header to false, or options.delimiter.",
 			line, header.cells[i].text, l.delimiter, line-1)
@@ -27,6 +36,10 @@ func (l *layout) findHeader(sample *split) error {
 			"HINT: Set options.skip_rows to %d to keep it as a row, to %d to make it the header, or to %d with options.header false.",
 			second, line-1, second-1, second)
 	}
+	if other := fullerHeader(header, below); other != nil {
+		return fmt.Errorf("the header may be line %d, or the fuller line %d under an empty row\nHINT: Set options.skip_rows to %d or to %d.",
+			line, l.skipped+other.line, line-1, l.skipped+other.line-1)
+	}
 	if l.skipped = line - 1; titles > 0 {
 		l.notes = []string{fmt.Sprintf("Line %d is the header; what is above it was skipped. options.skip_rows overrides that.", line)}
 	}
@@ -35,27 +48,67 @@ func (l *layout) findHeader(sample *split) error {
 
 // titles counts the leading records that fill too little of the table's width to be its header.
 func (s *split) titles() int {
-	filled := 0
+	reach, most := 0, 0
 	for _, record := range s.records {
 		if len(record.cells) == s.width {
-			filled = max(filled, extent(record.cells))
+			reach, most = max(reach, extent(record.cells)), max(most, filled(record.cells))
 		}
 	}
-	return slices.IndexFunc(s.records, func(candidate record) bool { return 2*extent(candidate.cells) > filled })
+	return max(0, slices.IndexFunc(s.records, func(candidate record) bool {
+		// One cell is a title wherever it stands, unless it names the second of two columns, as pandas does.
+		lone := filled(candidate.cells) == 1 && (most > 2 || extent(candidate.cells) < reach)
+		return 2*extent(candidate.cells) > reach && !lone
+	}))
+}
+
+// dataInHeader finds a cell that is no name, or returns -1. A year is a name unless only years follow it.
+func dataInHeader(header record, below []record) int {
+	isYear := func(value cell) bool { return yearHeader.MatchString(value.text) }
+	for i, name := range header.cells {
+		code, rest := cutDigits(name.text)
+		if (isData(name) || code != "" && rest == "") && (!isYear(name) || countAll(below, i, isYear) > 0) {
+			return i
+		}
+	}
+	return -1
+}
+
+// fullerHeader returns the record under the first empty row, if it is all words and fuller than any above it.
+func fullerHeader(header record, below []record) *record {
+	most := filled(header.cells)
+	for ; len(below) > 0 && !below[0].spaced; below = below[1:] {
+		most = max(most, filled(below[0].cells))
+	}
+	if len(below) == 0 || filled(below[0].cells) <= most || slices.ContainsFunc(below[0].cells, isData) {
+		return nil
+	}
+	return &below[0]
 }
 
 // startsWithHeader reports whether the first record has no number or date, and a word above a column of them.
 func startsWithHeader(records []record) bool {
-	if len(records) < 3 || slices.ContainsFunc(records[0].cells, isData) {
+	if len(records) == 0 || slices.ContainsFunc(records[0].cells, isData) {
 		return false
 	}
 	for i, first := range records[0].cells {
-		if !missingValue.MatchString(first.text) &&
-			!slices.ContainsFunc(records[1:], func(later record) bool { return i >= len(later.cells) || !isData(later.cells[i]) }) {
+		if !missingValue.MatchString(first.text) && countAll(records[1:], i, isData) > 1 {
 			return true
 		}
 	}
 	return false
+}
+
+// countAll counts the values in a column if all of them fit, and otherwise gives 0.
+func countAll(records []record, column int, fits func(cell) bool) (count int) {
+	for _, record := range records {
+		if column >= len(record.cells) || record.cells[column].kind == nullCell {
+			continue
+		}
+		if count++; !fits(record.cells[column]) {
+			return 0
+		}
+	}
+	return count
 }
 
 func isData(value cell) bool {

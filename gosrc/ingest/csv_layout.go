@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -106,11 +107,15 @@ type split struct {
 	records   []record
 	// width is the commonest number of cells, and misfits the number of records that have another, or a stray quote.
 	width, misfits int
+	// malformed holds the records with a stray quote.
+	malformed []*csv.ParseError
 }
 
 type record struct {
 	line  int
 	cells []cell
+	// spaced is true under an empty row.
+	spaced bool
 }
 
 func chooseSplit(sample, named string) (*split, error) {
@@ -143,21 +148,23 @@ func chooseSplit(sample, named string) (*split, error) {
 func splitSample(sample string, delimiter rune) *split {
 	made := &split{delimiter: delimiter}
 	records, counts := newRecordReader(strings.NewReader(sample), delimiter), map[int]int{}
+	nextLine := 1
 	for range sampleRecords {
 		fields, err := records.Read()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if cells := appendRecord(nil, fields); err != nil {
-			made.misfits++
-		} else if extent(cells) > 0 {
+		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
+			made.malformed = append(made.malformed, malformed)
+		} else if cells := appendRecord(nil, fields); extent(cells) > 0 {
 			line, _ := records.FieldPos(0)
-			made.records = append(made.records, record{line, cells})
+			made.records = append(made.records, record{line, cells, line > nextLine})
+			nextLine = line + 1 + strings.Count(strings.Join(fields, ""), "\n")
 			if counts[len(cells)]++; counts[len(cells)] >= counts[made.width] {
 				made.width = len(cells)
 			}
 		}
 	}
-	made.misfits += len(made.records) - counts[made.width]
+	made.misfits = len(made.malformed) + len(made.records) - counts[made.width]
 	return made
 }

@@ -56,6 +56,26 @@ func TestCSVLineEnds(t *testing.T) {
 	})
 }
 
+// Rows of text give no sign of having lost their header, or of holding it.
+func TestCSVFindsTheHeaderAboveText(t *testing.T) {
+	const table = "name text, city text\nann|Rome\n"
+	checkSamples(t, CSV, []sample{
+		{content: ",Staff,\n,,\n,name,city\n,ann,Rome\n", table: table},
+		{content: ",,Staff,\na,b,c,d\nw,x,y,z\n", table: "a text, b text, c text, d text\nw|x|y|z\n"},
+		{content: ",city\nann,Rome\n", table: "column_1 text, city text\nann|Rome\n"},
+		{content: ",\"b\nb\",c\nx,y,z\n", table: "column_1 text, b_b text, c text\nx|y|z\n"},
+		{content: "name,2020\nann,5\n", table: "name text, _2020 bigint\nann|5\n"},
+
+		{content: "name,screen 5\"\nann,big\nbo,small\n", refusal: "line 1 has a stray"},
+		{content: "\"name\" ,\"city\"\nann,Rome\nbo,Oslo\n", refusal: "line 1 has a stray"},
+		{content: "\"Title\na,b\nx,y\n\"p\",q\n\nr,s\nt,u\n", refusal: "line 1 has a stray"},
+		{content: "Report:,Staff,\nBy:,Bo,\n,,\na,b,c\nx,y,z\n", refusal: "options.skip_rows to 0 or to 3"},
+		{content: "00123,ann\n00124,bo\n", refusal: "options.header"},
+		{content: "2020,ann\n2021,bo\n", refusal: "options.header"},
+		{content: "a,n\n,kg\nx,1\ny,\nz,3\n", refusal: "line 2 has words"},
+	})
+}
+
 func TestCSVRefusesToGuess(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "d\n01/02/2024\n", refusal: `"01/02/2024" (line 2) may have the day or the month first`},
@@ -125,10 +145,11 @@ func TestCSVTypes(t *testing.T) {
 
 func TestNotesTellOfChoices(t *testing.T) {
 	for content, want := range map[string][]string{
-		"a,b\nx,1\ny,2\n":     nil,
-		"a,b\nx,-\ny,2\n":     {`Column "b" is text because of "-" (line 2).`},
-		"a,b\nx,1\ny,?\n":     {`Column "b" is text because of "?" (line 3).`},
-		"Title\n\na,b\nx,1\n": {"Line 3 is the header; what is above it was skipped. options.skip_rows overrides that."},
+		"a,b\nx,1\ny,2\n":         nil,
+		"a,b\nx,-\ny,2\n":         {`Column "b" is text because of "-" (line 2).`},
+		"a,b\nx,1\ny,?\n":         {`Column "b" is text because of "?" (line 3).`},
+		"5\" nails\n\na,b\nx,1\n": {"Line 3 is the header; what is above it was skipped. options.skip_rows overrides that."},
+		"Title\n\na,b\nx,1\n":     {"Line 3 is the header; what is above it was skipped. options.skip_rows overrides that."},
 	} {
 		table, err := Open(t.Context(), fileOf(CSV, content))
 		require.NoError(t, err)
