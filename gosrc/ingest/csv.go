@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -22,9 +23,13 @@ type csvReader struct {
 	row   []cell
 	// pending is true while row holds the first row of a file without a header.
 	pending bool
-	// count is the number of records read, and label the first cell of the last row.
+	// count is the number of records read, and label the first value of the last one.
 	count int
 	label string
+	// remarks is true while every record since an empty row has had a single value.
+	remarks bool
+	// wide is true for a table of several columns.
+	wide bool
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^(grand total|totals?|sum|summe|gesamt|totale|totaal):?$`)
@@ -49,6 +54,7 @@ func newCSVReader(ctx context.Context, file *File, layout *layout) (*csvReader, 
 	if r.named = extent(r.row); r.named > maxColumns {
 		return nil, errTooManyColumns
 	}
+	r.wide = filled(r.row) > 1
 	r.header, r.pending = make([]string, min(len(r.row), maxColumns)), file.NoHeader
 	for i := range r.header {
 		if !file.NoHeader {
@@ -97,14 +103,14 @@ func (r *csvReader) next() ([]cell, error) {
 		return nil, io.EOF
 	}
 	row, err := r.read()
-	if errors.Is(err, io.EOF) && r.layout.records == 0 && totalLabel.MatchString(r.label) {
-		return nil, fmt.Errorf("the last row starts with %q, so it may be a sum of the others\n"+
-			"HINT: Set options.skip_footer to 1 to leave it out, or to 0 to keep it.", r.label)
+	if errors.Is(err, io.EOF) && r.layout.records == 0 && r.endsInFooter() {
+		return nil, fmt.Errorf("the last row starts with %.40q, so it may be a sum or a remark\n"+
+			"HINT: Set options.skip_footer to the number of rows to leave out, or to 0 to keep them.", r.label)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.label = row[0].text
+	r.label = row[slices.IndexFunc(row, func(value cell) bool { return value.kind != nullCell })].text
 	if len(row) < r.named || extent(row) > len(r.header) {
 		return nil, fmt.Errorf("%s has %d cells where the header has %d, split at %q\n"+
 			"HINT: Set options.skip_footer if it is a footer, or options.delimiter or options.skip_rows if the header is wrong.",
@@ -113,16 +119,20 @@ func (r *csvReader) next() ([]cell, error) {
 	return row[:min(len(row), len(r.header))], nil
 }
 
+func (r *csvReader) endsInFooter() bool {
+	return totalLabel.MatchString(r.label) || r.label != "" && r.remarks && r.wide
+}
+
 // read returns the next record that is not empty.
 func (r *csvReader) read() ([]cell, error) {
-	for {
+	for apart := r.remarks; ; apart = true {
 		r.text.startRow()
 		record, err := r.records.Read()
 		if err != nil {
 			return nil, r.explain(err)
 		}
 		if r.row = appendRecord(r.row[:0], record); extent(r.row) > 0 {
-			r.count++
+			r.count, r.remarks = r.count+1, apart && filled(r.row) == 1
 			return r.row, nil
 		}
 	}

@@ -87,6 +87,8 @@ func TestCSVRefusesToGuess(t *testing.T) {
 		{content: "1,ann\n2,bo\n", refusal: "options.header"},
 		{content: "a,n\n,kg\nx,1\ny,2\n", refusal: "line 2 has words"},
 		{content: "a,n\nx,1\nTotal,1\n", refusal: "options.skip_footer"},
+		{content: "id,a,n\n1,x,1\n,Total,1\n", refusal: "options.skip_footer"},
+		{content: "a,n\nx,1\n,\nSource: us,\nDraft,\n", refusal: "options.skip_footer"},
 		{content: "a,b\nx,1\ny,2\nz\n", refusal: "line 4 has 1 cells"},
 		{content: "a,b\nx,1\ny,2,3\n", refusal: "line 3 has 3 cells"},
 		{content: "a,b\nx,\"1\ny,2\n", refusal: "line 2 has a stray or unclosed quote"},
@@ -117,6 +119,8 @@ func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
 		{content: "a;n\nx;1.234\n", options: Options{Decimal: "."}, table: "a text, n numeric\nx|1.234\n"},
 		{content: "1,ann\n", options: Options{NoHeader: true}, table: "column_1 bigint, column_2 text\n1|ann\n"},
 		{content: "a,n\nTotal,1\n", options: Options{SkipFooter: new(0)}, table: "a text, n bigint\nTotal|1\n"},
+		{content: "a,n\n,\nx,\ny,2\nz,\n", table: "a text, n bigint\nx|\\N\ny|2\nz|\\N\n"},
+		{content: ",a\n,x\n,\n,y\n", table: "a text\nx\ny\n"},
 		{content: "My Day\n01/02/2024\n", types: map[string]Type{"My Day": {"text", Strings}}, table: "my_day text\n01/02/2024\n"},
 		{content: "a;n\nx;1,5\ny;NaN\n", types: map[string]Type{"n": {"real", Numbers}}, table: "a text, n real\nx|1.5\ny|NaN\n"},
 	})
