@@ -112,8 +112,8 @@ func countAll(records []record, column int, fits func(cell) bool) (count int) {
 }
 
 func isData(value cell) bool {
-	_, isPoint := appendNumber(nil, value.text, decimalPoint)
-	_, isComma := appendNumber(nil, value.text, decimalComma)
+	_, isPoint := appendNumber(nil, value.text, decimalPoint, false)
+	_, isComma := appendNumber(nil, value.text, decimalComma, false)
 	_, isDate := parseDate(value.text, false)
 	return isPoint || isComma || isDate
 }

@@ -104,6 +104,7 @@ func TestCSVRefusesToGuess(t *testing.T) {
 		{content: "a\n", types: map[string]Type{"b": {SQL: "text"}}, refusal: "the columns are: a"},
 		{content: "d\n1 2 2024\n", types: map[string]Type{"d": {"date", Dates}}, refusal: "line 2: \"1 2 2024\" is not a date"},
 		{content: "n\n1.5\n\"2,5\"\n", types: map[string]Type{"n": {"real", Numbers}}, refusal: "does not fit the other cells"},
+		{content: "d\n311224\n", types: map[string]Type{"d": {"date", Dates}}, refusal: "is not a date"},
 		{content: "PK\x03\x04", refusal: "workbook"},
 		{content: "\n", refusal: "empty"},
 	})
@@ -121,6 +122,11 @@ func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
 		{content: "a,n\nTotal,1\n", options: Options{SkipFooter: new(0)}, table: "a text, n bigint\nTotal|1\n"},
 		{content: "a,n\n,\nx,\ny,2\nz,\n", table: "a text, n bigint\nx|\\N\ny|2\nz|\\N\n"},
 		{content: ",a\n,x\n,\n,y\n", table: "a text\nx\ny\n"},
+		{
+			content: "a;n\nx;001.234\nx;0001,50\nx;1.234.567.890\nx;1 234\nx;(12)\n", types: map[string]Type{"n": {"numeric", Numbers}},
+			table: "a text, n numeric\nx|001234\nx|0001.50\nx|1234567890\nx|1234\nx|-12\n",
+		},
+		{content: "d\n20241231\n", types: map[string]Type{"d": {"date", Dates}}, table: "d date\n20241231\n"},
 		{content: "My Day\n01/02/2024\n", types: map[string]Type{"My Day": {"text", Strings}}, table: "my_day text\n01/02/2024\n"},
 		{content: "a;n\nx;1,5\ny;NaN\n", types: map[string]Type{"n": {"real", Numbers}}, table: "a text, n real\nx|1.5\ny|NaN\n"},
 	})

@@ -103,7 +103,7 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) 
 	}
 	var scratch [64]byte
 	for _, mark := range [...]readings{decimalPoint, decimalComma} {
-		if number, ok := appendNumber(scratch[:0], value.text, mark); ok {
+		if number, ok := appendNumber(scratch[:0], value.text, mark, c.chosen.SQL != ""); ok {
 			if fits |= mark; !isBigint(number) {
 				c.fraction |= mark
 			}
@@ -212,15 +212,15 @@ func (c *textColumn) inferredType() string {
 func (c *textColumn) append(out []byte, value cell) ([]byte, error) {
 	switch {
 	case c.possible&asNumber != 0 && value.kind != numberCell && !isBigint(value.text):
-		if longer, ok := appendNumber(out, value.text, c.possible); ok {
+		if longer, ok := appendNumber(out, value.text, c.possible, c.chosen.SQL != ""); ok {
 			return longer, nil
 		}
 	case c.possible&asDate != 0:
 		if read, ok := parseDate(value.text, c.allowed&asDate != asDate); ok {
 			return read.append(out, c.possible), nil
 		}
-		// Postgres would guess the order of any date that does not start with its year.
-		if year, _ := cutDigits(value.text); len(year) < 4 && !strings.HasSuffix(value.text, "infinity") {
+		// Postgres would guess the order of any date that does not start with its whole year, such as 311224.
+		if year, _ := cutDigits(value.text); len(year) != 4 && len(year) < 8 && !strings.HasSuffix(value.text, "infinity") {
 			return nil, fmt.Errorf("%.40q is not a date", value.text)
 		}
 	case value.kind == stringCell && (c.chosen.Family == Documents || c.nested && c.chosen.SQL == ""):

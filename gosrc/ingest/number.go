@@ -37,18 +37,18 @@ func isBigint[Text string | []byte](text Text) bool {
 }
 
 // appendNumber rewrites a number as people spell it, with the given decimal mark, for Postgres.
-// It refuses what is more likely a code, and would lose something as a number: 007, +4930123456, 12E3, 10.100.200.250.
-func appendNumber(out []byte, text string, mark readings) (_ []byte, ok bool) {
+// Unless the caller is sure of a number, it refuses what is more likely a code: 007, +4930123456, 12E3, 10.100.200.250.
+func appendNumber(out []byte, text string, mark readings, sure bool) (_ []byte, ok bool) {
 	decimal, thousands := ".", ","
 	if mark == decimalComma {
 		decimal, thousands = ",", "."
 	}
 	rest, plus := strings.CutPrefix(text, "+")
-	if unsigned := cutMinus(text); unsigned != text {
+	if unsigned := cutMinus(text, sure); unsigned != text {
 		out, rest = append(out, '-'), unsigned
 	}
 	whole, rest := cutDigits(rest)
-	if len(text) > maxNumberSize || len(whole) > 1 && whole[0] == '0' {
+	if len(text) > maxNumberSize || !sure && len(whole) > 1 && whole[0] == '0' {
 		return nil, false
 	}
 	out = append(out, whole...)
@@ -72,7 +72,7 @@ func appendNumber(out []byte, text string, mark readings) (_ []byte, ok bool) {
 			return nil, false
 		}
 		out = append(append(out, '.'), fraction...)
-	} else if whole == "" || plus && len(whole)+3*groups >= phoneDigits || separator == " " || separator == "." && groups == 3 {
+	} else if whole == "" || !sure && (plus && len(whole)+3*groups >= phoneDigits || separator == " " || separator == "." && groups == 3) {
 		return nil, false
 	}
 
@@ -81,16 +81,16 @@ func appendNumber(out []byte, text string, mark readings) (_ []byte, ok bool) {
 	}
 	signed := cutAny(rest, "e", "E")
 	exponent, after := cutDigits(cutAny(signed, "+", "-"))
-	ok = signed != rest && after == "" && groups == 0 && len(exponent) >= 1 && len(exponent) <= 3 && (hasFraction || exponent != signed)
+	ok = signed != rest && after == "" && groups == 0 && len(exponent) >= 1 && len(exponent) <= 3 && (sure || hasFraction || exponent != signed)
 	return append(out, rest...), ok
 }
 
 // cutMinus removes the sign of a negative number. Accountants' (1.50) and 1.50- count, while (12) may be a footnote.
-func cutMinus(text string) string {
+func cutMinus(text string, sure bool) string {
 	switch {
-	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") && strings.ContainsAny(text, ".,"):
+	case strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") && (sure || strings.ContainsAny(text, ".,")):
 		return text[1 : len(text)-1]
-	case strings.HasSuffix(text, "-") && strings.ContainsAny(text, ".,"):
+	case strings.HasSuffix(text, "-") && (sure || strings.ContainsAny(text, ".,")):
 		return text[:len(text)-1]
 	}
 	return cutAny(text, "-", "\u2212")
