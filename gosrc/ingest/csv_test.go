@@ -82,6 +82,7 @@ func TestCSVRefusesToGuess(t *testing.T) {
 		{content: "d\n31/1/24\n", refusal: "options.date_order"},
 		{content: "a;n\nx;1.234\n", refusal: "options.decimal"},
 		{content: "a,n\nx,\"1,234\"\n", refusal: "options.decimal"},
+		{content: "price,ids\n9.99,3\n5.25,\"1,2\"\n", refusal: `"1,2" (line 3) may be a list`},
 		{content: "a,b;c\nx,y;z\n", refusal: "options.delimiter"},
 		{content: "n\n1,5\n2,5\n", refusal: "looks like data"},
 		{content: "1,ann\n2,bo\n", refusal: "options.header"},
@@ -127,6 +128,7 @@ func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
 			table: "a text, n numeric\nx|001234\nx|0001.50\nx|1234567890\nx|1234\nx|-12\n",
 		},
 		{content: "d\n20241231\n", types: map[string]Type{"d": {"date", Dates}}, table: "d date\n20241231\n"},
+		{content: "price,at\n9.99,\"(1,2)\"\n", options: Options{Decimal: "."}, table: "price numeric, at text\n9.99|(1,2)\n"},
 		{content: "My Day\n01/02/2024\n", types: map[string]Type{"My Day": {"text", Strings}}, table: "my_day text\n01/02/2024\n"},
 		{content: "a;n\nx;1,5\ny;NaN\n", types: map[string]Type{"n": {"real", Numbers}}, table: "a text, n real\nx|1.5\ny|NaN\n"},
 	})
@@ -147,6 +149,7 @@ func TestCSVTypes(t *testing.T) {
 	for _, cells := range []string{
 		"94107|01220", "1|NA", "+4930123456", "12E3", "192.168.100.200", "1.2.24", "030 123 456", "130 123 456", "(12)", "1.", "0x1F", "true|1",
 		"2023-02-29", "13/01/2024|01/13/2024", "2024-01-01 10:00Z|2024-01-01 10:00", "2024-01-01 10:00:00.123456789", "2024-01-01 25:00",
+		"31.01.2024 10:00-11:00",
 	} {
 		samples = append(samples, columnSample(cells, "text"))
 	}

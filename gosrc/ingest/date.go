@@ -108,6 +108,10 @@ func dateExists(year, month, day int) bool {
 func (d *date) parseClock(text string) bool {
 	hour, rest := cutDigits(cutAny(text, "T", ", ", " "))
 	minute, rest := cutDigits(cutAny(rest, ":"))
+	// 10:00-11:00 is more likely a span of time than a time with an offset.
+	if after := cutAny(rest, " "); text[0] != 'T' && strings.HasPrefix(after, "-") && strings.Contains(after, ":") {
+		return false
+	}
 	second := "00"
 	if strings.HasPrefix(rest, ":") {
 		if second, rest = cutDigits(rest[1:]); strings.HasPrefix(rest, ".") {

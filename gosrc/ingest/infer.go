@@ -38,10 +38,10 @@ type textColumn struct {
 	// fraction records, for each decimal mark, that some number would not fit a bigint.
 	fraction readings
 	// shown holds the readings that some cell proved to be the file's habit.
-	shown                   readings
-	clock, zoned, zoneless  bool
-	twoWays, shortYear, odd example
-	note                    string
+	shown                          readings
+	clock, zoned, zoneless         bool
+	twoWays, shortYear, odd, comma example
+	note                           string
 }
 
 // example is a cell to quote in a message.
@@ -109,6 +109,9 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) 
 			}
 		}
 	}
+	if fits == decimalComma {
+		c.comma.keepFirst(value, rows)
+	}
 	if fits != asNumber {
 		c.shown |= fits
 	} else if strings.ContainsAny(value.text, ".,") {
@@ -162,6 +165,9 @@ func (c *textColumn) decide(file habits) error {
 	}
 	if c.possible&asDate != 0 && c.shortYear != "" && c.allowed&asDate == asDate {
 		return c.unclear(c.shortYear, "has a year of two digits", `options.date_order to "dmy" or "mdy" to read it as 1969 to 2068`)
+	}
+	if c.possible == decimalComma && c.chosen.SQL == "" && file.plainPoints && file.shown&decimalPoint != 0 {
+		return c.unclear(c.comma, "may be a list or a code, as other columns have decimal points", `options.decimal to "." or ","`)
 	}
 	if c.possible == asNumber || c.possible == asDate {
 		switch shown := file.shown & c.possible; {
