@@ -23,6 +23,7 @@ var (
 	errEmpty = errors.New("the file is empty")
 	// delimiterLine is how Excel lets a file declare its delimiter.
 	delimiterLine = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
+	markup        = regexp.MustCompile(`(?i)^\s*<(!doctype|html|\?xml)\b`)
 )
 
 // layout is where a CSV file's table is. It is found from the start of the file, and every row is then held to it.
@@ -40,6 +41,9 @@ func findLayout(ctx context.Context, file *File) (*layout, error) {
 	start, err := readSample(ctx, file, found)
 	if err != nil {
 		return nil, err
+	}
+	if markup.MatchString(start) {
+		return nil, errors.New("the file is HTML or XML, not CSV; a URL must lead to the data itself, without a login")
 	}
 	named := file.Delimiter
 	if declared := delimiterLine.FindStringSubmatch(start); declared != nil {

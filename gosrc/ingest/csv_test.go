@@ -106,6 +106,7 @@ func TestCSVRefusesToGuess(t *testing.T) {
 		{content: "d\n1 2 2024\n", types: map[string]Type{"d": {"date", Dates}}, refusal: "line 2: \"1 2 2024\" is not a date"},
 		{content: "n\n1.5\n\"2,5\"\n", types: map[string]Type{"n": {"real", Numbers}}, refusal: "does not fit the other cells"},
 		{content: "d\n311224\n", types: map[string]Type{"d": {"date", Dates}}, refusal: "is not a date"},
+		{content: "<!DOCTYPE html>\n<p>Sign in</p>\n", refusal: "HTML"},
 		{content: "PK\x03\x04", refusal: "workbook"},
 		{content: "\n", refusal: "empty"},
 	})

@@ -77,7 +77,7 @@ func TestLimitsOnText(t *testing.T) {
 		{content: strings.Repeat("c,", maxColumns) + "c\n", refusal: "more than 1600 columns"},
 		{content: gzipped("a\n1\n2\n")[:25], refusal: "cut short"},
 	})
-	checkSamples(t, JSON, []sample{{content: `[{"a":"` + huge + `"}]`, refusal: "over the limit"}})
+	checkSamples(t, JSON, []sample{{content: `[{"a":"` + huge + `"}]`, refusal: "outermost array"}})
 
 	bomb := fileOf(CSV, gzipped(strings.Repeat("a\n", 1<<20)))
 	bomb.MaxBytes = 1 << 20

@@ -27,6 +27,7 @@ type textReader struct {
 	source io.Reader
 	// replaces is true for a decoder that writes U+FFFD in place of invalid bytes.
 	replaces bool
+	format   Format
 	// line is the line that reading has reached, ahead of any buffer.
 	line                   int
 	delimiter              []byte
@@ -56,6 +57,7 @@ func newTextReader(ctx context.Context, file *File) (*textReader, error) {
 	return &textReader{
 		source:   transform.NewReader(content, transform.Chain(unicode.BOMOverride(decoder), new(lineEnds), encoding.UTF8Validator)),
 		replaces: named != unicode.UTF8 || startsWith(content, "\xff\xfe") || startsWith(content, "\xfe\xff"),
+		format:   file.Format,
 		line:     1,
 	}, nil
 }
@@ -82,6 +84,9 @@ func (r *textReader) Read(p []byte) (int, error) {
 	case errors.Is(err, encoding.ErrInvalidUTF8):
 		err = fmt.Errorf("line %d has a NUL, or bytes that are not text in this encoding\n"+
 			"HINT: Name the file's encoding in options.encoding, such as windows-1252 or utf-16le.", r.line)
+	case r.rowSize > maxRowSize+bufferSize && r.format == JSON:
+		err = fmt.Errorf("the object that reaches line %d is over the limit of %d MiB for a row\n"+
+			"HINT: The rows must be the file's outermost array, or one object on each line.", r.line, maxRowSize>>20)
 	case r.rowSize > maxRowSize+bufferSize || r.rowDelimiters > maxRowDelimiters:
 		err = fmt.Errorf("the row that reaches line %d is over the limit of %d MiB or %d delimiters; is a quote left open?",
 			r.line, maxRowSize>>20, maxRowDelimiters)
