@@ -162,6 +162,22 @@ func TestMaterializeTwiceAtOnce(t *testing.T) {
 	}
 }
 
+func TestMaterializedTableDroppedDuringTheWait(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	gate, origin := site.session(), args{"name": "t", "sql": "SELECT 1 AS n"}
+	race := func(tool string, given args) string {
+		site.maker.ok("materialize", origin)
+		gate("BEGIN; LOCK materialized.t IN SHARE MODE")
+		done := site.maker.begin(t.Context(), tool, given)
+		site.awaitBlocked(1)
+		gate("DROP TABLE materialized.t; COMMIT")
+		return (<-done).text
+	}
+	assert.Equal(t, `{"dropped":false}`, race("drop_materialized", args{"name": "t"}))
+	assert.Contains(t, race("materialize", origin), `"row_count":1`)
+}
+
 func TestMaterializeReplacesAllRowsAndNoOthers(t *testing.T) {
 	t.Parallel()
 	site := startImporting(t)

@@ -9,8 +9,8 @@ import (
 	"mcp_endpoint/gosrc/tools"
 )
 
-// lostRace holds the errors for a table that another call made or dropped after this one had looked.
-var lostRace = []string{"23505", "42P07", "42710", "42P01"}
+// lostRace holds the errors for a table that another call made after this one had looked.
+var lostRace = []string{"23505", "42P07", "42710"}
 
 // swap puts the staged rows under the name.
 func swap(call *tools.Call, staging, name string) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -18,6 +19,8 @@ const (
 
 	ordinaryTable    = "r"
 	materializedView = "m"
+
+	undefinedTable = "42P01"
 )
 
 //go:embed inspect.sql
@@ -100,7 +103,15 @@ func lockOwn(call *tools.Call, name, mode string) (*table, error) {
 	if found, err := findOwn(call, name); err != nil || found == nil {
 		return nil, err
 	}
-	call.Conn.Queue("LOCK TABLE ONLY " + qualified(name) + " IN " + mode + " MODE")
+	err := call.Conn.Try(func() error {
+		_, err := call.Conn.Exec("LOCK TABLE ONLY " + qualified(name) + " IN " + mode + " MODE")
+		return err
+	})
+	if pg.Code(err) == undefinedTable {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
 	return findOwn(call, name)
 }
 
