@@ -183,6 +183,11 @@ func TestMaterializeKeepsValuesExact(t *testing.T) {
 	assert.Contains(t, late.text, `"row_count":50001`)
 	assert.Equal(t, `NOTE: Column "n" is text because of "n/a" (line 50002).`, late.notices)
 
+	site.admin("CREATE DOMAIN document AS jsonb; CREATE DOMAIN clock AS time")
+	site.write("d.json", `{"d":"123","c":"10:00"}`)
+	site.maker.ok("materialize", args{"name": "d", "file": "d.json", "options": args{"types": args{"d": "document", "c": "clock"}}})
+	assert.Equal(t, `("""123""",10:00:00)`, site.rows("d"))
+
 	// Options are part of the origin.
 	site.write("o.txt", "caf\xe9|01/02/2024|1.234\n")
 	site.maker.ok("materialize", args{"name": "o", "file": "o.txt", "format": "csv", "options": args{

@@ -80,15 +80,15 @@ func stageFile(call *tools.Call, staging string, from *origin) (rows int64, err 
 func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.Type, error) {
 	types := make(map[string]ingest.Type, len(named))
 	for column, sql := range named {
-		var found struct{ Category, Name string }
+		var found struct{ Category, Output string }
 		if err := call.Conn.QueryJSON(&found, typeFamilySQL, sql); err != nil {
 			return nil, fmt.Errorf("%w\nCONTEXT: options.types, column %.100q", err, column)
 		}
 		family := map[string]ingest.Family{"N": ingest.Numbers, "D": ingest.Dates, "S": ingest.Strings}[found.Category]
-		switch found.Name {
-		case "json", "jsonb":
+		switch found.Output {
+		case "json_out", "jsonb_out":
 			family = ingest.Documents
-		case "time", "timetz":
+		case "time_out", "timetz_out":
 			family = ""
 		}
 		types[column] = ingest.Type{SQL: sql, Family: family}
