@@ -110,7 +110,6 @@ func (r *csvReader) next() ([]cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.label = row[slices.IndexFunc(row, func(value cell) bool { return value.kind != nullCell })].text
 	if len(row) < r.named || extent(row) > len(r.header) {
 		return nil, fmt.Errorf("%s has %d cells where the header has %d, split at %q\n"+
 			"HINT: Set options.skip_footer if it is a footer, or options.delimiter or options.skip_rows if the header is wrong.",
@@ -120,7 +119,7 @@ func (r *csvReader) next() ([]cell, error) {
 }
 
 func (r *csvReader) endsInFooter() bool {
-	return totalLabel.MatchString(r.label) || r.label != "" && r.remarks && r.wide
+	return r.count > 1 && (totalLabel.MatchString(r.label) || r.remarks && r.wide)
 }
 
 // read returns the next record that is not empty.
@@ -133,6 +132,7 @@ func (r *csvReader) read() ([]cell, error) {
 		}
 		if r.row = appendRecord(r.row[:0], record); extent(r.row) > 0 {
 			r.count, r.remarks = r.count+1, apart && filled(r.row) == 1
+			r.label = r.row[slices.IndexFunc(r.row, func(value cell) bool { return value.kind != nullCell })].text
 			return r.row, nil
 		}
 	}

@@ -71,14 +71,20 @@ func findLayout(ctx context.Context, file *File) (*layout, error) {
 // findFooter takes a pass of its own, so that no pass has to hold rows back.
 func (l *layout) findFooter(ctx context.Context, file *File) error {
 	rows, err := newCSVReader(ctx, file, l)
+	lastTotal := -1
 	for err == nil {
-		_, err = rows.read()
+		if _, err = rows.read(); totalLabel.MatchString(rows.label) && rows.count > 1 {
+			lastTotal = rows.count
+		}
 	}
 	if !errors.Is(err, io.EOF) {
 		return err
 	}
 	if l.records = rows.count - *file.SkipFooter; l.records < 1 || l.records > rows.count {
 		return fmt.Errorf("options.skip_footer must be from 0 to %d for this file", rows.count-1)
+	}
+	if lastTotal == l.records && *file.SkipFooter > 0 {
+		l.notes = append(l.notes, "The last row that was kept may be a sum of the others. Add 1 to options.skip_footer to leave it out.")
 	}
 	return nil
 }

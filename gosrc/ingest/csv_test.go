@@ -171,6 +171,16 @@ func TestNotesTellOfChoices(t *testing.T) {
 	}
 }
 
+func TestTotalAboveTheFooterIsNoted(t *testing.T) {
+	file := fileOf(CSV, "a,n\nx,1\ny,2\nTotal,3\nSource: us\n")
+	for footer, notes := range map[int]int{1: 1, 2: 0} {
+		file.SkipFooter = &footer
+		table, err := Open(t.Context(), file)
+		require.NoError(t, err)
+		require.Len(t, table.Notes, notes)
+	}
+}
+
 // columnSample is a column whose cells go to Postgres just as they are.
 func columnSample(cells, sqlType string) sample {
 	lines := strings.ReplaceAll(cells, "|", "\n") + "\n"
