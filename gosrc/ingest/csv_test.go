@@ -51,6 +51,7 @@ func TestCSVLineEnds(t *testing.T) {
 		{content: "a,b\rx,y\r\n", table: "a text, b text\nx|y\n"},
 		{content: "a\nx\ry\r", table: "a text\nx\ny\n"},
 		{content: "a,b\r1,\"x\ny\"\r2,\"x\ry\"\r", table: "a bigint, b text\n1|x\\ny\n2|x\\ry\n"},
+		{content: "a\r" + strings.Repeat("\"x\ry\"\r", 20_000), table: "a text\n" + strings.Repeat("x\\ry\n", 20_000)},
 		{content: "a\rx\r\xe9\r", refusal: "line 3 has a NUL"},
 		{content: "a\r\n" + strings.Repeat("x\r\n", 100_000) + "\xe9", refusal: "line 100002 has"},
 	})

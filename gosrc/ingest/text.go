@@ -114,13 +114,20 @@ func (l *lineEnds) Transform(dst, src []byte, atEOF bool) (_, _ int, err error) 
 	} else if !atEOF && bytes.HasSuffix(src, []byte("\r")) {
 		n, err = n-1, transform.ErrShortSrc
 	}
-	end := 0
-	for part := range bytes.SplitAfterSeq(src[:n], []byte("\r")) {
-		l.quotes, end = l.quotes+bytes.Count(part, []byte(`"`)), end+len(part)
-		if l.quotes%2 == 0 && bytes.HasSuffix(part, []byte("\r")) && !bytes.HasPrefix(src[end:], []byte("\n")) {
-			dst[end-1] = '\n'
+	counted := 0
+	for at := 0; ; {
+		found := bytes.IndexByte(src[at:n], '\r')
+		if found < 0 {
+			break
+		}
+		if at += found + 1; at < len(src) && src[at] == '\n' {
+			continue
+		}
+		if l.quotes, counted = l.quotes+bytes.Count(src[counted:at], []byte(`"`)), at; l.quotes%2 == 0 {
+			dst[at-1] = '\n'
 		}
 	}
+	l.quotes += bytes.Count(src[counted:n], []byte(`"`))
 	return n, n, err
 }
 
