@@ -44,6 +44,9 @@ EXECUTE define('{"measures": [{"name": "m", "agg": "median", "expr": "amount"}]}
 EXECUTE define('{"measures": [{"name": "m", "agg": "sum"}]}');
 EXECUTE define('{"measures": [{"name": "m", "agg": "count", "filters": ["true", "amount"]}]}');
 EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "amount"}}}]}');
+EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "(SELECT count(*) FROM public.buyers)"}}}]}');
+EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "jsonb_agg(sales)"}}}]}');
+EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "jsonb_agg(sales.*)"}}}]}');
 EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "sum(amount)"}}, "filters": ["true"]}]}');
 EXECUTE define('{"segments": [{"name": "s", "filters": [{"member": "sales.x", "op": "is_null"}]}]}');
 EXECUTE define('{"segments": [{"name": "s", "filters": [{"member": "buyers.x", "op": "in", "values": []}]}]}');

@@ -135,6 +135,16 @@ EXCEPTION
 END
 $$;
 
+CREATE FUNCTION aidb.resolves(query text) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM aidb.analyze_query('', query);
+    RETURN true;
+EXCEPTION WHEN invalid_parameter_value THEN
+    RETURN false;
+END
+$$;
+
 -- The type, below any domain, of an expression that ends the given query. A
 -- parameter beside it takes on that type, which shows without running anything.
 CREATE FUNCTION aidb.expression_type(path text, query_start text, expression text) RETURNS regtype
@@ -144,9 +154,9 @@ $$;
 
 REVOKE ALL ON FUNCTION
     aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_name,
-    aidb.names_in, aidb.model_alias, aidb.bracketed, aidb.analyze_query, aidb.expression_type
+    aidb.names_in, aidb.model_alias, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION
     aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_name,
-    aidb.names_in, aidb.model_alias, aidb.bracketed, aidb.analyze_query, aidb.expression_type
+    aidb.names_in, aidb.model_alias, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
 TO aidb_admins;

@@ -62,7 +62,7 @@ DECLARE
     sql_type regtype;
     columns text[] := ARRAY(SELECT quote_ident(attname) FROM pg_attribute
                             WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
-    candidate text;
+    read text[];
 BEGIN
     PERFORM aidb.spec_fault(path || '.' || key, 'does not go with a custom aggregate', 'Write it into agg.custom.sql.')
     FROM unnest('{expr, filters}'::text[]) AS key WHERE measure ? key;
@@ -72,17 +72,17 @@ BEGIN
     expression := aidb.bracketed(path, measure #>> '{agg, custom, sql}');
     sql_type := aidb.expression_type(path, format('SELECT FROM %s AS %s HAVING', relation, alias), expression);
 
-    -- It reads the columns that it cannot do without.
-    FOREACH candidate IN ARRAY columns LOOP
-        BEGIN
-            PERFORM aidb.analyze_query(path, format('SELECT %s FROM (SELECT %s FROM %s) AS %s',
-                expression, array_to_string(array_remove(columns, candidate), ', '), relation, alias));
-            columns := array_remove(columns, candidate);
-        EXCEPTION WHEN invalid_parameter_value THEN
-            CONTINUE;
-        END;
-    END LOOP;
-    RETURN measure || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', columns);
+    IF aidb.resolves(format('SELECT FROM %s AS %s WHERE %s IS NULL', relation, alias, expression)) THEN
+        PERFORM aidb.spec_fault(path, 'does not aggregate the model''s rows');
+    END IF;
+
+    -- It reads a name if doubling that name makes it ambiguous. Queries give it those columns alone, so never a whole row.
+    read := ARRAY(SELECT DISTINCT name FROM unnest(columns || alias) AS name WHERE NOT aidb.resolves(
+        format('SELECT %s FROM (SELECT *, NULL AS %s, NULL AS %2$s FROM %s) AS %s', expression, name, relation, alias)) ORDER BY name);
+    IF NOT read <@ columns OR strpos(lower(expression), alias || '.*') > 0 THEN
+        PERFORM aidb.spec_fault(path, 'reads a whole row', 'Name the columns.');
+    END IF;
+    RETURN measure || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', read);
 END
 $$;
 

@@ -55,12 +55,9 @@ DECLARE
 BEGIN
     PERFORM aidb.analyze_query(path, format('SELECT FROM %s WHERE %s', tables, condition));
     -- With each table there twice, a bare column is ambiguous.
-    BEGIN
-        PERFORM aidb.analyze_query(path,
-            format('SELECT FROM %s, %s AS "1", %s AS "2" WHERE %s', tables, relation, target_relation, condition));
-    EXCEPTION WHEN invalid_parameter_value THEN
+    IF NOT aidb.resolves(format('SELECT FROM %s, %s AS "1", %s AS "2" WHERE %s', tables, relation, target_relation, condition)) THEN
         PERFORM aidb.spec_fault(path, format('write each column as this.column or %s.column', aidb.model_alias(target)));
-    END;
+    END IF;
 END
 $$;
 

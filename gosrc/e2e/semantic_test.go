@@ -315,6 +315,13 @@ func TestSemanticAwkwardNamesAndTypes(t *testing.T) {
 	assert.Empty(t, reply.notices)
 }
 
+func TestSemanticCustomMeasureOfAColumnNamedAsItsModel(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(modelSQL(`{"name": "kind", "source": "shop.items", "measures": [{"name": "n", "agg": {"custom": {"sql": "count(DISTINCT kind)"}}}]}`))
+	assert.Equal(t, `[[2]]`, analyst.ask(`"measures":["kind.n"]`))
+}
+
 func TestSemanticDraftsAnswerAsSQLDoes(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)
