@@ -32,6 +32,11 @@ BEGIN
     IF aidb.dimension_type(sql_type) IS NULL THEN
         PERFORM aidb.spec_fault(path || '.expr', format('a dimension cannot have type %s', sql_type), 'Cast it.');
     END IF;
+    -- A domain over an enum has no comparisons. CASE gives it the enum's type, and is planned away.
+    IF (SELECT typtype = 'e' FROM pg_type WHERE oid = sql_type)
+       AND NOT aidb.resolves(format('SELECT FROM %s WHERE %s = $1', scan, expression)) THEN
+        expression := format('(CASE WHEN true THEN %s END)', expression);
+    END IF;
     type := coalesce(dimension ->> 'type', aidb.dimension_type(sql_type));
     IF type NOT IN ('string', aidb.dimension_type(sql_type)) THEN
         PERFORM aidb.spec_fault(path || '.type', format('is %s, but the expression gives %s', type, sql_type),
@@ -107,7 +112,10 @@ BEGIN
         input := NULL;
     ELSIF measure ? 'expr' THEN
         input := aidb.bracketed(path || '.expr', measure ->> 'expr');
-        PERFORM aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input);
+        -- Postgres would add up reals in single precision, where 16777216 + 1 is 16777216.
+        IF aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input) = 'real'::regtype AND agg = 'sum' THEN
+            input := format('(%s::float8)', input);
+        END IF;
         -- The rows that a join repeats are told apart by comparing it.
         PERFORM aidb.analyze_query(path || '.expr', format('SELECT DISTINCT %s FROM %s', input, scan));
     ELSE

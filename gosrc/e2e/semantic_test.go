@@ -322,6 +322,16 @@ func TestSemanticCustomMeasureOfAColumnNamedAsItsModel(t *testing.T) {
 	assert.Equal(t, `[[2]]`, analyst.ask(`"measures":["kind.n"]`))
 }
 
+func TestSemanticRealsAndDomains(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(`CREATE TYPE shop.size AS ENUM ('small', 'large'); CREATE DOMAIN shop.parcel_size AS shop.size;
+		CREATE TABLE shop.parcels (size shop.parcel_size, kg real); GRANT SELECT ON shop.parcels TO analyst;
+		INSERT INTO shop.parcels VALUES ('large', 16777216), ('large', 1), ('small', 4);
+		SELECT aidb.create_semantic_model(aidb.draft_semantic_model('shop.parcels'))`)
+	assert.Equal(t, `[[16777217]]`, analyst.ask(`"measures":["parcels.sum_kg"]`+where("parcels.size", "gt", "small")))
+}
+
 func TestSemanticDraftsAnswerAsSQLDoes(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)
