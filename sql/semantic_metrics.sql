@@ -14,6 +14,7 @@ PREPARE derive (text, text) AS
 EXECUTE derive('a', '{sales.total} * 2');
 EXECUTE derive('b', '{a} + 0.5');
 SELECT aidb.create_metric('{"name": "c", "kind": {"ratio": {"numerator": "b", "denominator": "sales.total"}}}');
+EXECUTE derive('half', '{a} / 2 /* a/b */ + ({sales.last} - date ''2025/01/01'')');
 SELECT name, sql_type FROM aidb.metrics ORDER BY name;
 
 EXECUTE derive('a', '{c} + 1');

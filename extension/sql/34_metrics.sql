@@ -70,7 +70,11 @@ BEGIN
             expression := replace(expression, '{' || operand || '}',
                 format('(NULL::%s)', aidb.operand_type('kind.derived.expr', operand, metric.name)));
         END LOOP;
-        metric.sql_type := aidb.expression_type('kind.derived.expr', 'SELECT WHERE', aidb.bracketed('kind.derived.expr', expression));
+        expression := aidb.bracketed('kind.derived.expr', expression);
+        PERFORM aidb.analyze_query('kind.derived.expr', 'SELECT ' || expression);
+        -- Queries put this factor before each division, which makes a quotient of integers numeric.
+        metric.sql_type := aidb.expression_type('kind.derived.expr', 'SELECT WHERE',
+            regexp_replace(expression, $re$(?<![|*])/(?![*)])(?=(?:[^']*'[^']*')*[^']*$)$re$, ' * 1::numeric /', 'g'));
     END IF;
 
     INSERT INTO aidb.metric_definitions SELECT metric.*

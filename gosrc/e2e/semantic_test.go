@@ -128,6 +128,24 @@ func TestSemanticAnswers(t *testing.T) {
 	}
 }
 
+func TestSemanticDerivedDivision(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	for expression, rows := range map[string]string{
+		`round({orders.count} * (3/4), 1)`:                                        `[["3.0"]]`,
+		`round(({orders.latest}::date - date '2025/03/29') / 2, 1)`:               `[["1.5"]]`,
+		`({orders.latest} - '2025-03-31') / {orders.count} -- a/b`:                `[["PT6H"]]`,
+		`{orders.revenue}::float8 / {orders.count}`:                               `[[59.25]]`,
+		`{orders.revenue} / ({orders.count} - 8 / (2 * {orders.paid_count}) - 2)`: `[[null]]`,
+		`{orders.revenue} / {zero}`:                                               `[[null]]`,
+		`|/ {zero}`:                                                               `[[0]]`,
+	} {
+		c.admin(metricSQL(`{"name": "zero", "kind": {"derived": {"expr": "0 * {orders.count}"}}}`) +
+			metricSQL(`{"name": "m", "kind": {"derived": {"expr": "`+expression+`"}}}`))
+		assert.Equal(t, rows, analyst.ask(`"measures":["m"]`), expression)
+	}
+}
+
 func TestSemanticDiscovery(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)

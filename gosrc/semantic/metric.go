@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 // maxOperands bounds the measures and metrics that one request unfolds into, as nesting can double them at each level.
@@ -48,14 +51,44 @@ func (c *compiler) metricSQL(metric *Metric) (sql string, err error) {
 		sql = fmt.Sprintf("(%s::numeric / nullif(%s::numeric, 0))", operand(ratio.Numerator).sql, operand(ratio.Denominator).sql)
 		return sql, err
 	}
-	expression := metric.Kind.Derived.Expr
-	sql = operandName.ReplaceAllStringFunc(expression, func(braced string) string {
-		value := operand(braced[1 : len(braced)-1])
-		// Dividing integers would drop the remainder.
-		if strings.Contains(expression, "/") && isExactNumber(value.sqlType) {
-			return "(" + value.sql + "::numeric)"
-		}
-		return "(" + value.sql + ")"
+	sql = operandName.ReplaceAllStringFunc(dividingAsRatiosDo(metric.Kind.Derived.Expr), func(braced string) string {
+		return "(" + operand(braced[1:len(braced)-1]).sql + ")"
 	})
-	return bracketed(sql), err
+	return "(" + sql + ")", err
+}
+
+// dividingAsRatiosDo makes each division keep its remainder, and give null if a divisor in braces or brackets is zero.
+// It also drops comments.
+func dividingAsRatiosDo(expression string) string {
+	tokens := sqltext.Tokens(expression)
+	out := slices.Clone(tokens)
+	for i, token := range tokens {
+		divisor := nextWord(tokens, i)
+		// A slash also ends the root operators, and OPERATOR(schema./).
+		if token != "/" || i == 0 || tokens[i-1] == "|" || divisor == len(tokens) || tokens[divisor] == ")" {
+			continue
+		}
+		// Unlike a cast, this factor suits floats and intervals too, and needs no search for the dividend's start.
+		out[i] = " * 1::numeric /"
+		if end := closing(tokens, divisor); end > divisor {
+			out[divisor], out[end] = "nullif("+out[divisor], out[end]+", '0')"
+		}
+	}
+	return strings.Join(out, "")
+}
+
+// closing finds the bracket or brace that closes the one at start. It returns start if none opens there.
+func closing(tokens []string, start int) int {
+	for i, depth := start, 0; i < len(tokens); i++ {
+		switch tokens[i] {
+		case "(", "{":
+			depth++
+		case ")", "}":
+			depth--
+		}
+		if depth == 0 {
+			return i
+		}
+	}
+	return start
 }
