@@ -37,7 +37,12 @@ EXECUTE derive('d', '{a}');
 RESET ROLE;
 EXECUTE derive('b', '{a} - {costs.sum_amount}');
 SET ROLE regress_reader;
-SELECT name FROM aidb.metrics;
+SELECT name FROM aidb.metrics ORDER BY name;
+RESET ROLE;
+-- Deleting that table's model does not bring it back.
+SELECT aidb.delete_semantic_model('costs');
+SET ROLE regress_reader;
+SELECT name FROM aidb.metrics ORDER BY name;
 RESET ROLE;
 
 SELECT aidb.delete_metric('c');

@@ -53,7 +53,7 @@ CREATE VIEW aidb.metrics WITH (security_barrier) AS
     SELECT name, spec ->> 'description' AS description, sql_type, spec
     FROM aidb.metric_definitions
     WHERE pg_has_role('aidb_admins', 'USAGE')
-       OR NOT models && ARRAY(SELECT name FROM aidb.compiled_models WHERE state <> 'readable');
+       OR models <@ ARRAY(SELECT name FROM aidb.compiled_models WHERE state = 'readable');
 COMMENT ON VIEW aidb.metrics IS 'The metrics whose tables you can read';
 
 CREATE VIEW aidb.model_required_filters WITH (security_barrier) AS
