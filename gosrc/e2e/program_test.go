@@ -98,6 +98,9 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		"metrics.json": `{"metrics": [{"name": "doubled", "kind": {"derived": {"expr": "2 * {average}"}}},
 			{"name": "average", "kind": {"ratio": {"numerator": "orders.revenue", "denominator": "orders.count"}}}]}`,
 		"orders.yaml": "- name: orders\n  source: public.orders\n  measures:\n    - {name: revenue, agg: sum, expr: amount}\n    - {name: count, agg: count}\n",
+		"effect.yaml": "metrics:\n- {name: a, kind: {derived: {expr: '{b}'}}}\n- {name: b, kind: {derived: {expr: '{orders.cuont}'}}}\n",
+		"pair.yaml":   "- {name: a, source: orders, relationships: [{name: r, kind: one_to_one, target: b, on: this.id = b.id}]}\n- {name: b, source: orders}\n",
+		"moved.yaml":  "- {name: a, source: orders, relationships: [{name: r, kind: one_to_one, target: b, on: this.id = b.key}]}\n- {name: b, source: keys}\n",
 		"broken.yaml": "models:\n  - name: broken\n    source: public.orders\n    measures:\n      - name: x\n        agg: sum\n        expr: amuont\n",
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -114,10 +117,17 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 	expect("author", 1, `broken.yaml:7: measures[0].expr: column "amuont" does not exist`, "orders.yaml", "broken.yaml")
 	expect("author", 1, `orders.yaml:1: "orders" is already defined at orders.yaml:1`, "orders.yaml", "orders.yaml")
 	expect("reader", 1, "permission denied", "orders.yaml")
+	expect("author", 1, `effect.yaml:3: kind.derived.expr: there is no measure or metric "orders.cuont"`, "orders.yaml", "effect.yaml")
 	assert.Equal(t, "0", db.value("SELECT count(*) FROM aidb.semantic_models"))
 
 	for range 2 {
 		expect("author", 0, "models 1, metrics 2", "metrics.json", "orders.yaml")
 	}
 	assert.Regexp(t, `"rows":\[\["40(\.0+)?"\]\]`, reader.ok("semantic_query", args{"measures": []string{"doubled"}}))
+
+	expect("author", 0, "models 2", "pair.yaml")
+	expect("author", 1, "moved.yaml:2: source: there is no permanent table", "moved.yaml")
+	db.admin("CREATE TABLE keys (key int)")
+	expect("author", 0, "models 2", "moved.yaml")
+	assert.Equal(t, "keys", db.value("SELECT source FROM aidb.semantic_models WHERE name = 'b'"))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -82,19 +83,38 @@ func apply(ctx context.Context, dsn string, models, metrics []specfile.Spec) err
 	if err := (&tools.Call{Conn: conn, Database: login.Database}).RequireExtension("cannot apply"); err != nil {
 		return err
 	}
-	if err := define(conn, "SELECT aidb.create_semantic_model($1)", models); err != nil {
+	if err := defineModels(conn, models); err != nil {
 		return err
 	}
-	if err := define(conn, "SELECT aidb.create_metric($1)", metrics); err != nil {
+	if _, err := define(conn, "SELECT aidb.create_metric($1)", metrics); err != nil {
 		return err
 	}
 	return conn.Commit()
 }
 
+func defineModels(conn *pg.Conn, models []specfile.Spec) error {
+	const create = "SELECT aidb.create_semantic_model($1)"
+	failed, faults := define(conn, create, models)
+	if faults == nil {
+		return nil
+	}
+	// When both ends of a relationship change, each fits only the other's new form, so the old ones must go first.
+	for _, model := range failed {
+		if _, err := conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.compiled_models WHERE name = $1", model.Name()); err != nil {
+			return faults
+		}
+	}
+	if _, err := define(conn, create, failed); err != nil {
+		return faults
+	}
+	return nil
+}
+
 // define goes round again with the specs that failed, since one may build on another that comes later.
-func define(conn *pg.Conn, statement string, specs []specfile.Spec) error {
-	var failed []specfile.Spec
-	var first error
+// It reports every distinct fault, as the first may be only the effect of another.
+func define(conn *pg.Conn, statement string, specs []specfile.Spec) (failed []specfile.Spec, _ error) {
+	var faults []error
+	seen := map[string]bool{}
 	for _, spec := range specs {
 		err := conn.Try(func() error {
 			_, err := conn.Exec(statement, spec.JSON)
@@ -103,12 +123,12 @@ func define(conn *pg.Conn, statement string, specs []specfile.Spec) error {
 		if err == nil {
 			continue
 		}
-		if failed = append(failed, spec); first == nil {
-			first = fmt.Errorf("%s: %w", spec.Locate(err.Error()), err)
+		if failed = append(failed, spec); !seen[err.Error()] {
+			seen[err.Error()], faults = true, append(faults, fmt.Errorf("%s: %w", spec.Locate(err.Error()), err))
 		}
 	}
-	if len(failed) < len(specs) && first != nil {
+	if len(failed) > 0 && len(failed) < len(specs) {
 		return define(conn, statement, failed)
 	}
-	return first
+	return failed, errors.Join(faults...)
 }
