@@ -54,6 +54,9 @@ func (r *reader) entries(mapping *yaml.Node) (entries []entry, err error) {
 				sources = append(sources, value.Content...)
 			case key.ShortTag() == "!!merge":
 				sources = append(sources, value)
+			case source.Style&yaml.FlowStyle != 0 && value.ShortTag() == "!!null" && value.Value == "":
+				// In {description: Sales, net of tax}, the comma ends the description.
+				return nil, r.fault(key, "the key %q has no value: between braces, quote any text that holds a comma", key.Value)
 			case !seen[key.Value]:
 				seen[key.Value], entries = true, append(entries, entry{key, value})
 			case source == mapping:

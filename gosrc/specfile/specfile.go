@@ -3,7 +3,6 @@ package specfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -25,15 +24,15 @@ type Spec struct {
 // Read returns the specs in a file, which may hold several YAML documents. An error starts with "file:line".
 func Read(file string, content []byte) (specs []Spec, err error) {
 	r := reader{file: file}
-	if json.Valid(content) {
-		content = jsonEscape.ReplaceAllFunc(content, yamlEscape)
+	if content, err = yamlText(content); err != nil {
+		return nil, fmt.Errorf("%s:%w", file, err)
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s:%s", file, syntaxErrorStart.ReplaceAllStringFunc(err.Error(), lineOfSyntaxError))
+			return nil, fmt.Errorf("%s:%w", file, syntaxFault(content, err))
 		}
 		if err := r.document(document.Content[0], true); err != nil {
 			return nil, err
@@ -43,27 +42,6 @@ func Read(file string, content []byte) (specs []Spec, err error) {
 		return nil, fmt.Errorf("%s:1: the file holds no models and no metrics", file)
 	}
 	return r.specs, nil
-}
-
-var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\.`)
-
-// yamlEscape respells the two escapes that JSON has and the YAML library lacks: a surrogate pair and a slash.
-func yamlEscape(escape []byte) []byte {
-	var character string
-	if len(escape) == 2 && escape[1] != '/' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil {
-		return escape
-	}
-	return []byte(character)
-}
-
-var syntaxErrorStart = regexp.MustCompile(`^yaml: (line (\d+): )?`)
-
-// lineOfSyntaxError makes up for the library leaving out the number of the first line.
-func lineOfSyntaxError(start string) string {
-	if line := syntaxErrorStart.FindStringSubmatch(start)[2]; line != "" {
-		return line + ": "
-	}
-	return "1: "
 }
 
 type reader struct {

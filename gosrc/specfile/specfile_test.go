@@ -29,15 +29,21 @@ func TestEveryLayoutGivesTheSameSpec(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                         "f:1: the file holds no models",
-		"models: []\nmodles: []":   `f:2: unknown key "modles"`,
-		"models:\n  name: x":       "f:2: expected a list",
-		"- name: a\n  name: b":     `f:2: the key "name" is given twice`,
-		"- a: 1\n  b: 2\n\tc: 3\n": "f:2: found a tab character",
-		"a: b: c":                  "f:1: mapping values",
-		"- &a [*a]":                "f:1: nested deeper",
-		"- &a {<<: *a}":            "f:1: the file expands",
-		"&a {semantic: *a}":        "f:1: ",
+		"":                           "f:1: the file holds no models",
+		"models: []\nmodles: []":     `f:2: unknown key "modles"`,
+		"models:\n  name: x":         "f:2: expected a list",
+		"- name: a\n  name: b":       `f:2: the key "name" is given twice`,
+		"- a: 1\n  b: 2\n\tc: 3\n":   "f:2: found a tab character",
+		"a: b: c":                    "f:1: mapping values",
+		"- &a [*a]":                  "f:1: nested deeper",
+		"- &a {<<: *a}":              "f:1: the file expands",
+		"- a: 1\r\n  b: Gr\xf6\xdfe": "f:2: the line is not valid UTF-8",
+		"- a: 1\r\x1a":               `f:2: the line holds the control character '\x1a'`,
+		"models:\n\t- a: 1":          `Line 2 holds "\t"`,
+		"- a:\u00a01\n  b: 2":        `Line 1 holds "\u00a0"`,
+		"```yaml\n- a: 1\n```":       "Line 1 holds \"```\"",
+		"- {a: Sales, net of tax}":   `f:1: the key "net of tax" has no value`,
+		"&a {semantic: *a}":          "f:1: ",
 	} {
 		_, err := Read("f", []byte(content))
 		assert.ErrorContains(t, err, want, content)
@@ -54,8 +60,14 @@ func TestLocate(t *testing.T) {
 	}
 }
 
-func TestJSONEscapes(t *testing.T) {
-	specs, err := Read("f", []byte(`[{"a": "\ud83d\ude00 \/ \\ud83d\\ude00 \u00e9\n"}]`))
+func TestJSONThatIsNotYAML(t *testing.T) {
+	const raw = "\x7f \u0085 \u2028 "
+	const content = `[{"a": "\ud83d\ude00 \/ \\ud83d\\ude00 \u00e9\n` + raw + `"}]`
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(content)
 	require.NoError(t, err)
-	assert.Equal(t, `{"a":"😀 / \\ud83d\\ude00 é\n"}`, specs[0].JSON)
+	for _, saved := range []string{content, "\ufeff" + content, utf16} {
+		specs, err := Read("f", []byte(saved))
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"a":"😀 / \\ud83d\\ude00 é\n`+raw+`"}`, specs[0].JSON)
+	}
 }
