@@ -165,6 +165,8 @@ BEGIN
         jsonb_build_object(
             'description', spec -> 'description',
             'alias', aidb.model_alias(model.name),
+            'alias_is_column', EXISTS (SELECT FROM pg_attribute
+                                       WHERE attrelid = model.relation AND quote_ident(attname) = aidb.model_alias(model.name)),
             'primary_key', aidb.compile_primary_key(spec -> 'primary_key', model.relation),
             'relationships', aidb.compile_relationships(spec, model.relation),
             'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))

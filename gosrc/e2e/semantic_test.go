@@ -333,11 +333,16 @@ func TestSemanticAwkwardNamesAndTypes(t *testing.T) {
 	assert.Empty(t, reply.notices)
 }
 
-func TestSemanticCustomMeasureOfAColumnNamedAsItsModel(t *testing.T) {
+func TestSemanticColumnNamedAsItsModel(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)
-	c.admin(modelSQL(`{"name": "kind", "source": "shop.items", "measures": [{"name": "n", "agg": {"custom": {"sql": "count(DISTINCT kind)"}}}]}`))
-	assert.Equal(t, `[[2]]`, analyst.ask(`"measures":["kind.n"]`))
+	c.admin(modelSQL(`{"name": "kind", "source": "shop.items", "measures": [{"name": "custom", "agg": {"custom": {"sql": "count(DISTINCT kind)"}}},
+		{"name": "plain", "agg": "count_distinct", "expr": "kind"}, {"name": "kind", "agg": "count", "expr": "kind.id"}]}`))
+	assert.Equal(t, `[[2,2,4]]`, analyst.ask(`"measures":["kind.custom","kind.plain","kind.kind"]`))
+
+	c.admin("ALTER TABLE shop.items RENAME kind TO sort")
+	assert.Contains(t, analyst.askFails(`"measures":["kind.plain"]`), "Semantic model 'kind' no longer fits")
+	assert.Equal(t, `[[4]]`, analyst.ask(`"measures":["kind.kind"]`))
 }
 
 func TestSemanticRealsAndDomains(t *testing.T) {

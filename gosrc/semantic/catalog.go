@@ -32,6 +32,7 @@ type Model struct {
 	State             State
 	// Source, Alias and PrimaryKey are quoted for SQL. The model's expressions know its table by Alias.
 	Source, Alias string
+	AliasIsColumn bool     `json:"alias_is_column"`
 	PrimaryKey    []string `json:"primary_key"`
 	Relationships []Relationship
 	Targets       []string

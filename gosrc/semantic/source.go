@@ -31,7 +31,22 @@ func (c *compiler) source(model *Model) *source {
 
 // value is how the rest of the query reads an expression of the model's.
 func (s *source) value(expression, hint string) string {
+	s.pinNamesake(expression)
 	return s.name + "." + s.columns.add(expression, hint)
+}
+
+// pinNamesake makes the query fail if the expression reads a column called as the model is, and that column is gone.
+// Postgres would take the bare name for the whole row.
+func (s *source) pinNamesake(expression string) {
+	if !s.model.AliasIsColumn {
+		return
+	}
+	name, tokens := foldName(s.model.Alias), sqltext.Tokens(expression)
+	for i, token := range tokens {
+		if next := nextWord(tokens, i); foldName(token) == name && (next == len(tokens) || tokens[next] != ".") {
+			s.columns.add(s.model.Alias+"."+s.model.Alias, name)
+		}
+	}
 }
 
 // column is value for a column of the table, quoted for SQL.
@@ -43,6 +58,7 @@ func (s *source) column(name string) string {
 func (c *compiler) definition(s *source) (string, error) {
 	var predicates []string
 	for _, predicate := range s.model.Predicates {
+		s.pinNamesake(predicate)
 		// Each predicate has its own parameters, since each may give one name another type.
 		bound := map[string]string{}
 		sql, err := sqltext.ReplaceParams(predicate, func(name string) (string, error) {
