@@ -188,3 +188,31 @@ func TestMaterializeReplacesAllRowsAndNoOthers(t *testing.T) {
 	site.admin("DROP TABLE child; ALTER TABLE materialized.t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
 	assert.Contains(t, site.maker.fails("materialize", origin), "row-level security")
 }
+
+// A subscriber stops at the first change to a table that it lacks.
+func TestStagedRowsStayOutOfPublications(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	site.admin("ALTER SYSTEM SET wal_level = logical")
+	require.NoError(t, site.Restart())
+	require.NoError(t, site.WaitServing())
+	site.write("a.csv", "n\n1\n")
+	for _, scope := range []string{"ALL TABLES", "TABLES IN SCHEMA materialized"} {
+		site.admin("CREATE PUBLICATION everything FOR " + scope)
+		site.admin("SELECT pg_create_logical_replication_slot('subscriber', 'pgoutput')")
+		tablesSent := func() string {
+			return site.value(`SELECT coalesce(string_agg(DISTINCT substring(encode(data, 'escape') FROM 'materialized.000(\w+)'), ' '), '')
+				FROM pg_logical_slot_get_binary_changes('subscriber', NULL, NULL, 'proto_version', '1', 'publication_names', 'everything')`)
+		}
+		site.maker.ok("materialize", args{"name": "from_file", "file": "a.csv"})
+		site.maker.ok("materialize", args{"name": "from_sql", "sql": "SELECT 1"})
+		assert.Empty(t, tablesSent())
+		assert.Equal(t, "p p", site.value("SELECT string_agg(relpersistence::text, ' ') FROM pg_class WHERE relname IN ('from_file', 'from_sql')"))
+
+		assert.Contains(t, site.maker.fails("refresh_table", args{"table": "from_file"}), "replica identity")
+		site.maker.sql("ALTER TABLE materialized.from_file REPLICA IDENTITY FULL")
+		site.maker.ok("refresh_table", args{"table": "from_file"})
+		assert.Equal(t, "from_file", tablesSent())
+		site.admin("DROP PUBLICATION everything; DROP TABLE materialized.from_file, materialized.from_sql; SELECT pg_drop_replication_slot('subscriber')")
+	}
+}

@@ -59,8 +59,10 @@ func build(call *tools.Call, name string, from *origin) (*table, error) {
 	if _, err := findOwn(call, name); err != nil {
 		return nil, err
 	}
-	staging := scratchName()
-	var err error
+	staging, err := newStaging(call)
+	if err != nil {
+		return nil, err
+	}
 	if from.SQL != "" {
 		call.Rows, err = stageQuery(call, staging, from)
 	} else {

@@ -31,7 +31,7 @@ var shadowableTypes = []string{"text", "date", "timestamptz", "jsonb", "uuid", "
 //go:embed type_family.sql
 var typeFamilySQL string
 
-func stageFile(call *tools.Call, staging string, from *origin) (rows int64, err error) {
+func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64, err error) {
 	location, _, _ := strings.Cut(from.URL, "?")
 	format := cmp.Or(from.Format, ingest.FormatOf(from.File), ingest.FormatOf(location))
 	if format == "" {
@@ -96,7 +96,7 @@ func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.
 	return types, nil
 }
 
-func copyInto(call *tools.Call, staging string, parsed *ingest.Table) (int64, error) {
+func copyInto(call *tools.Call, staging stagingTable, parsed *ingest.Table) (int64, error) {
 	definitions := make([]string, len(parsed.Columns))
 	for i, column := range parsed.Columns {
 		// The newline ends any comment in a type that the caller wrote.
@@ -105,11 +105,11 @@ func copyInto(call *tools.Call, staging string, parsed *ingest.Table) (int64, er
 			definitions[i] = sqltext.QuoteIdent(column.Name) + " pg_catalog." + column.Type
 		}
 	}
-	call.Conn.Queue("CREATE TABLE " + qualified(staging) + " (" + strings.Join(definitions, ", ") + ")")
-	rows, err := call.Conn.CopyFrom("COPY "+qualified(staging)+" FROM STDIN", parsed.Rows)
-	if refused, ok := errors.AsType[*pg.Error](err); ok && strings.Contains(refused.Where, staging) {
+	call.Conn.Queue(staging.create() + " (" + strings.Join(definitions, ", ") + ")")
+	rows, err := call.Conn.CopyFrom("COPY "+qualified(staging.name)+" FROM STDIN", parsed.Rows)
+	if refused, ok := errors.AsType[*pg.Error](err); ok && strings.Contains(refused.Where, staging.name) {
 		// COPY's lines are the table's rows, without the header or what was skipped.
-		_, place, _ := strings.Cut(refused.Where, staging+", ")
+		_, place, _ := strings.Cut(refused.Where, staging.name+", ")
 		return 0, fmt.Errorf("%w\nCONTEXT: %.200s", err, strings.Replace(place, "line", "row", 1))
 	}
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 // queryKeywords are those that a query starts with. There is none before a bracket.
 var queryKeywords = []string{"SELECT", "WITH", "VALUES", "TABLE", ""}
 
-func stageQuery(call *tools.Call, staging string, from *origin) (rows int64, err error) {
+func stageQuery(call *tools.Call, staging stagingTable, from *origin) (rows int64, err error) {
 	sql, args, err := bindParams(from.SQL, from.Params)
 	if err != nil {
 		return 0, err
@@ -26,7 +26,7 @@ func stageQuery(call *tools.Call, staging string, from *origin) (rows int64, err
 	if keyword, _ := sqltext.Keyword(sql); !returnsRows || !slices.Contains(queryKeywords, keyword) {
 		return 0, errors.New("'sql' must be a query: SELECT, WITH, VALUES or TABLE")
 	}
-	return call.Conn.Exec("CREATE TABLE "+qualified(staging)+" AS "+sql, args...)
+	return call.Conn.Exec(staging.create()+" AS "+sql, args...)
 }
 
 // bindParams gives each use of a parameter its own number, so that each takes the type of its place.

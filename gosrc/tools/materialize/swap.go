@@ -13,8 +13,8 @@ import (
 var lostRace = []string{"23505", "42P07", "42710"}
 
 // swap puts the staged rows under the name.
-func swap(call *tools.Call, staging, name string) error {
-	staged, err := inspect(call, schema, staging)
+func swap(call *tools.Call, staging stagingTable, name string) error {
+	staged, err := inspect(call, schema, staging.name)
 	if err != nil {
 		return err
 	}
@@ -36,6 +36,7 @@ func takePlace(call *tools.Call, staged *table, name string) error {
 	case old != nil:
 		call.Conn.Queue("DROP TABLE " + old.Qualified)
 	}
+	call.Conn.Queue("ALTER TABLE " + staged.Qualified + " SET LOGGED")
 	if _, err = call.Conn.Exec("ALTER TABLE " + staged.Qualified + " RENAME TO " + sqltext.QuoteIdent(name)); err == nil && old != nil {
 		call.Conn.Notice("NOTE: The columns changed, so the table was made anew: its grants, indexes and comments were lost.")
 	}

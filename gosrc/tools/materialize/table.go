@@ -1,7 +1,6 @@
 package materialize
 
 import (
-	"crypto/rand"
 	_ "embed"
 	"fmt"
 	"regexp"
@@ -68,9 +67,6 @@ func foldASCII(r rune) rune {
 }
 
 func qualified(name string) string { return schema + "." + sqltext.QuoteIdent(name) }
-
-// scratchName names a table that does not outlast its transaction.
-func scratchName() string { return "staging_" + strings.ToLower(rand.Text()) }
 
 // inspect returns nil if there is no such relation.
 func inspect(call *tools.Call, schema, name string) (found *table, err error) {
