@@ -246,3 +246,12 @@ func TestMaterializedTablesSurviveDump(t *testing.T) {
 		maker.ok("refresh_table", args{"table": "from_sql"})
 	}
 }
+
+func TestMaterializeBindsNull(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	site.maker.ok("materialize", args{"name": "t", "sql": "SELECT ${param:a}::int AS a, ${param:b}::text AS b", "params": args{"a": nil, "b": ""}})
+	assert.Equal(t, `(,"")`, site.rows("t"))
+	site.maker.ok("refresh_table", args{"table": "t"})
+	assert.Equal(t, `(,"")`, site.rows("t"))
+}

@@ -23,6 +23,7 @@ func TestQueryResults(t *testing.T) {
 	assert.Contains(t, writer.fails("query", args{"sql": "TABLE t", "max_rows": 0}), "at least 1")
 	assert.Contains(t, writer.fails("query", args{"sql": "DELETE FROM t"}), "HINT: query only reads. To write, use execute_sql.")
 	assert.Contains(t, writer.fails("query", args{"sql": "SELECT n FROM t WHERE n = $1"}), "typical values")
+	assert.Contains(t, writer.sqlFails("SELECT n FROM t WHERE n = $1"), "typical values")
 
 	for _, c := range []struct {
 		sql       string

@@ -50,12 +50,14 @@ func (a Args) Object(name string) Args {
 	return object
 }
 
-// StringMap returns an object of scalars.
+// StringMap returns an object of scalars, without its nulls.
 func (a Args) StringMap(name string) map[string]string {
 	object := a.Object(name)
 	texts := make(map[string]string, len(object))
-	for key := range object {
-		texts[key] = object.String(key)
+	for key, value := range object {
+		if text, ok := value.(string); ok {
+			texts[key] = text
+		}
 	}
 	return texts
 }

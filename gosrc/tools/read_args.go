@@ -118,6 +118,7 @@ func (r *argReader) members(path string, param Param, object rawjson.Value) (Arg
 	members := Args{}
 	for name, value := range object.Members() {
 		if value.IsNull() {
+			members[name] = nil
 			continue
 		}
 		var err error

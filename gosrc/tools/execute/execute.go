@@ -4,6 +4,7 @@ package execute
 import (
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 // SQL runs one statement and commits it.
@@ -20,7 +21,7 @@ var SQL = tools.Tool{
 func run(call *tools.Call) error {
 	sql := call.Args.String("sql")
 	if err := call.WriteObjects(sql); err != nil {
-		return err
+		return report.AdviseOnParameters(err)
 	}
 	if sqltext.SetsSessionState(sql) {
 		call.Conn.Notice("NOTE: This state belongs to the connection and ends with the call. The next call starts without it.")

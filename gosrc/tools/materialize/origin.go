@@ -22,7 +22,7 @@ var (
 // origin is what a table is made from. It is stored as JSON.
 type origin struct {
 	SQL     string            `json:"sql,omitempty"`
-	Params  map[string]string `json:"params,omitempty"`
+	Params  tools.Args        `json:"params,omitempty"`
 	File    string            `json:"file,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Format  ingest.Format     `json:"format,omitempty"`
@@ -33,7 +33,7 @@ type origin struct {
 func originOf(args tools.Args) (*origin, error) {
 	options := args.Object("options")
 	from := &origin{
-		SQL: args.String("sql"), Params: args.StringMap("params"), File: args.String("file"), URL: args.String("url"),
+		SQL: args.String("sql"), Params: args.Object("params"), File: args.String("file"), URL: args.String("url"),
 		Format: ingest.Format(args.String("format")), Types: options.StringMap("types"),
 		Options: ingest.Options{
 			Delimiter: options.String("delimiter"), Encoding: options.String("encoding"), NoHeader: !options.Bool("header", true),

@@ -30,7 +30,7 @@ func stageQuery(call *tools.Call, staging stagingTable, from *origin) (rows int6
 }
 
 // bindParams gives each use of a parameter its own number, so that each takes the type of its place.
-func bindParams(sql string, params map[string]string) (bound string, args []any, err error) {
+func bindParams(sql string, params tools.Args) (bound string, args []any, err error) {
 	unused := maps.Clone(params)
 	bound, err = sqltext.ReplaceParams(sql, func(name string) (string, error) {
 		value, given := params[name]

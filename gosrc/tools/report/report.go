@@ -1,4 +1,4 @@
-// Package report holds what the query, schema and diagnostics tools share: reading the catalog safely,
+// Package report holds what the built-in tools share: reading the catalog safely,
 // keeping a reply small enough for a model to read, and saying what to try after an error.
 package report
 
