@@ -222,7 +222,7 @@ func (c *Conn) Try(step func() error) error {
 	return err
 }
 
-// Commit makes the call's work durable. After any error but ErrOutcomeUnknown, it is not.
+// Commit makes the call's work durable. After any error but ErrOutcomeUnknown, it is not. Only Release may follow.
 func (c *Conn) Commit() error {
 	explicit := c.inBlock
 	if explicit {
@@ -236,6 +236,9 @@ func (c *Conn) Commit() error {
 	if c.reusable() {
 		c.queueReset()
 		due = 1
+	} else {
+		// The backend then exits while the reply is written, and is out of the way of the next login.
+		c.queue(&pgproto3.Terminate{})
 	}
 
 	c.mu.Lock()
