@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +34,7 @@ func BenchmarkMaterializeCSV(b *testing.B) {
 				site.maker.ok("materialize", args{"name": "orders", "file": "orders.csv"})
 			}
 			b.ReportMetric(b.Elapsed().Seconds()/copying.Seconds(), "x-psql")
-			site.reportPeakMemory(b)
+			b.ReportMetric(peakMB(b, site.endpointPID()), "peak-MB")
 		})
 	}
 }
@@ -65,15 +63,7 @@ func BenchmarkMaterializeAtTheLimits(b *testing.B) {
 			require.False(b, answer.isError, answer.text)
 		}
 	}
-	site.reportPeakMemory(b)
-}
-
-func (s *importSite) reportPeakMemory(b *testing.B) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.endpointPID()))
-	require.NoError(b, err)
-	peak, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	require.NoError(b, err)
-	b.ReportMetric(peak/1000, "peak-MB")
+	b.ReportMetric(peakMB(b, site.endpointPID()), "peak-MB")
 }
 
 func writeOrdersCSV(b *testing.B, path string, size int) {
