@@ -15,7 +15,7 @@ const maxSockets = 2048
 type sockets struct {
 	mu sync.Mutex
 	// open maps a socket to its place in quiet, or to nil while it has a request in flight.
-	open  map[net.Conn]*list.Element
+	open    map[net.Conn]*list.Element
 	quiet   list.List
 	changed sync.Cond
 }
