@@ -15,6 +15,7 @@ import (
 
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/materialize"
 	"mcp_endpoint/gosrc/transport"
@@ -168,12 +169,7 @@ func splitNames(list string, fold bool) (names []string, err error) {
 			return nil, errors.New("invalid list syntax")
 		}
 		if fold {
-			match[2] = strings.Map(func(r rune) rune {
-				if r >= 'A' && r <= 'Z' {
-					return r + 'a' - 'A'
-				}
-				return r
-			}, match[2])
+			match[2] = sqltext.LowerASCII(match[2])
 		}
 		names, list = append(names, strings.ReplaceAll(match[1], `""`, `"`)+match[2]), list[len(match[0]):]
 	}

@@ -28,7 +28,7 @@ type setup struct {
 
 func newSetup(settings Settings) (*setup, error) {
 	for _, name := range settings.Toolsets {
-		if !slices.ContainsFunc(Toolsets, func(set tools.Toolset) bool { return set.Name == name }) {
+		if !slices.Contains(ToolsetNames(), name) {
 			return nil, fmt.Errorf("there is no toolset %q; choose from %s", name, strings.Join(ToolsetNames(), ", "))
 		}
 	}

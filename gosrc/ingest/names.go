@@ -9,9 +9,9 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
-)
 
-const maxNameSize = 63
+	"mcp_endpoint/gosrc/sqltext"
+)
 
 // namer turns headers into distinct column names, and finds the types that the caller chose for them.
 type namer struct {
@@ -62,5 +62,5 @@ func separatesWords(r rune) bool {
 }
 
 func withSuffix(base, suffix string) string {
-	return strings.ToValidUTF8(base[:min(len(base), maxNameSize-len(suffix))], "") + suffix
+	return strings.ToValidUTF8(base[:min(len(base), sqltext.MaxNameSize-len(suffix))], "") + suffix
 }

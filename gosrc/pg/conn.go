@@ -135,7 +135,7 @@ func (c *Conn) next() (kind byte, err error) {
 			if err != nil {
 				return 0, c.lose(err)
 			}
-			c.Notice(noticeText(notice))
+			c.Notice(explained(notice.Severity+": "+notice.Message, notice.Detail, notice.Hint))
 		case c.queued > 0 && kind != readyForQuery:
 			if kind == commandComplete {
 				c.queued--
@@ -148,17 +148,6 @@ func (c *Conn) next() (kind byte, err error) {
 			return kind, nil
 		}
 	}
-}
-
-func noticeText(notice *pgproto3.ErrorResponse) string {
-	text := notice.Severity + ": " + notice.Message
-	if notice.Detail != "" {
-		text += "\nDETAIL: " + notice.Detail
-	}
-	if notice.Hint != "" {
-		text += "\nHINT: " + notice.Hint
-	}
-	return text
 }
 
 // fail reads the error that Postgres sent and makes the connection ready for another statement.

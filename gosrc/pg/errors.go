@@ -24,19 +24,22 @@ var (
 type Error struct{ pgconn.PgError }
 
 func (e *Error) Error() string {
-	var text strings.Builder
-	text.WriteString(e.Message)
-	if e.Detail != "" {
-		text.WriteString("\nDETAIL: " + e.Detail)
-	}
-	if e.Hint != "" {
-		text.WriteString("\nHINT: " + e.Hint)
-	}
+	text := explained(e.Message, e.Detail, e.Hint)
 	if e.Position > 0 {
-		fmt.Fprintf(&text, "\nPOSITION: %d", e.Position)
+		text += fmt.Sprintf("\nPOSITION: %d", e.Position)
 	}
-	text.WriteString("\nSQLSTATE: " + e.Code)
-	return text.String()
+	return text + "\nSQLSTATE: " + e.Code
+}
+
+// explained gives the detail and the hint of an error or a notice their own lines.
+func explained(message, detail, hint string) string {
+	if detail != "" {
+		message += "\nDETAIL: " + detail
+	}
+	if hint != "" {
+		message += "\nHINT: " + hint
+	}
+	return message
 }
 
 // Is reports a failure of authentication as ErrLoginRefused.

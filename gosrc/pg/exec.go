@@ -119,11 +119,7 @@ func argumentText(arg any) []byte {
 	case nil:
 		return nil
 	case []string:
-		elements := make([]string, len(arg))
-		for i, element := range arg {
-			elements[i] = sqltext.QuoteElement(element)
-		}
-		return []byte("{" + strings.Join(elements, ",") + "}")
+		return []byte(sqltext.ArrayLiteral(arg, ","))
 	}
 	return fmt.Append([]byte{}, arg)
 }

@@ -11,13 +11,12 @@ import (
 	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"mcp_endpoint/gosrc/sqltext"
 )
 
-const (
-	maxNameLength = 63
-	hbaAdvice     = "For password logins add `local all +aidb_users scram-sha-256` to pg_hba.conf, " +
-		"above `local all all peer` and below the line for postgres, then reload."
-)
+const hbaAdvice = "For password logins add `local all +aidb_users scram-sha-256` to pg_hba.conf, " +
+	"above `local all all peer` and below the line for postgres, then reload."
 
 // Login says who connects, and to what.
 type Login struct {
@@ -70,7 +69,7 @@ func ServerAt(dsn string) (*Server, Login, error) {
 func (s *Server) connect(ctx context.Context, login Login, application string) (*pgconn.PgConn, error) {
 	// A NUL would end its field of the startup packet and begin another. Postgres would cut a longer name,
 	// giving one role many spellings.
-	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > maxNameLength {
+	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > sqltext.MaxNameSize {
 		return nil, refusal("credentials cannot hold the NUL character, nor a role name of more than 63 bytes")
 	}
 	config := s.template.Copy()

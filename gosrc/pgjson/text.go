@@ -29,6 +29,14 @@ func AppendString(dst []byte, s string) []byte {
 	return append(dst, '"')
 }
 
+// AppendComma adds the comma before a member or an element, unless its object or array has just begun.
+func AppendComma(dst []byte) []byte {
+	if endsWith(dst, '{') || endsWith(dst, '[') {
+		return dst
+	}
+	return append(dst, ',')
+}
+
 func appendText(dst, src []byte, limit int) ([]byte, error) {
 	if !utf8.Valid(src) {
 		return nil, errInvalidUTF8

@@ -63,10 +63,10 @@ func (l *link) condition(replace func(model *Model, column string) string) strin
 }
 
 func (l *link) modelCalled(token string) *Model {
-	switch foldName(token) {
+	switch sqltext.FoldName(token) {
 	case "this":
 		return l.owner
-	case foldName(l.target.Name), foldName(l.target.Alias):
+	case sqltext.FoldName(l.target.Name), sqltext.FoldName(l.target.Alias):
 		return l.target
 	}
 	return nil
@@ -91,7 +91,7 @@ func (l *link) sameAs(other *link) bool {
 // identity lists the terms of the condition in a fixed order, with a number for each column.
 func (l *link) identity(numbers map[[2]string]int) []string {
 	text := l.condition(func(model *Model, column string) string {
-		key := [2]string{model.Name, foldName(column)}
+		key := [2]string{model.Name, sqltext.FoldName(column)}
 		if numbers[key] == 0 {
 			numbers[key] = len(numbers) + 1
 		}

@@ -61,16 +61,3 @@ func quoteName(name string) string {
 	}
 	return sqltext.QuoteIdent(name)
 }
-
-// foldName is the name that a word or a quoted identifier stands for.
-func foldName(token string) string {
-	if len(token) > 1 && token[0] == '"' {
-		return strings.ReplaceAll(token[1:len(token)-1], `""`, `"`)
-	}
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, token)
-}

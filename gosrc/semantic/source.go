@@ -41,9 +41,9 @@ func (s *source) pinNamesake(expression string) {
 	if !s.model.AliasIsColumn {
 		return
 	}
-	name, tokens := foldName(s.model.Alias), sqltext.Tokens(expression)
+	name, tokens := sqltext.FoldName(s.model.Alias), sqltext.Tokens(expression)
 	for i, token := range tokens {
-		if next := nextWord(tokens, i); foldName(token) == name && (next == len(tokens) || tokens[next] != ".") {
+		if next := nextWord(tokens, i); sqltext.FoldName(token) == name && (next == len(tokens) || tokens[next] != ".") {
 			s.columns.add(s.model.Alias+"."+s.model.Alias, name)
 		}
 	}
@@ -51,7 +51,7 @@ func (s *source) pinNamesake(expression string) {
 
 // column is value for a column of the table, quoted for SQL.
 func (s *source) column(name string) string {
-	return s.value(s.model.Alias+"."+name, foldName(name))
+	return s.value(s.model.Alias+"."+name, sqltext.FoldName(name))
 }
 
 // definition is the source's entry in WITH. Its params have been checked.

@@ -82,7 +82,7 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 	case yaml.SequenceNode:
 		out = append(out, '[')
 		for _, item := range node.Content {
-			if out, err = r.appendJSON(separated(out), item, depth+1); err != nil {
+			if out, err = r.appendJSON(pgjson.AppendComma(out), item, depth+1); err != nil {
 				return nil, err
 			}
 		}
@@ -91,7 +91,7 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 		entries, err := r.entries(node)
 		out = append(out, '{')
 		for i := 0; i < len(entries) && err == nil; i++ {
-			out = append(pgjson.AppendString(separated(out), entries[i].key.Value), ':')
+			out = append(pgjson.AppendString(pgjson.AppendComma(out), entries[i].key.Value), ':')
 			out, err = r.appendJSON(out, entries[i].value, depth+1)
 		}
 		return append(out, '}'), err
@@ -103,11 +103,4 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 		return append(out, strings.ToLower(node.Value)...), nil
 	}
 	return pgjson.AppendString(out, node.Value), nil
-}
-
-func separated(out []byte) []byte {
-	if last := out[len(out)-1]; last == '[' || last == '{' {
-		return out
-	}
-	return append(out, ',')
 }

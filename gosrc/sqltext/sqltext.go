@@ -3,20 +3,31 @@ package sqltext
 
 import "strings"
 
-// QuoteIdent quotes a name for use as an identifier.
-func QuoteIdent(name string) string {
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-}
+var (
+	literalEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`)
+	elementEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+)
 
 // QuoteLiteral quotes text as a string constant, whatever standard_conforming_strings says.
 func QuoteLiteral(text string) string {
-	return `E'` + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + `'`
+	return `E'` + literalEscaper.Replace(text) + `'`
 }
 
-var elementEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
-
-// QuoteElement quotes text as one element of an array literal.
-func QuoteElement(text string) string { return `"` + elementEscaper.Replace(text) + `"` }
+// ArrayLiteral is the text of an array. An element is a string, a []any for a further dimension, or nil.
+func ArrayLiteral[Element any](elements []Element, delimiter string) string {
+	texts := make([]string, len(elements))
+	for i, element := range elements {
+		switch element := any(element).(type) {
+		case []any:
+			texts[i] = ArrayLiteral(element, delimiter)
+		case string:
+			texts[i] = `"` + elementEscaper.Replace(element) + `"`
+		default:
+			texts[i] = "NULL"
+		}
+	}
+	return "{" + strings.Join(texts, delimiter) + "}"
+}
 
 // Keyword returns the first word of sql in upper case, and what follows it.
 // The word is empty when sql starts with anything else, such as a bracket or a quote.

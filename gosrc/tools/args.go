@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 )
@@ -36,6 +37,15 @@ func (a Args) Int(name string, otherwise int) int {
 	}
 	number, _ := strconv.ParseInt(a.String(name), 10, 64) // Out of range gives the nearest value.
 	return int(max(math.MinInt32, min(number, math.MaxInt32)))
+}
+
+// Positive is Int for an argument that must be at least 1.
+func (a Args) Positive(name string, otherwise int) (int, error) {
+	number := a.Int(name, otherwise)
+	if number < 1 {
+		return 0, fmt.Errorf("argument '%s' must be at least 1", name)
+	}
+	return number, nil
 }
 
 // Strings returns the texts in an array of scalars.

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"errors"
 	"fmt"
 
 	"mcp_endpoint/gosrc/pg"
@@ -40,10 +39,11 @@ func (c *Call) AllowCancelQuery() (done func()) {
 
 // WriteTable runs the query and makes its rows the result. At a cap it stops the statement and says so.
 func (c *Call) WriteTable(table Table) error {
-	maxRows := min(c.Args.Int(MaxRowsParam.Name, defaultMaxRows), c.Limits.MaxRows)
-	if maxRows < 1 {
-		return errors.New("argument 'max_rows' must be at least 1")
+	maxRows, err := c.Args.Positive(MaxRowsParam.Name, defaultMaxRows)
+	if err != nil {
+		return err
 	}
+	maxRows = min(maxRows, c.Limits.MaxRows)
 	if table.MaxRows > 0 {
 		maxRows = min(maxRows, table.MaxRows)
 	}

@@ -74,22 +74,7 @@ func (p parameter) text(arg any) any {
 	case !isArray:
 		return arg
 	case p.Type == "pg_catalog.box[]": // The one built-in type with a delimiter of its own.
-		return arrayLiteral(elements, ";")
+		return sqltext.ArrayLiteral(elements, ";")
 	}
-	return arrayLiteral(elements, ",")
-}
-
-func arrayLiteral(elements []any, delimiter string) string {
-	texts := make([]string, len(elements))
-	for i, element := range elements {
-		switch element := element.(type) {
-		case []any:
-			texts[i] = arrayLiteral(element, delimiter)
-		case string:
-			texts[i] = sqltext.QuoteElement(element)
-		default:
-			texts[i] = "NULL"
-		}
-	}
-	return "{" + strings.Join(texts, delimiter) + "}"
+	return sqltext.ArrayLiteral(elements, ",")
 }

@@ -60,9 +60,9 @@ type examination struct {
 }
 
 func runDatabaseHealth(call *tools.Call) error {
-	longSeconds := call.Args.Int("long_seconds", defaultLongSeconds)
-	if longSeconds < 1 {
-		return errors.New("argument 'long_seconds' must be at least 1")
+	longSeconds, err := call.Args.Positive("long_seconds", defaultLongSeconds)
+	if err != nil {
+		return err
 	}
 	exam := examination{call: call, unchecked: []string{}}
 	var sequenceBatches [][]any

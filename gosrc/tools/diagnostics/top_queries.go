@@ -33,7 +33,7 @@ var topQueries = tools.Tool{
 }
 
 func runTopQueries(call *tools.Call) error {
-	limit, err := report.Limit(call, defaultQueries)
+	limit, err := call.Args.Positive("limit", defaultQueries)
 	if err != nil {
 		return err
 	}

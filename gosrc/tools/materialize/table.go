@@ -4,8 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"regexp"
-	"strings"
-	"unicode"
 
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
@@ -13,8 +11,7 @@ import (
 )
 
 const (
-	schema      = "materialized"
-	maxNameSize = 63
+	schema = "materialized"
 
 	ordinaryTable    = "r"
 	materializedView = "m"
@@ -25,7 +22,7 @@ const (
 //go:embed inspect.sql
 var inspectSQL string
 
-var tableName = regexp.MustCompile(`^(?:(?:(?i:materialized)|"materialized")\.)?(?:([\pL_][\pL\pM\pN_$]*)|"((?:[^"\x00]|"")+)")$`)
+var tableName = regexp.MustCompile(`^(?:(?:(?i:materialized)|"materialized")\.)?([\pL_][\pL\pM\pN_$]*|"(?:[^"\x00]|"")+")$`)
 
 // table is what the catalog says of a relation.
 type table struct {
@@ -52,18 +49,11 @@ func parseName(given string) (string, error) {
 	if match == nil {
 		return "", fmt.Errorf("%.100q is not a table name in schema materialized\nHINT: Use letters, digits and underscores, or double quotes as in SQL.", given)
 	}
-	name := strings.Map(foldASCII, match[1]) + strings.ReplaceAll(match[2], `""`, `"`)
-	if len(name) > maxNameSize {
-		return "", fmt.Errorf("the name is longer than %d bytes", maxNameSize)
+	name := sqltext.FoldName(match[1])
+	if len(name) > sqltext.MaxNameSize {
+		return "", fmt.Errorf("the name is longer than %d bytes", sqltext.MaxNameSize)
 	}
 	return name, nil
-}
-
-func foldASCII(r rune) rune {
-	if r > unicode.MaxASCII {
-		return r
-	}
-	return unicode.ToLower(r)
 }
 
 func qualified(name string) string { return schema + "." + sqltext.QuoteIdent(name) }

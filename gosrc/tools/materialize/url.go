@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
@@ -43,7 +45,7 @@ func requireAllowed(prefixes []string, target *url.URL) error {
 // covers compares whole path segments, so /data does not cover /database.
 func covers(prefix, target *url.URL) bool {
 	return prefix != nil && prefix.Scheme == target.Scheme && port(prefix) == port(target) &&
-		strings.Map(foldASCII, prefix.Hostname()) == strings.Map(foldASCII, target.Hostname()) &&
+		sqltext.LowerASCII(prefix.Hostname()) == sqltext.LowerASCII(target.Hostname()) &&
 		strings.HasPrefix(target.EscapedPath()+"/", strings.TrimSuffix(prefix.EscapedPath(), "/")+"/")
 }
 

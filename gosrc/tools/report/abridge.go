@@ -64,7 +64,7 @@ func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
 	case value.IsObject():
 		out = append(out, '{')
 		for name, member := range value.Members() {
-			out = a.append(append(pgjson.AppendString(separate(out), name), ':'), name, member)
+			out = a.append(append(pgjson.AppendString(pgjson.AppendComma(out), name), ':'), name, member)
 		}
 		return append(out, '}')
 	case value.IsArray():
@@ -72,7 +72,7 @@ func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
 		count := 0
 		for element := range value.Elements() {
 			if count++; count <= a.maxItems {
-				out = a.append(separate(out), key, element)
+				out = a.append(pgjson.AppendComma(out), key, element)
 			}
 		}
 		if count > a.maxItems {
@@ -91,14 +91,6 @@ func (a *abridger) note(key string, length int) {
 		a.totals = map[string]int{}
 	}
 	a.totals[key] = max(a.totals[key], length)
-}
-
-// separate adds a comma, unless an object or array has just begun.
-func separate(out []byte) []byte {
-	if last := out[len(out)-1]; last == '{' || last == '[' {
-		return out
-	}
-	return append(out, ',')
 }
 
 // shorten cuts a JSON string near size, at a place that splits no character and no escape.

@@ -8,11 +8,12 @@ import (
 
 // The SQLSTATEs that tools give advice on.
 const (
-	ProtocolViolation      = "08P01"
 	ReadOnlyTransaction    = "25006"
 	NotInPrerequisiteState = "55000"
 	LockNotAvailable       = "55P03"
 )
+
+const protocolViolation = "08P01"
 
 // Advise gives err the hint, if Postgres reported it with that code and no hint of its own.
 func Advise(err error, code, hint string) error {
@@ -24,5 +25,5 @@ func Advise(err error, code, hint string) error {
 
 // AdviseOnParameters explains the error of a statement that has parameters, as those from top_queries do.
 func AdviseOnParameters(err error) error {
-	return Advise(err, ProtocolViolation, "This tool binds no parameters. Put typical values in place of $1 and the like.")
+	return Advise(err, protocolViolation, "This tool binds no parameters. Put typical values in place of $1 and the like.")
 }

@@ -4,7 +4,6 @@ package report
 
 import (
 	_ "embed"
-	"errors"
 
 	"mcp_endpoint/gosrc/tools"
 )
@@ -30,15 +29,6 @@ func Room(call *tools.Call) int {
 // PinSettings makes the rest of the transaction independent of the role's settings, at no round trip.
 // It changes what names mean, so the caller's own SQL must not follow it.
 func PinSettings(call *tools.Call) { call.Conn.Queue(settingsSQL) }
-
-// Limit reads a tool's limit argument.
-func Limit(call *tools.Call, otherwise int) (int, error) {
-	limit := call.Args.Int("limit", otherwise)
-	if limit < 1 {
-		return 0, errors.New("argument 'limit' must be at least 1")
-	}
-	return limit, nil
-}
 
 // Ending closes a reply. It says whether anything was left out and, if so, how to get at it.
 type Ending struct {

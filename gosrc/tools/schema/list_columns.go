@@ -27,7 +27,7 @@ var listColumns = tools.Tool{
 }
 
 func runListColumns(call *tools.Call) error {
-	limit, err := report.Limit(call, defaultColumns)
+	limit, err := call.Args.Positive("limit", defaultColumns)
 	if err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func runSearchTables(call *tools.Call) error {
 	if len(terms) == 0 || len(terms) > maxTerms {
 		return fmt.Errorf("argument 'query' must have 1 to %d words\nHINT: list_tables shows every table.", maxTerms)
 	}
-	limit, err := report.Limit(call, defaultMatches)
+	limit, err := call.Args.Positive("limit", defaultMatches)
 	if err != nil {
 		return err
 	}
