@@ -63,11 +63,7 @@ func TestCancelDuringLogin(t *testing.T) {
 	// A login waits for this lock, which an open rename of its database holds.
 	db.admin("CREATE DATABASE held")
 	db.set("database", "held")
-	holder, err := db.Connect("postgres")
-	assert.NoError(t, err)
-	defer holder.Close(t.Context())
-	_, err = holder.Exec(t.Context(), "BEGIN; ALTER DATABASE held RENAME TO moved").ReadAll()
-	assert.NoError(t, err)
+	db.holdOpen("BEGIN; ALTER DATABASE held RENAME TO moved")
 
 	call := writer.begin(t.Context(), "execute_sql", args{"sql": "SELECT 1"})
 	db.await("EXISTS (SELECT FROM pg_locks WHERE NOT granted)")

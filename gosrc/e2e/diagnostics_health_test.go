@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"context"
 	"slices"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -46,16 +44,6 @@ func (a *agent) awaitFindings(check string, count int, arguments args) (found []
 		return len(found) == count
 	})
 	return found
-}
-
-// holdOpen runs statements as the superuser on a connection that stays open until the test ends.
-func (c *cluster) holdOpen(sql string) *pgconn.PgConn {
-	c.t.Helper()
-	conn, err := c.Connect("postgres")
-	require.NoError(c.t, err)
-	c.t.Cleanup(func() { _ = conn.Close(context.Background()) })
-	require.NoError(c.t, conn.Exec(c.t.Context(), sql).Close())
-	return conn
 }
 
 func TestHealthOfAHealthyDatabase(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/rand"
 	"flag"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/sandbox"
@@ -115,6 +117,16 @@ func (c *cluster) value(sql string) string {
 	rows := c.admin(sql)
 	require.Len(c.t, rows, 1, sql)
 	return rows[0][0]
+}
+
+// holdOpen runs statements as the superuser on a connection that stays open until the test ends.
+func (c *cluster) holdOpen(sql string) *pgconn.PgConn {
+	c.t.Helper()
+	conn, err := c.Connect("postgres")
+	require.NoError(c.t, err)
+	c.t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	require.NoError(c.t, conn.Exec(c.t.Context(), sql).Close())
+	return conn
 }
 
 // await waits until a boolean query, run as the superuser, is true.

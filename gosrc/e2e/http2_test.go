@@ -66,10 +66,7 @@ func TestResetStreamCancelsItsStatementAndNoOther(t *testing.T) {
 	t.Parallel()
 	db := start(t, "call_timeout", "10min")
 	reader := db.agent("reader")
-	gate, err := db.Connect("postgres")
-	require.NoError(t, err)
-	_, err = gate.Exec(t.Context(), "SELECT pg_advisory_lock(1)").ReadAll()
-	require.NoError(t, err)
+	gate := db.holdOpen("SELECT pg_advisory_lock(1)")
 
 	f := db.serveTLS("first").dialFrames(t, reader)
 	f.call(1, "SELECT 'reset', pg_sleep(300)")

@@ -23,10 +23,7 @@ func TestCrowdCannotUseUpTheCluster(t *testing.T) {
 	db := startWith(t, sandbox.Options{Settings: map[string]string{"max_connections": "20", setting + "max_connections": "8"}})
 	crowd, other := db.agent("crowd"), db.agent("other")
 	db.admin("CREATE ROLE person LOGIN PASSWORD 'sesame'")
-	gate, err := db.Connect("postgres")
-	require.NoError(t, err)
-	_, err = gate.Exec(t.Context(), "SELECT pg_advisory_lock(1)").ReadAll()
-	require.NoError(t, err)
+	gate := db.holdOpen("SELECT pg_advisory_lock(1)")
 
 	answers := make(chan result)
 	for range 500 {
@@ -36,9 +33,7 @@ func TestCrowdCannotUseUpTheCluster(t *testing.T) {
 	}
 	db.awaitRunning(6, "pg_advisory")
 	assert.Equal(t, `[{"x":1}]`, other.sql("SELECT 1 AS x"))
-	psql := db.Command("psql", "-Xc", "SELECT", "user=person password=sesame dbname=postgres")
-	output, err := psql.CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	mustRun(t, db.Command("psql", "-Xc", "SELECT", "user=person password=sesame dbname=postgres"))
 
 	for range 494 {
 		require.Contains(t, (<-answers).text, "busy")

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -17,9 +16,7 @@ import (
 
 // session opens a superuser's connection that keeps its transaction between statements. Each returns its first value.
 func (s *importSite) session() func(sql string) string {
-	conn, err := s.Connect("postgres")
-	require.NoError(s.t, err)
-	s.t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	conn := s.holdOpen("SELECT")
 	return func(sql string) string {
 		s.t.Helper()
 		results, err := conn.Exec(s.t.Context(), sql).ReadAll()
@@ -97,9 +94,9 @@ func TestMaterializeFailuresKeepTheOldTable(t *testing.T) {
 			if kill {
 				require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 				assert.Contains(t, (<-done).text, "no answer")
-				site.await(fmt.Sprintf("SELECT pid <> %d AND state = 'serving' FROM aidb.endpoint_status", pid))
+				site.awaitNewEndpoint(pid)
 			} else {
-				caller.post(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
+				caller.post(cancelMessage("1"))
 				assert.Contains(t, (<-done).text, "cancel")
 			}
 			intact()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -96,8 +95,7 @@ func TestStopsLeaveNothing(t *testing.T) {
 	reader := db.agent("reader")
 	for _, mode := range []string{"fast", "immediate", "smart"} {
 		pid := db.endpointPID()
-		idle, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", db.EndpointPort))
-		require.NoError(t, err)
+		idle := db.dial("")
 		reader.sql("SELECT 1")
 		if mode != "smart" {
 			reader.begin(t.Context(), "execute_sql", args{"sql": "SELECT pg_sleep(300)"})

@@ -17,10 +17,7 @@ import (
 // hold starts a call that ends only when the returned function is called, which gives its result.
 func (c *cluster) hold(caller *agent) (finish func() result) {
 	c.t.Helper()
-	gate, err := c.Connect("postgres")
-	require.NoError(c.t, err)
-	_, err = gate.Exec(c.t.Context(), "SELECT pg_advisory_lock(1)").ReadAll()
-	require.NoError(c.t, err)
+	gate := c.holdOpen("SELECT pg_advisory_lock(1)")
 	call := caller.begin(c.t.Context(), "execute_sql", args{"sql": "SELECT pg_advisory_xact_lock(1) AS held"})
 	c.awaitRunning(1, "AS held")
 	return func() result {

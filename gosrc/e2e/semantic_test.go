@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -240,10 +239,8 @@ func TestSemanticSafety(t *testing.T) {
 
 	t.Run("refusals come before any scan", func(t *testing.T) {
 		// Even to plan a query of the table would wait for this lock.
-		locker, err := c.Connect("postgres")
-		require.NoError(t, err)
+		locker := c.holdOpen("BEGIN; LOCK shop.orders, shop.items, shop.customers")
 		defer locker.Close(t.Context())
-		require.NoError(t, locker.Exec(t.Context(), "BEGIN; LOCK shop.orders, shop.items, shop.customers").Close())
 		for _, request := range []string{revenue, throughOrders} {
 			assert.Contains(t, analyst.in(t).askFails(request), "semantic model 'orders' requires param 'tenant' and a filter on 'orders.placed'\n")
 			assert.Contains(t, analyst.in(t).askFails(request+acme), "requires a filter on 'orders.placed'\n")
