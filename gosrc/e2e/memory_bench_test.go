@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +18,14 @@ func peakMB(t testing.TB, pid int) float64 {
 	peak, err := sandbox.MemoryMB(pid, "VmHWM")
 	require.NoError(t, err)
 	return peak
+}
+
+// crashForStacks returns the stack of every goroutine. The Go process shows them only as it dies.
+func (c *cluster) crashForStacks() string {
+	pid, logged := c.endpointPID(), len(c.Log())
+	require.NoError(c.t, syscall.Kill(pid, syscall.SIGSEGV))
+	c.awaitNewEndpoint(pid)
+	return c.Log()[logged:]
 }
 
 // BenchmarkAbuse reports the Go process's peak memory under each load, and checks that it comes back to rest.
@@ -76,8 +85,8 @@ func BenchmarkAbuse(b *testing.B) {
 			db := start(b)
 			reader, pid := db.agent("reader"), db.endpointPID()
 			db.agent("second")
-			reader.sql("SELECT 1")
 			descriptors := procEntries(pid, "fd")
+			reader.sql("SELECT 1")
 			for b.Loop() {
 				load.apply(b, db, reader)
 			}
@@ -88,6 +97,9 @@ func BenchmarkAbuse(b *testing.B) {
 			http.DefaultClient.CloseIdleConnections()
 			eventually(b, "the descriptors are back at rest", func() bool { return procEntries(pid, "fd") <= descriptors })
 			assert.Equal(b, pid, db.endpointPID())
+			stacks := db.crashForStacks()
+			assert.Contains(b, stacks, "gosrc/endpoint.Run")
+			assert.NotRegexp(b, `gosrc/(transport|engine|pg)\.|net/http\.\(\*conn`, stacks, "a goroutine of some request is left")
 		})
 	}
 }
