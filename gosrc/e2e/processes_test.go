@@ -44,8 +44,7 @@ func (c *cluster) awaitNewEndpoint(old int) int {
 func TestEndpointReturnsAndTheClusterCarriesOn(t *testing.T) {
 	t.Parallel()
 	db, writer := startWithTable(t)
-	session, err := db.Connect("postgres")
-	require.NoError(t, err)
+	session := db.holdOpen("SELECT")
 	pid := db.endpointPID()
 
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGABRT, 0} {
@@ -123,8 +122,7 @@ func TestGoStaysOutOfPostgresProcesses(t *testing.T) {
 			assert.Equal(t, `[{"x":1}]`, answer.text)
 		}
 	})
-	session, err := db.Connect("postgres")
-	require.NoError(t, err)
+	session := db.holdOpen("SELECT")
 	supervisor, err := strconv.Atoi(db.value(supervisorPID))
 	require.NoError(t, err)
 	for _, pid := range []int{db.PostmasterPID(), supervisor, int(session.PID())} {
