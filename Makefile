@@ -1,4 +1,3 @@
-EXTVERSION = 0.1.0
 PG_CONFIG ?= pg_config
 GO ?= go
 export PG_CONFIG
@@ -6,6 +5,7 @@ export PG_CONFIG
 SOURCE := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 C_FILES := $(wildcard $(SOURCE)/extension/*.c)
 SQL_FILES := $(sort $(wildcard $(SOURCE)/extension/sql/*.sql))
+EXTVERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' $(SOURCE)/gosrc/version/version.go)
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
 GO_SOURCES := $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
@@ -43,7 +43,7 @@ $(OBJS): $(SOURCE)/extension/mcp_endpoint.h | extension
 extension:
 	mkdir $@
 
-mcp_endpoint.control: $(SOURCE)/control.in $(SOURCE)/Makefile
+mcp_endpoint.control: $(SOURCE)/control.in $(SOURCE)/gosrc/version/version.go
 	sed 's/@VERSION@/$(EXTVERSION)/' $< > $@
 
 mcp_endpoint--$(EXTVERSION).sql: $(SQL_FILES)
@@ -71,29 +71,29 @@ deb:
 
 demo:
 	@.ci/setup
-	@$(GO) build -buildvcs=false -o .tools/demo ./gosrc/cmd/demo
+	@$(GO) build -buildvcs=false -o .tools/demo ./gosrc/dev/demo
 	@exec .tools/demo
 
 test:
 	@.ci/setup test
 	$(GO) test -race -count=1 -timeout 40m ./gosrc/...
-	$(GO) test -race -count=1 -timeout 40m ./gosrc/e2e -reuse
-	$(GO) run ./gosrc/cmd/regress
+	$(GO) test -race -count=1 -timeout 40m ./gosrc/dev/e2e -reuse
+	$(GO) run ./gosrc/dev/regress
 
 conformance:
 	@.ci/setup test
-	@.ci/node-packages gosrc/e2e/testdata/node conformance
-	$(GO) test -count=1 -tags node -v -run 'TestConformance|TestTypeScript' ./gosrc/e2e
+	@.ci/node-packages gosrc/dev/e2e/testdata/node conformance
+	$(GO) test -count=1 -tags node -v -run 'TestConformance|TestTypeScript' ./gosrc/dev/e2e
 
 faults:
 	@.ci/setup test
-	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/e2e -faults 200
-	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/e2e -faults 200 -fault-seed 2 -reuse
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 200
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 200 -fault-seed 2 -reuse
 
 bench:
 	@.ci/setup
-	@.ci/node-packages gosrc/cmd/bench/peers bench
-	$(GO) run ./gosrc/cmd/bench
+	@.ci/node-packages gosrc/dev/bench/peers bench
+	$(GO) run ./gosrc/dev/bench
 
 lint:
 	@.ci/setup lint

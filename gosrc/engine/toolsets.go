@@ -10,13 +10,13 @@ import (
 	"mcp_endpoint/gosrc/tools/diagnostics"
 	"mcp_endpoint/gosrc/tools/execute"
 	"mcp_endpoint/gosrc/tools/materialize"
-	"mcp_endpoint/gosrc/tools/models"
 	"mcp_endpoint/gosrc/tools/query"
 	"mcp_endpoint/gosrc/tools/schema"
+	"mcp_endpoint/gosrc/tools/semantic"
 )
 
 // Toolsets are the built-in tools beside execute_sql, in the order that a model should consider them.
-var Toolsets = []tools.Toolset{models.Toolset, schema.Toolset, query.Toolset, diagnostics.Toolset, materialize.Toolset}
+var Toolsets = []tools.Toolset{semantic.Toolset, schema.Toolset, query.Toolset, diagnostics.Toolset, materialize.Toolset}
 
 // setup is Settings with what follows from them. It never changes, so a call sees one throughout.
 type setup struct {

@@ -6,10 +6,8 @@ import (
 
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/rawjson"
+	"mcp_endpoint/gosrc/version"
 )
-
-// Version is the product's version.
-const Version = "0.1.0"
 
 // JSON-RPC error codes.
 const (
@@ -23,7 +21,7 @@ const (
 )
 
 var (
-	serverInfo   = map[string]string{"name": "mcp_endpoint", "version": Version}
+	serverInfo   = map[string]string{"name": "mcp_endpoint", "version": version.Number}
 	capabilities = map[string]any{"tools": struct{}{}}
 )
 

@@ -17,6 +17,7 @@ import (
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/transport"
+	"mcp_endpoint/gosrc/version"
 )
 
 const stepTimeout = 15 * time.Second
@@ -75,7 +76,7 @@ type checkup struct {
 func (c *checkup) reach(ctx context.Context) (finding, fix string) {
 	c.greeting = c.ask(ctx, mcp.Initialize, map[string]any{
 		"protocolVersion": mcp.LatestHandshakeRevision, "capabilities": struct{}{},
-		"clientInfo": map[string]string{"name": "mcp-endpoint", "version": mcp.Version},
+		"clientInfo": map[string]string{"name": "mcp-endpoint", "version": version.Number},
 	}, &c.server)
 	if _, fix := c.verifyTLS(ctx); c.greeting == nil || fix != "" || statusOf(c.greeting) != 0 {
 		return "something listens there", ""

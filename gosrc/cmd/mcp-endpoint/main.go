@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/transport"
+	"mcp_endpoint/gosrc/version"
 )
 
 const (
@@ -31,7 +31,7 @@ func run() int {
 		Use:     "mcp-endpoint",
 		Short:   "The command-line companion of the mcp_endpoint extension for PostgreSQL",
 		Long:    "The command-line companion of the mcp_endpoint extension for PostgreSQL.\n\nIt exits with 0 on success, 1 on failure and 2 on wrong usage.",
-		Version: mcp.Version, SilenceErrors: true, SilenceUsage: true,
+		Version: version.Number, SilenceErrors: true, SilenceUsage: true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	status := exitUsage

@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/dev/sandbox"
+)
+
+func TestExplainQuery(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t)
+	assert.Regexp(t, `^\{"plan":"Delete on t  \(cost=.*\\n  ->  Seq Scan on t .*","line_count":2,"truncated":false\}$`,
+		writer.ok("explain_query", args{"sql": "/* why */ DELETE FROM t; -- slow"}))
+	assert.Contains(t, writer.ok("explain_query", args{"sql": "(SELECT n FROM t)", "analyze": true}), "Execution Time")
+	requireCut(t, writer.ok("explain_query", args{"sql": strings.Repeat("TABLE t UNION ALL ", 1200) + "TABLE t"}))
+	longLine := writer.ok("explain_query", args{"sql": "TABLE t UNION ALL SELECT n FROM t WHERE n::text = repeat('é', 40000)", "analyze": true})
+	assert.Regexp(t, `éé…\\n.*Execution Time.*"truncated":true`, longLine)
+
+	db.admin("CREATE TABLE closed ()")
+	for sql, problem := range map[string]string{
+		"ANALYZE DELETE FROM t":          "syntax error",
+		"(ANALYZE) DELETE FROM t":        "syntax error",
+		"ANALYZE t":                      "has no plan",
+		"EXPLAIN ANALYZE TABLE t":        "without EXPLAIN",
+		"":                               "has no plan",
+		"SELECT n FROM t WHERE n = $1":   "typical values",
+		"SELECT missing FROM t":          "POSITION: 8\n",
+		"TABLE closed":                   "permission denied for table closed",
+		"SELECT n FROM t; DELETE FROM t": "multiple commands",
+	} {
+		assert.Contains(t, writer.fails("explain_query", args{"sql": sql}), problem, sql)
+	}
+	assert.Contains(t, writer.fails("explain_query", args{"sql": "DELETE FROM t", "analyze": true}), "use dry_run")
+}
+
+func TestExplainHypotheticalIndexes(t *testing.T) {
+	t.Parallel()
+	db, reader := startStore(t)
+	db.admin(lookAlikes + "CREATE TABLE big AS SELECT n, n AS m FROM generate_series(1, 20000) AS n; ANALYZE big; GRANT SELECT ON big TO reader")
+	const lookup = "SELECT m FROM big WHERE n = 7"
+	with := func(indexes ...string) args { return args{"sql": lookup, "hypothetical_indexes": indexes} }
+
+	assert.Contains(t, reader.fails("explain_query", with("CREATE INDEX ON big (n)")), "CREATE EXTENSION hypopg")
+	assert.Contains(t, reader.fails("explain_query", args{"sql": lookup, "analyze": true, "hypothetical_indexes": []string{"x"}}), "Leave out")
+	if db.value("SELECT count(*) FROM pg_available_extensions WHERE name = 'hypopg'") == "0" {
+		t.Log("this PostgreSQL has no hypopg package, so only its absence is tested")
+		return
+	}
+	db.admin(`CREATE SCHEMA "Tuning"; CREATE EXTENSION hypopg SCHEMA "Tuning"`)
+	assert.Contains(t, reader.fails("explain_query", with("CREATE INDEX ON big (n)")), `GRANT USAGE ON SCHEMA "Tuning" TO "reader"`)
+	db.admin(`GRANT USAGE ON SCHEMA "Tuning" TO reader`)
+
+	reply := reader.ok("explain_query", with("CREATE INDEX ON big (m)", "CREATE INDEX ON big (n)"))
+	assert.Equal(t, []string{"false", "true"}, pluck(t, reply, "hypothetical_indexes", "used"))
+	assert.Less(t, 10*decode[float64](t, replyMember(t, reply, "cost_after")), decode[float64](t, replyMember(t, reply, "cost_before")))
+	assert.Contains(t, reader.ok("explain_query", args{"sql": lookup}), "Seq Scan")
+
+	db.admin("CREATE TABLE parted (n int) PARTITION BY LIST (n)")
+	sizes := pluck(t, reader.ok("explain_query", with("CREATE INDEX ON big (n)", "CREATE INDEX ON parted (n)")), "hypothetical_indexes", "estimated_bytes")
+	assert.Regexp(t, `^\d{6} <nil>$`, strings.Join(sizes, " "))
+
+	for index, problem := range map[string]string{
+		"big (n)": "syntax error", "DROP TABLE big": "not a CREATE INDEX", "CREATE INDEX ON big (z)": "does not exist",
+		"CREATE INDEX ON big (n); DROP TABLE big": "multiple commands",
+	} {
+		failure := reader.fails("explain_query", with("CREATE INDEX ON big (n)", index))
+		assert.Contains(t, failure, problem)
+		assert.Contains(t, failure, "hypothetical_indexes[1]")
+	}
+	assert.Contains(t, reader.ok("explain_query", args{"sql": lookup}), "Seq Scan")
+	assert.Equal(t, "f", db.value("SELECT relhasindex FROM pg_class WHERE oid = 'big'::regclass"))
+}
+
+func TestDryRun(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t)
+	db.admin("ALTER TABLE t ADD UNIQUE (n) DEFERRABLE INITIALLY DEFERRED")
+	for sql, reply := range map[string]string{
+		"DELETE FROM t":                      `{"rolled_back":true,"rows_affected":1,"truncated":false}`,
+		"UPDATE t SET n = n + 1 RETURNING n": `{"rolled_back":true,"rows":[{"n":2}],"rows_affected":1,"truncated":false}`,
+		"DROP TABLE t":                       `{"rolled_back":true,"rows_affected":0,"truncated":false}`,
+	} {
+		assert.Equal(t, reply, writer.ok("dry_run", args{"sql": sql}))
+	}
+	many := writer.ok("dry_run", args{"sql": "INSERT INTO t SELECT generate_series(2, 30001) RETURNING n"})
+	assert.Len(t, pluck(t, many, "rows", "n"), 20)
+	assert.Contains(t, many, `"rows_affected":30000,"truncated":true`)
+	requireCut(t, writer.ok("dry_run", args{"sql": "INSERT INTO t SELECT generate_series(2, 11) RETURNING repeat('x', 10000)"}))
+
+	for sql, problem := range map[string]string{
+		"INSERT INTO t VALUES (1)":                                    "duplicate key",
+		"INSERT INTO t SELECT generate_series(99, 1, -1) RETURNING n": "duplicate key",
+		"DO $$BEGIN DELETE FROM t; COMMIT; END$$":                     "invalid transaction termination",
+		"DELETE FROM t WHERE n = $1":                                  "typical values",
+		"DELETE FROM t; COMMIT":                                       "multiple commands",
+		"COMMIT":                                                      "transactions cannot span calls",
+	} {
+		assert.Contains(t, writer.fails("dry_run", args{"sql": sql}), problem, sql)
+	}
+	assert.Equal(t, "{1}", db.value("SELECT array_agg(n) FROM t"))
+}
+
+func TestTopQueries(t *testing.T) {
+	t.Parallel()
+	db := startWith(t, sandbox.Options{Settings: map[string]string{
+		"shared_preload_libraries": "mcp_endpoint, pg_stat_statements", "max_prepared_transactions": "1",
+	}})
+	reader := db.agent("reader")
+	db.admin(lookAlikes + "ALTER ROLE reader SET standard_conforming_strings = off")
+	assert.Contains(t, reader.fails("top_queries", nil), "CREATE EXTENSION pg_stat_statements")
+
+	db.admin(`CREATE SCHEMA "Stats"; CREATE EXTENSION pg_stat_statements SCHEMA "Stats"; GRANT USAGE ON SCHEMA "Stats" TO reader`)
+	for _, sql := range []string{
+		"ALTER ROLE postgres PASSWORD 'hunter2'",
+		"/* select */ CREATE ROLE a PASSWORD 'hunter2'",
+		"/* /* */ select */ CREATE ROLE b PASSWORD 'hunter2'",
+		"-- x\rCREATE ROLE c --\nPASSWORD 'hunter2'",
+		"SELECT 'hunter2' AS word INTO kept",
+		"INSERT INTO kept VALUES ('hunter2')",
+		"/* report */ (SELECT pg_sleep(0.2))",
+		"SELECT generate_series(1, 5000)",
+		"PREPARE lookup (int) AS SELECT md5('hunter2'), $1; EXECUTE lookup (1)",
+		"BEGIN; PREPARE TRANSACTION 'hunter2'",
+		"ROLLBACK PREPARED 'hunter2'",
+	} {
+		db.admin(sql)
+	}
+	reader.describeTable("pg_catalog.pg_class")
+	reader.health(nil)
+	own := reader.ok("top_queries", args{"limit": 1000})
+	assert.NotContains(t, pluck(t, own, "queries", "role"), "postgres")
+	assert.NotContains(t, own, "MATERIALIZED")
+	assert.NotContains(t, own, "set_config")
+	assert.Contains(t, own, "GRANT pg_read_all_stats TO")
+
+	db.admin("GRANT pg_read_all_stats TO reader")
+	all := reader.ok("top_queries", args{"limit": 1000})
+	assert.NotContains(t, all, "hunter2")
+	assert.Contains(t, all, "(SELECT pg_sleep($1))")
+	assert.Contains(t, all, "INSERT INTO kept VALUES ($1)")
+	assert.Contains(t, all, "SELECT md5($2), $1")
+	byRows := reader.ok("top_queries", args{"order_by": "rows", "limit": 1})
+	assert.Equal(t, []string{"SELECT generate_series($1, $2)"}, pluck(t, byRows, "queries", "query"))
+	assert.Equal(t, "true", replyMember(t, byRows, "truncated"))
+	assert.Contains(t, reader.fails("top_queries", args{"order_by": "cost"}), "must be one of total_time")
+}
+
+func TestTopQueriesNeedsThePreload(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	db.admin("CREATE EXTENSION pg_stat_statements")
+	require.Contains(t, db.agent("reader").fails("top_queries", nil), "HINT: A superuser can add pg_stat_statements to shared_preload_libraries")
+}

@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/dev/sandbox"
+	"mcp_endpoint/gosrc/mcp"
+)
+
+var bothEras = []string{mcp.LatestHandshakeRevision, mcp.StatelessRevision}
+
+// stdioModes are the program's arguments for running the tools itself, and for forwarding over TLS.
+func (c *cluster) stdioModes() [][]string {
+	secure := c.serveTLS("stdio")
+	return [][]string{{"stdio", "--call-timeout", "10m"}, {"stdio", "--remote", secure.url, "--cacert", secure.certFile}}
+}
+
+func TestGoSDKOverStdio(t *testing.T) {
+	t.Parallel()
+	db := start(t, "call_timeout", "10min")
+	db.agent("reader")
+	for _, mode := range db.stdioModes() {
+		for _, version := range bothEras {
+			listCallAndCancel(t, db, version, &sdk.CommandTransport{Command: program(t, db.loginEnv("reader"), mode...)})
+		}
+	}
+}
+
+func TestStdioCarriesOnlyTheProtocolAndEndsCleanly(t *testing.T) {
+	t.Parallel()
+	db, _ := startWithTable(t, "call_timeout", "10min")
+	call := func(id int, sql string) string {
+		return strings.Replace(callMessage("execute_sql", args{"sql": sql}), `"id":1`, fmt.Sprintf(`"id":%d`, id), 1)
+	}
+	for _, mode := range db.stdioModes() {
+		command := program(t, db.loginEnv("writer"), mode...)
+		in, err := command.StdinPipe()
+		require.NoError(t, err)
+		out, err := command.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, command.Start())
+		replies := bufio.NewReader(out)
+		exchange := func(line, want string) {
+			t.Helper()
+			fmt.Fprintln(in, line)
+			answer, err := replies.ReadString('\n')
+			require.NoError(t, err)
+			assert.Contains(t, decode[args](t, answer), "jsonrpc")
+			assert.Contains(t, answer, want, mode)
+		}
+
+		fmt.Fprintf(in, "%s\r\n\n%s\n", call(7, "SELECT pg_sleep(300)"), call(8, stubbornLoop))
+		db.awaitRunning(2, "pg_sleep")
+		exchange("{", "-32700")
+		exchange(strings.Repeat(" ", 5<<20)+"{}", "4 MiB")
+		exchange(call(9, "TABLE t"), `"id":9,"result"`)
+		fmt.Fprintln(in, cancelMessage("7"))
+		db.awaitRunning(1, "pg_sleep")
+
+		require.NoError(t, in.Close())
+		rest, err := io.ReadAll(replies)
+		require.NoError(t, err)
+		assert.Regexp(t, `^\{"jsonrpc":"2.0","id":8,.*"isError":true\}\}\n$`, string(rest), "a cancelled request gets no reply")
+		require.NoError(t, command.Wait())
+		db.awaitRunning(0, "pg_sleep")
+	}
+	assert.Equal(t, "1", db.value("SELECT count(*) FROM t"))
+}
+
+func TestStdioServesADatabaseWithoutTheExtension(t *testing.T) {
+	t.Parallel()
+	db := boot(t, sandbox.Options{Settings: map[string]string{"shared_preload_libraries": ""}})
+	// The login is the user's own here, so one that Postgres trusts is fine.
+	dsn := fmt.Sprintf("host=%s port=%d user=postgres", db.SocketDir, db.Port)
+	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), &sdk.CommandTransport{Command: program(t, nil, "stdio", "--dsn", dsn)}, nil)
+	require.NoError(t, err)
+	defer session.Close()
+
+	listing, err := session.ListTools(t.Context(), nil)
+	require.NoError(t, err)
+	offers := func(name string) bool {
+		return slices.ContainsFunc(listing.Tools, func(tool *sdk.Tool) bool { return tool.Name == name })
+	}
+	assert.True(t, offers("get_schema"))
+	assert.False(t, offers("semantic_query") || offers("materialize"))
+	answer, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "list_tables"})
+	require.NoError(t, err)
+	assert.False(t, answer.IsError)
+}
+
+func TestForwardingTellsALostAnswerFromAnUnsentCall(t *testing.T) {
+	t.Parallel()
+	db := start(t, "restart_max", "0")
+	db.agent("reader")
+	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), &sdk.CommandTransport{Command: program(t, db.loginEnv("reader"), "stdio", "--remote", db.URL())}, nil)
+	require.NoError(t, err)
+	defer session.Close()
+	failures := make(chan string)
+	sleep := func() {
+		answer, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute_sql", Arguments: args{"sql": "SELECT pg_sleep(300)"}})
+		if err != nil {
+			failures <- err.Error()
+			return
+		}
+		failures <- answer.Content[0].(*sdk.TextContent).Text
+	}
+
+	go sleep()
+	db.awaitRunning(1, "pg_sleep")
+	require.NoError(t, syscall.Kill(db.endpointPID(), syscall.SIGKILL))
+	assert.Contains(t, <-failures, "outcome is unknown")
+	db.await("SELECT pid IS NULL FROM aidb.endpoint_status")
+	go sleep()
+	assert.Contains(t, <-failures, "cannot reach the endpoint")
+}

@@ -1,0 +1,80 @@
+package semantic
+
+import (
+	"mcp_endpoint/gosrc/semantic"
+	"mcp_endpoint/gosrc/tools"
+)
+
+var describeModel = tools.Tool{
+	Name: "describe_semantic_model",
+	Description: "Show one model's dimensions, measures, segments and related models, " +
+		"and the filters and params that semantic_query requires for it.",
+	Params:         []tools.Param{{Name: "name", Kind: tools.String, Required: true}},
+	Effect:         tools.Reads,
+	NeedsExtension: true,
+	Run: func(call *tools.Call) error {
+		name := call.Args.String("name")
+		catalog, err := readCatalog(call.Conn, scope{models: []string{name}}, "UTC")
+		if err != nil {
+			return err
+		}
+		model, err := catalog.Model(name)
+		if err != nil {
+			return err
+		}
+		return call.WriteJSON(describe(model, catalog.Neighbours(model)))
+	},
+}
+
+// description gives every member its full name, ready to be copied into a request.
+type description struct {
+	Name            string               `json:"name"`
+	Description     string               `json:"description,omitempty"`
+	Source          string               `json:"source"`
+	Dimensions      []describedMember    `json:"dimensions"`
+	Measures        []describedMember    `json:"measures"`
+	Relationships   []semantic.Neighbour `json:"relationships"`
+	Segments        []describedMember    `json:"segments"`
+	RequiredFilters []string             `json:"required_filters"`
+	RequiredParams  []string             `json:"required_params"`
+	NeedsFilter     bool                 `json:"require_at_least_one_filter,omitempty"`
+	MaxRows         int                  `json:"max_rows,omitempty"`
+}
+
+type describedMember struct {
+	Name        string            `json:"name"`
+	Type        string            `json:"type,omitempty"`
+	Grains      []string          `json:"grains,omitempty"`
+	Agg         string            `json:"agg,omitempty"`
+	Only        []string          `json:"only,omitempty"`
+	Format      string            `json:"format,omitempty"`
+	Filters     []semantic.Filter `json:"filters,omitempty"`
+	Description string            `json:"description,omitempty"`
+}
+
+func describe(model *semantic.Model, neighbours []semantic.Neighbour) description {
+	prefix := model.Name + "."
+	return description{
+		Name: model.Name, Description: model.Description, Source: model.Source, Relationships: neighbours,
+		Dimensions: each(model.Dimensions, func(d semantic.Dimension) describedMember {
+			return describedMember{Name: prefix + d.Name, Type: d.Type, Grains: d.Grains, Description: d.Description}
+		}),
+		Measures: each(model.Measures, func(m semantic.Measure) describedMember {
+			return describedMember{Name: prefix + m.Name, Agg: m.Agg, Only: m.Filters, Format: m.Format, Description: m.Description}
+		}),
+		Segments: each(model.Segments, func(s semantic.Segment) describedMember {
+			return describedMember{Name: prefix + s.Name, Filters: s.Filters, Description: s.Description}
+		}),
+		RequiredFilters: each(model.RequiredFilters, func(name string) string { return prefix + name }),
+		RequiredParams:  model.RequiredParams(), NeedsFilter: model.NeedsFilter, MaxRows: model.MaxRows,
+	}
+}
+
+// each never returns nil, so that an empty list is [] in JSON.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

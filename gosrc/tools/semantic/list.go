@@ -1,0 +1,94 @@
+package semantic
+
+import (
+	"maps"
+	"slices"
+
+	"mcp_endpoint/gosrc/semantic"
+	"mcp_endpoint/gosrc/tools"
+)
+
+const (
+	// listBudget bounds the models in a listing, and again its metrics, in bytes.
+	listBudget = 28_000
+	// entrySize is about what an entry takes beside its texts.
+	entrySize = 90
+)
+
+var listModels = tools.Tool{
+	Name:           "list_semantic_models",
+	Description:    "List the semantic models and metrics: agreed definitions of business figures. Start here for totals, counts and ratios.",
+	Effect:         tools.Reads,
+	NeedsExtension: true,
+	Run: func(call *tools.Call) error {
+		catalog, err := readCatalog(call.Conn, scope{everything: true}, "UTC")
+		if err != nil {
+			return err
+		}
+		return call.WriteJSON(newListing(catalog))
+	},
+}
+
+type listing struct {
+	Models      []listedModel  `json:"models"`
+	Metrics     []listedMetric `json:"metrics"`
+	Truncated   bool           `json:"truncated,omitempty"`
+	ModelCount  int            `json:"model_count,omitempty"`
+	MetricCount int            `json:"metric_count,omitempty"`
+	Hint        string         `json:"hint,omitempty"`
+}
+
+type listedModel struct {
+	Name           string `json:"name"`
+	Description    string `json:"description"`
+	Source         string `json:"source"`
+	DimensionCount int    `json:"dimension_count"`
+	MeasureCount   int    `json:"measure_count"`
+}
+
+type listedMetric struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Formula     string `json:"formula"`
+	Format      string `json:"format,omitempty"`
+}
+
+func newListing(catalog semantic.Catalog) listing {
+	models, metrics := []listedModel{}, []listedMetric{}
+	for _, name := range slices.Sorted(maps.Keys(catalog.Models)) {
+		if m := catalog.Models[name]; m.State == semantic.Readable {
+			models = append(models, listedModel{name, m.Description, m.Source, len(m.Dimensions), len(m.Measures)})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(catalog.Metrics)) {
+		m := catalog.Metrics[name]
+		metrics = append(metrics, listedMetric{name, m.Description, formula(m), m.Format})
+	}
+
+	listed := listing{
+		Models:  withinBudget(models, func(m listedModel) string { return m.Name + m.Description + m.Source }),
+		Metrics: withinBudget(metrics, func(m listedMetric) string { return m.Name + m.Description + m.Formula + m.Format }),
+	}
+	if listed.Truncated = len(listed.Models) < len(models) || len(listed.Metrics) < len(metrics); listed.Truncated {
+		listed.ModelCount, listed.MetricCount = len(models), len(metrics)
+		listed.Hint = "Search the rest with SQL, by name and description, in the views aidb.semantic_models and aidb.metrics."
+	}
+	return listed
+}
+
+func formula(metric *semantic.Metric) string {
+	if ratio := metric.Kind.Ratio; ratio != nil {
+		return "{" + ratio.Numerator + "} / {" + ratio.Denominator + "}"
+	}
+	return metric.Kind.Derived.Expr
+}
+
+func withinBudget[T any](entries []T, texts func(T) string) []T {
+	size := 0
+	for i, entry := range entries {
+		if size += entrySize + len(texts(entry)); size > listBudget {
+			return entries[:i]
+		}
+	}
+	return entries
+}
