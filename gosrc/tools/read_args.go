@@ -81,6 +81,8 @@ func (r *argReader) value(path string, param Param, value rawjson.Value) (any, e
 		return nil, nil
 	case param.Array:
 		return r.array(path, param, unwrap(value))
+	case param.Kind == Object && param.Fields == nil && unwrap(value).IsArray():
+		return r.pairs(path, unwrap(value))
 	case param.Kind == Object:
 		return r.members(path, param, unwrap(value))
 	}
@@ -125,6 +127,24 @@ func (r *argReader) members(path string, param Param, object rawjson.Value) (Arg
 		if members[name], err = r.value(fmt.Sprintf("%s.%.100s", path, name), Param{Kind: String}, value); err != nil {
 			return nil, err
 		}
+	}
+	return members, nil
+}
+
+// pairs reads an array of {name, value} as an object. A value that is left out is null.
+func (r *argReader) pairs(path string, array rawjson.Value) (Args, error) {
+	members := Args{}
+	for element := range array.Elements() {
+		place := fmt.Sprintf("%s[%d]", path, len(members))
+		pair, err := r.members(place, Param{Kind: Object}, element)
+		if err != nil {
+			return nil, err
+		}
+		name, value := pair.String("name"), pair["value"]
+		if delete(pair, "value"); name == "" || len(pair) > 1 || members.Has(name) {
+			return nil, fmt.Errorf(`argument '%s' must be {"name": ..., "value": ...}, with a name of its own`, place)
+		}
+		members[name] = value
 	}
 	return members, nil
 }

@@ -62,7 +62,9 @@ const (
 	Bytes Kind = "bytes"
 	// JSON is any value, kept as text.
 	JSON Kind = "json"
-	// Object has the members in Fields or, without those, any members whose values are scalars.
+	// Object has the members in Fields or, without those, any members whose values are scalars. The second sort
+	// is listed as an array of {name, value}, since a client in strict mode can send only the keys that a schema declares.
+	// Both forms are read, and a tool sees an object.
 	Object Kind = "object"
 )
 
@@ -74,6 +76,8 @@ type Param struct {
 	Enum              []string
 	Fields            []Param
 }
+
+var pairFields = []Param{{Name: "name", Kind: String, Required: true}, {Name: "value", Kind: String}}
 
 // Listing is the tool's entry in tools/list.
 func (t *Tool) Listing() (mcp.Tool, error) {
@@ -95,6 +99,9 @@ func objectSchema(params []Param) schema {
 	object := schema{Type: Object, Properties: map[string]schema{}}
 	for _, param := range params {
 		property := schema{Type: param.Kind, Enum: param.Enum}
+		if param.Kind == Object && param.Fields == nil {
+			param.Array, param.Fields = true, pairFields
+		}
 		if param.Kind == Object {
 			property = objectSchema(param.Fields)
 		}

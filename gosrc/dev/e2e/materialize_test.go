@@ -255,3 +255,18 @@ func TestMaterializeBindsNull(t *testing.T) {
 	site.maker.ok("refresh_table", args{"table": "t"})
 	assert.Equal(t, `(,"")`, site.rows("t"))
 }
+
+// A client in strict mode sends every key that the schema declares, and no other.
+func TestMaterializeTakesPairs(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	site.maker.ok("materialize", args{"name": "t", "sql": "SELECT ${param:a}::int AS a, ${param:b}::text AS b", "file": nil, "options": nil,
+		"params": []args{{"name": "a", "value": nil}, {"name": "b", "value": "x"}}})
+	site.maker.ok("refresh_table", args{"table": "t"})
+	assert.Equal(t, "(,x)", site.rows("t"))
+
+	site.write("a.csv", "n\n007\n")
+	site.maker.ok("materialize", args{"name": "t", "file": "a.csv", "params": []args{},
+		"options": args{"header": nil, "types": []args{{"name": "n", "value": "int"}}}})
+	assert.Equal(t, "(7)", site.rows("t"))
+}

@@ -9,7 +9,7 @@ var materialize = tools.Tool{
 	Params: []tools.Param{
 		{Name: "name", Kind: tools.String, Required: true},
 		{Name: "sql", Kind: tools.String, Description: "One SELECT; may hold ${param:NAME}"},
-		{Name: "params", Kind: tools.Object, Description: "NAME to value"},
+		{Name: "params", Kind: tools.Object},
 		{Name: "file", Kind: tools.String, Description: "Path in the server's import directory"},
 		{Name: "url", Kind: tools.String, Description: "Under a prefix that the DBA allows"},
 		{Name: "format", Kind: tools.String, Enum: []string{"csv", "json", "parquet"}, Description: "Default: by extension"},
@@ -21,7 +21,7 @@ var materialize = tools.Tool{
 			{Name: "header", Kind: tools.Boolean},
 			{Name: "date_order", Kind: tools.String, Enum: []string{"dmy", "mdy"}},
 			{Name: "decimal", Kind: tools.String, Enum: []string{".", ","}},
-			{Name: "types", Kind: tools.Object, Description: "Column to PostgreSQL type"},
+			{Name: "types", Kind: tools.Object, Description: "A column's name and its PostgreSQL type"},
 		}},
 	},
 	Effect: tools.Writes, NeedsExtension: true, Imports: true,
