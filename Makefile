@@ -6,6 +6,9 @@ SOURCE := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 C_FILES := $(wildcard $(SOURCE)/extension/*.c)
 SQL_FILES := $(sort $(wildcard $(SOURCE)/extension/sql/*.sql))
 EXTVERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' $(SOURCE)/gosrc/version/version.go)
+CREATE_SCRIPT = mcp_endpoint--$(EXTVERSION).sql
+UPDATE_SCRIPTS = $(patsubst %.sql,mcp_endpoint--%--$(EXTVERSION).sql,$(notdir $(wildcard $(SOURCE)/extension/updates/*.sql)))
+RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/*.sql))
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
 GO_SOURCES := $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
@@ -15,7 +18,7 @@ MODULE_big = mcp_endpoint
 MODULEDIR = extension
 OBJS = $(C_FILES:$(SOURCE)/%.c=%.o)
 SHLIB_LINK = -ldl
-DATA_built = mcp_endpoint.control mcp_endpoint--$(EXTVERSION).sql
+DATA_built = mcp_endpoint.control $(CREATE_SCRIPT) $(UPDATE_SCRIPTS) $(RELEASED_SCRIPTS)
 EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h) $(GO_PROGRAM) $(wildcard *.deb)
 # The live_* tests need a serving endpoint with password logins: see "make test".
 REGRESS = $(filter-out live_%,$(basename $(notdir $(sort $(wildcard $(SOURCE)/sql/*.sql)))))
@@ -46,8 +49,15 @@ extension:
 mcp_endpoint.control: $(SOURCE)/control.in $(SOURCE)/gosrc/version/version.go
 	sed 's/@VERSION@/$(EXTVERSION)/' $< > $@
 
-mcp_endpoint--$(EXTVERSION).sql: $(SQL_FILES)
-	cat $^ > $@
+$(CREATE_SCRIPT): $(SQL_FILES)
+	printf '%s\n' '\echo Use "CREATE EXTENSION mcp_endpoint" to load this file. \quit' | cat - $^ > $@
+
+# An update is its release's file in updates/, and then the install again, less its first file.
+$(UPDATE_SCRIPTS): mcp_endpoint--%--$(EXTVERSION).sql: $(SOURCE)/extension/updates/%.sql $(filter-out %/00_schema.sql,$(SQL_FILES))
+	printf '%s\n' '\echo Use "ALTER EXTENSION mcp_endpoint UPDATE" to load this file. \quit' | cat - $^ > $@
+
+$(RELEASED_SCRIPTS): %: $(SOURCE)/extension/released/%
+	cp $< $@
 
 $(GO_LIBRARY): $(GO_SOURCES)
 	CGO_ENABLED=1 $(GO_BUILD) -buildmode=c-shared ./gosrc/cmd/libendpoint

@@ -1,4 +1,5 @@
-\echo Use "CREATE EXTENSION mcp_endpoint" to load this file. \quit
+
+-- What only a first install does. An update runs every file but this one.
 
 -- Roles belong to the cluster, so another database or a restored dump may have
 -- brought them already. One that somebody can act as is not ours.
@@ -23,3 +24,21 @@ COMMENT ON SCHEMA aidb IS 'What the MCP endpoint offers to agents';
 
 -- Built-in tools need no membership, so each object guards itself.
 GRANT USAGE ON SCHEMA aidb TO PUBLIC;
+
+CREATE SCHEMA materialized;
+COMMENT ON SCHEMA materialized IS 'Tables that agents made from queries, files and URLs';
+-- Default privileges may have let somebody create here.
+DO $$
+DECLARE
+    grantee text;
+BEGIN
+    FOR grantee IN
+        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+        FROM pg_namespace, aclexplode(nspacl) AS acl
+        WHERE nspname = 'materialized' AND acl.grantee <> nspowner
+    LOOP
+        EXECUTE format('REVOKE CREATE ON SCHEMA materialized FROM %s', grantee);
+    END LOOP;
+END
+$$;
+GRANT USAGE ON SCHEMA materialized TO PUBLIC;

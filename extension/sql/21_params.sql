@@ -3,7 +3,7 @@
 
 -- anycompatible lets a default be written as 10 or as '10'. The settings make
 -- its text read the same in every session.
-CREATE FUNCTION aidb.tool_param(
+CREATE OR REPLACE FUNCTION aidb.tool_param(
     name text, type text, description text,
     required boolean DEFAULT true, default_value anycompatible DEFAULT NULL::text)
 RETURNS jsonb
@@ -45,14 +45,14 @@ END
 $$;
 COMMENT ON FUNCTION aidb.tool_param IS 'Declares one parameter of a tool';
 
-CREATE FUNCTION aidb.tool_params(VARIADIC params jsonb[] DEFAULT '{}') RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.tool_params(VARIADIC params jsonb[] DEFAULT '{}') RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT to_jsonb(params)
 $$;
 COMMENT ON FUNCTION aidb.tool_params IS 'Lists the parameters of a tool, in order';
 
 -- The list is plain JSON that anyone can write, so declare each entry anew.
-CREATE FUNCTION aidb.checked_params(params jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.checked_params(params jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     param jsonb;
@@ -75,14 +75,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.bind_statement(statement text, names text[], replacements text[]) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.bind_statement(statement text, names text[], replacements text[]) RETURNS text
 LANGUAGE c STABLE STRICT SET standard_conforming_strings = on
 AS 'MODULE_PATHNAME', 'mcp_bind_statement';
 COMMENT ON FUNCTION aidb.bind_statement IS
     'Replaces ${name} placeholders and checks that one valid statement results, without running it';
 
 -- Turns the placeholder of the i-th parameter into ($i::type).
-CREATE FUNCTION aidb.bind_params(statement text, params jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.bind_params(statement text, params jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names text[];

@@ -1,7 +1,7 @@
 
 -- The tool catalog.
 
-CREATE TABLE aidb.tool_definitions (
+CREATE TABLE IF NOT EXISTS aidb.tool_definitions (
     name text COLLATE "C" PRIMARY KEY,
     description text NOT NULL,
     tool_type text NOT NULL CHECK (tool_type IN ('sql', 'function')),
@@ -14,13 +14,12 @@ COMMENT ON COLUMN aidb.tool_definitions.statement IS
     'What the endpoint runs: SQL with numbered parameters, or the qualified name of a function';
 COMMENT ON COLUMN aidb.tool_definitions.source IS
     'What the author gave: SQL with placeholders, or the signature of a function';
-SELECT pg_extension_config_dump('aidb.tool_definitions', '');
 
-CREATE VIEW aidb.tools AS
+CREATE OR REPLACE VIEW aidb.tools AS
     SELECT name, description, tool_type, params, read_only FROM aidb.tool_definitions;
 COMMENT ON VIEW aidb.tools IS 'The tools defined in this database';
 
-CREATE FUNCTION aidb.builtin_tool_names() RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb.builtin_tool_names() RETURNS text[]
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[
         'execute_sql', 'query', 'cancel_query',
@@ -30,7 +29,7 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
         'materialize', 'refresh_table', 'drop_materialized']
 $$;
 
-CREATE FUNCTION aidb.store_tool(tool aidb.tool_definitions, replace boolean) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.store_tool(tool aidb.tool_definitions, replace boolean) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF tool.name IS NULL OR tool.name !~ '^[A-Za-z0-9_-]{1,64}$' THEN
@@ -56,7 +55,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.create_sql_tool(
+CREATE OR REPLACE FUNCTION aidb.create_sql_tool(
     name text, description text, sql_statement text, params jsonb DEFAULT '[]',
     read_only boolean DEFAULT true, replace boolean DEFAULT false)
 RETURNS text
@@ -73,7 +72,7 @@ END
 $$;
 COMMENT ON FUNCTION aidb.create_sql_tool IS 'Offers one SQL statement as a tool, and returns the tool''s name';
 
-CREATE FUNCTION aidb.delete_tool(name text) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.delete_tool(name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     DELETE FROM aidb.tool_definitions AS tool WHERE tool.name = delete_tool.name COLLATE "C";

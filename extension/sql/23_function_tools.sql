@@ -2,7 +2,7 @@
 -- Tools made from functions.
 
 -- Defaults stay with the function: the endpoint leaves omitted arguments out.
-CREATE FUNCTION aidb.function_params(function regprocedure) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.function_params(function regprocedure) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH inputs AS (
         SELECT row_number() OVER (ORDER BY arg.position) AS position,
@@ -28,7 +28,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     JOIN inputs USING (position)
 $$;
 
-CREATE FUNCTION aidb.create_function_tool(
+CREATE OR REPLACE FUNCTION aidb.create_function_tool(
     function regprocedure, name text DEFAULT NULL, replace boolean DEFAULT false)
 RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

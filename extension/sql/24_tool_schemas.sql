@@ -2,7 +2,7 @@
 -- The catalog as MCP clients see it. The schemas keep to the part of JSON
 -- Schema that every model provider accepts.
 
-CREATE FUNCTION aidb.param_schema(param jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.param_schema(param jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     kind text := param ->> 'kind';
@@ -35,7 +35,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.get_mcp_tools() RETURNS TABLE (name text, description text, input_schema jsonb)
+CREATE OR REPLACE FUNCTION aidb.get_mcp_tools() RETURNS TABLE (name text, description text, input_schema jsonb)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT tool.name, tool.description, (
         SELECT jsonb_build_object(

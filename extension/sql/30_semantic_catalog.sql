@@ -1,7 +1,7 @@
 
 -- Where semantic models and metrics are kept, and who sees which.
 
-CREATE TABLE aidb.model_definitions (
+CREATE TABLE IF NOT EXISTS aidb.model_definitions (
     name text COLLATE "C" PRIMARY KEY,
     relation regclass NOT NULL,
     spec jsonb NOT NULL,
@@ -11,11 +11,8 @@ CREATE TABLE aidb.model_definitions (
 COMMENT ON COLUMN aidb.model_definitions.spec IS 'What the author gave';
 COMMENT ON COLUMN aidb.model_definitions.outline IS 'What it takes to join through the model: key, relationships, safety';
 COMMENT ON COLUMN aidb.model_definitions.members IS 'Dimensions, measures and segments, checked and typed';
--- A dropped table would be dumped as a number, which means another table after a restore.
-SELECT pg_extension_config_dump('aidb.model_definitions',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid = relation)');
 
-CREATE TABLE aidb.metric_definitions (
+CREATE TABLE IF NOT EXISTS aidb.metric_definitions (
     name text COLLATE "C" PRIMARY KEY,
     spec jsonb NOT NULL,
     operands text[] COLLATE "C" NOT NULL,
@@ -24,11 +21,10 @@ CREATE TABLE aidb.metric_definitions (
 );
 COMMENT ON COLUMN aidb.metric_definitions.operands IS 'The measures and metrics that it names';
 COMMENT ON COLUMN aidb.metric_definitions.models IS 'The models that it reads, also through other metrics';
-SELECT pg_extension_config_dump('aidb.metric_definitions', '');
 
 -- Every role learns which models are linked, though not how. Otherwise a role
 -- that cannot read one table would be led round it, to a different number.
-CREATE VIEW aidb.compiled_models WITH (security_barrier) AS
+CREATE OR REPLACE VIEW aidb.compiled_models WITH (security_barrier) AS
     SELECT name, relation, state,
            CASE state WHEN 'readable' THEN outline ELSE jsonb_build_object('targets', outline -> 'targets') END AS outline,
            CASE state WHEN 'readable' THEN members END AS members
@@ -42,21 +38,21 @@ CREATE VIEW aidb.compiled_models WITH (security_barrier) AS
     ) AS model;
 COMMENT ON VIEW aidb.compiled_models IS 'Semantic models in the form that the endpoint reads';
 
-CREATE VIEW aidb.semantic_models WITH (security_barrier) AS
+CREATE OR REPLACE VIEW aidb.semantic_models WITH (security_barrier) AS
     SELECT name, spec ->> 'description' AS description, model.relation AS source, spec
     FROM aidb.model_definitions AS model
     JOIN aidb.compiled_models USING (name)
     WHERE state = 'readable' OR state = 'denied' AND pg_has_role('aidb_admins', 'USAGE');
 COMMENT ON VIEW aidb.semantic_models IS 'The semantic models whose tables you can read';
 
-CREATE VIEW aidb.metrics WITH (security_barrier) AS
+CREATE OR REPLACE VIEW aidb.metrics WITH (security_barrier) AS
     SELECT name, spec ->> 'description' AS description, sql_type, spec
     FROM aidb.metric_definitions
     WHERE pg_has_role('aidb_admins', 'USAGE')
        OR models <@ ARRAY(SELECT name FROM aidb.compiled_models WHERE state = 'readable');
 COMMENT ON VIEW aidb.metrics IS 'The metrics whose tables you can read';
 
-CREATE VIEW aidb.model_required_filters WITH (security_barrier) AS
+CREATE OR REPLACE VIEW aidb.model_required_filters WITH (security_barrier) AS
     SELECT relation, array_agg(DISTINCT dimension ORDER BY dimension) AS required_filters
     FROM aidb.compiled_models, jsonb_array_elements_text(outline -> 'required_filters') AS dimension
     GROUP BY relation;

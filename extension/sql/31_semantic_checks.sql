@@ -3,7 +3,7 @@
 
 -- Every message starts with the path of the fault, as in "measures[2].expr: ".
 -- The path of the whole spec is "spec".
-CREATE FUNCTION aidb.spec_fault(path text, message text, hint text DEFAULT NULL) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.spec_fault(path text, message text, hint text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     message := coalesce(nullif(ltrim(path, '.'), ''), 'spec') || ': ' || message;
@@ -15,7 +15,7 @@ END
 $$;
 
 -- shape maps each allowed key to its JSON type.
-CREATE FUNCTION aidb.check_object(path text, object jsonb, shape jsonb, required text[]) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.check_object(path text, object jsonb, shape jsonb, required text[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     key text;
@@ -41,7 +41,7 @@ END
 $$;
 
 -- The elements of a list, which may be absent, each with its path.
-CREATE FUNCTION aidb.spec_items(list_path text, list jsonb) RETURNS TABLE (path text, item jsonb)
+CREATE OR REPLACE FUNCTION aidb.spec_items(list_path text, list jsonb) RETURNS TABLE (path text, item jsonb)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF jsonb_array_length(list) > 2000 THEN
@@ -52,7 +52,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.spec_texts(list_path text, list jsonb) RETURNS TABLE (path text, item text)
+CREATE OR REPLACE FUNCTION aidb.spec_texts(list_path text, list jsonb) RETURNS TABLE (path text, item text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM aidb.spec_fault(i.path, 'must be a string')
@@ -61,14 +61,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.check_choice(path text, choice text, choices text[]) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.check_choice(path text, choice text, choices text[]) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT aidb.spec_fault(path, format('"%s" is not a choice here', choice),
         format('The choices are: %s.', coalesce(nullif(array_to_string(choices, ', '), ''), 'none')))
     WHERE choice <> ALL (choices)
 $$;
 
-CREATE FUNCTION aidb.check_name(path text, name text, taken text[] DEFAULT '{}') RETURNS void
+CREATE OR REPLACE FUNCTION aidb.check_name(path text, name text, taken text[] DEFAULT '{}') RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF name COLLATE "C" !~ '^(?![0-9])([A-Za-z0-9_]|[^[:ascii:]]){1,128}$' THEN
@@ -80,20 +80,20 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.names_in(list jsonb) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb.names_in(list jsonb) RETURNS text[]
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(SELECT item ->> 'name' FROM jsonb_array_elements(list) AS item)
 $$;
 
 -- What a model's table is called in SQL: the model's name, as Postgres reads it without quotes.
-CREATE FUNCTION aidb.model_alias(model text) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.model_alias(model text) RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT quote_ident(lower(model COLLATE "C")::name) COLLATE "default"
 $$;
 
 -- Gives an author's expression the brackets that it wears in every query, and
 -- turns each ${param:NAME} into $n, by its place in params.
-CREATE FUNCTION aidb.bracketed(path text, expression text, params text[] DEFAULT '{}') RETURNS text
+CREATE OR REPLACE FUNCTION aidb.bracketed(path text, expression text, params text[] DEFAULT '{}') RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     numbers text[] := ARRAY(SELECT format('($%s)', n) FROM generate_subscripts(params, 1) AS n);
@@ -114,7 +114,7 @@ $$;
 
 -- Has Postgres resolve the names in a query made of bracketed expressions.
 -- Returns the types of its parameters.
-CREATE FUNCTION aidb.analyze_query(path text, query text) RETURNS regtype[]
+CREATE OR REPLACE FUNCTION aidb.analyze_query(path text, query text) RETURNS regtype[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET DateStyle = 'ISO, YMD' AS $$
 DECLARE
     -- A prepared statement outlives a rollback, so a cancelled check may have left one.
@@ -135,7 +135,7 @@ EXCEPTION
 END
 $$;
 
-CREATE FUNCTION aidb.resolves(query text) RETURNS boolean
+CREATE OR REPLACE FUNCTION aidb.resolves(query text) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM aidb.analyze_query('', query);
@@ -147,7 +147,7 @@ $$;
 
 -- The type, below any domain, of an expression that ends the given query. A
 -- parameter beside it takes on that type, which shows without running anything.
-CREATE FUNCTION aidb.expression_type(path text, query_start text, expression text) RETURNS regtype
+CREATE OR REPLACE FUNCTION aidb.expression_type(path text, query_start text, expression text) RETURNS regtype
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT (aidb.analyze_query(path, format('%s coalesce(%s, $1) IS NULL', query_start, expression)))[1]
 $$;

@@ -3,7 +3,7 @@
 -- A scan is the model's table with its alias, ready for FROM.
 
 -- The dimension type for values of an SQL type; null if there is none.
-CREATE FUNCTION aidb.dimension_type(sql_type regtype) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.dimension_type(sql_type regtype) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE
         WHEN oid = ANY ('{int2, int4, int8, numeric, float4, float8}'::regtype[]) THEN 'number'
@@ -14,7 +14,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_type WHERE oid = sql_type
 $$;
 
-CREATE FUNCTION aidb.compile_dimension(path text, dimension jsonb, scan text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_dimension(path text, dimension jsonb, scan text) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     expression text;
@@ -60,7 +60,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.compile_custom_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_custom_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     expression text;
@@ -91,7 +91,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.compile_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scan text := format('%s AS %s', relation, alias);
@@ -138,7 +138,7 @@ END
 $$;
 
 -- A filter may name another model, which need not exist yet.
-CREATE FUNCTION aidb.compile_segment(path text, segment jsonb, model text, members jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_segment(path text, segment jsonb, model text, members jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     filter record;
@@ -181,7 +181,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.compile_members(spec jsonb, relation regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_members(spec jsonb, relation regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     alias text := aidb.model_alias(spec ->> 'name');

@@ -1,7 +1,7 @@
 
 -- Defining semantic models.
 
-CREATE FUNCTION aidb.resolve_source(written text) RETURNS regclass
+CREATE OR REPLACE FUNCTION aidb.resolve_source(written text) RETURNS regclass
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     parts name[];
@@ -28,14 +28,14 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.column_names(relation regclass, numbers smallint[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb.column_names(relation regclass, numbers smallint[]) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (numbers)
                  ORDER BY array_position(numbers, attnum))
 $$;
 
 -- Returns the key's columns, quoted for SQL.
-CREATE FUNCTION aidb.compile_primary_key(declared jsonb, relation regclass) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb.compile_primary_key(declared jsonb, relation regclass) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM aidb.spec_fault(path, format('%s has no column "%s"', relation, item))
@@ -48,7 +48,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.check_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.check_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
     tables text := format('%s AS this, %s AS %s', relation, target_relation, aidb.model_alias(target));
@@ -61,7 +61,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.compile_relationships(spec jsonb, source regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_relationships(spec jsonb, source regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     path text;
@@ -92,7 +92,7 @@ END
 $$;
 
 -- Checks the relationships that have been waiting for this table.
-CREATE FUNCTION aidb.check_joins_to(target text, target_relation regclass) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.check_joins_to(target text, target_relation regclass) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT aidb.check_join(format('source: %s.on of model "%s"', path, name), item ->> 'on', relation, target, target_relation)
     FROM aidb.model_definitions, aidb.spec_items('relationships', outline -> 'relationships')
@@ -100,7 +100,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
       AND EXISTS (SELECT FROM pg_class WHERE oid = relation)
 $$;
 
-CREATE FUNCTION aidb.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET IntervalStyle = postgres AS $$
 DECLARE
     predicate record;
@@ -144,7 +144,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.create_semantic_model(spec jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.create_semantic_model(spec jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     model aidb.model_definitions;
@@ -184,7 +184,7 @@ END
 $$;
 COMMENT ON FUNCTION aidb.create_semantic_model IS 'Creates or replaces a semantic model, and returns its name';
 
-CREATE FUNCTION aidb.delete_semantic_model(name text) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.delete_semantic_model(name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     DELETE FROM aidb.model_definitions AS model WHERE model.name = delete_semantic_model.name COLLATE "C";

@@ -2,7 +2,7 @@
 -- Defining metrics: arithmetic on measures and on other metrics.
 
 -- The given measures and metrics, and all that those are made of.
-CREATE FUNCTION aidb.operands_below(names text[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb.operands_below(names text[]) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE below (operand) AS (
         SELECT unnest(names) COLLATE "C"
@@ -13,7 +13,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 $$;
 
 -- Also refuses an operand that the metric cannot be made of.
-CREATE FUNCTION aidb.operand_type(path text, operand text, metric text) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.operand_type(path text, operand text, metric text) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     found_type text := coalesce(
@@ -32,7 +32,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.create_metric(spec jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.create_metric(spec jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     metric aidb.metric_definitions;
@@ -87,7 +87,7 @@ END
 $$;
 COMMENT ON FUNCTION aidb.create_metric IS 'Creates or replaces a metric, and returns its name';
 
-CREATE FUNCTION aidb.delete_metric(name text) RETURNS void
+CREATE OR REPLACE FUNCTION aidb.delete_metric(name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     DELETE FROM aidb.metric_definitions AS metric WHERE metric.name = delete_metric.name COLLATE "C";

@@ -1,13 +1,13 @@
 
 -- Drafting a model from a table's columns, keys and comments.
 
-CREATE FUNCTION aidb.draft_name(words text) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.draft_name(words text) RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT regexp_replace(regexp_replace(lower(words COLLATE "C"), '((?![a-z0-9_])[[:ascii:]])+', '_', 'g'), '^(?=[0-9]|this$)', '_')
 $$;
 
 -- A table keeps the name of its model. A new name has the schema in it if another table could claim it too.
-CREATE FUNCTION aidb.draft_model_name(source regclass) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.draft_model_name(source regclass) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(
         (SELECT min(name) FROM aidb.model_definitions WHERE relation = source) COLLATE "default",
@@ -23,7 +23,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- A second key to one table would make every join to it ambiguous, so only the first is drafted.
-CREATE FUNCTION aidb.draft_relationships(relation regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.draft_relationships(relation regclass) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT jsonb_agg(jsonb_build_object('name', target, 'kind', 'many_to_one', 'target', target, 'on', (
         SELECT string_agg(format('this.%I %s %s.%I', own,
@@ -44,7 +44,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- Numbers outside keys are summed. Every other column that can be grouped is a dimension.
-CREATE FUNCTION aidb.draft_members(relation regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.draft_members(relation regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     attribute record;
@@ -82,7 +82,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION aidb.draft_semantic_model(relation regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb.draft_semantic_model(relation regclass) RETURNS jsonb
 LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
     SELECT jsonb_strip_nulls(aidb.draft_members(relation) || jsonb_build_object(
         'name', aidb.draft_model_name(relation),

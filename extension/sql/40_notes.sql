@@ -3,24 +3,22 @@
 
 -- A regclass follows a rename and is dumped as a name. Nothing tells us of a
 -- DROP TABLE, so every reader skips the rows that one leaves behind.
-CREATE TABLE aidb.note_definitions (
+CREATE TABLE IF NOT EXISTS aidb.note_definitions (
     relation regclass PRIMARY KEY,
     wiki text,
     examples text[] NOT NULL,
     required_filters text[] NOT NULL
 );
-SELECT pg_extension_config_dump('aidb.note_definitions',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid OPERATOR(pg_catalog.=) relation)');
 
 -- For a dropped table every check gives null.
-CREATE VIEW aidb.table_notes WITH (security_barrier) AS
+CREATE OR REPLACE VIEW aidb.table_notes WITH (security_barrier) AS
     SELECT relation, wiki, examples, required_filters FROM aidb.note_definitions
     WHERE has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = relation), 'USAGE')
       AND (has_table_privilege(relation, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
            OR has_any_column_privilege(relation, 'SELECT, INSERT, UPDATE, REFERENCES'));
 COMMENT ON VIEW aidb.table_notes IS 'The notes on the tables that the current role has a privilege on';
 
-CREATE FUNCTION aidb.annotate_table(
+CREATE OR REPLACE FUNCTION aidb.annotate_table(
     relation regclass, wiki text DEFAULT NULL, examples text[] DEFAULT NULL, required_filters text[] DEFAULT NULL)
 RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

@@ -1,28 +1,10 @@
 
--- Where agents keep results, and what each result was made from.
-
-CREATE SCHEMA materialized;
-COMMENT ON SCHEMA materialized IS 'Tables that agents made from queries, files and URLs';
--- Default privileges may have let somebody create here.
-DO $$
-DECLARE
-    grantee text;
-BEGIN
-    FOR grantee IN
-        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
-        FROM pg_namespace, aclexplode(nspacl) AS acl
-        WHERE nspname = 'materialized' AND acl.grantee <> nspowner
-    LOOP
-        EXECUTE format('REVOKE CREATE ON SCHEMA materialized FROM %s', grantee);
-    END LOOP;
-END
-$$;
-GRANT USAGE ON SCHEMA materialized TO PUBLIC;
+-- What each materialized table was made from.
 
 -- An origin runs with the rights of whoever refreshes the table. So it counts
 -- only while the OID, the name and the owner are all as they were: a new owner,
 -- or a table that reuses the OID, inherits nothing.
-CREATE TABLE aidb.materialized_origins (
+CREATE TABLE IF NOT EXISTS aidb.materialized_origins (
     relation regclass NOT NULL,
     table_name name NOT NULL,
     author name NOT NULL,
@@ -33,6 +15,7 @@ COMMENT ON TABLE aidb.materialized_origins IS 'What refresh_table runs again; ea
 
 -- Origins of dropped tables stay within their author's reach, to be deleted.
 ALTER TABLE aidb.materialized_origins ENABLE ROW LEVEL SECURITY;
+DROP POLICY IF EXISTS very_owner ON aidb.materialized_origins;
 CREATE POLICY very_owner ON aidb.materialized_origins
     USING (author = current_user AND NOT EXISTS (
         SELECT FROM pg_class
@@ -44,7 +27,3 @@ CREATE POLICY very_owner ON aidb.materialized_origins
 
 REVOKE ALL ON aidb.materialized_origins FROM PUBLIC;
 GRANT SELECT, INSERT, DELETE ON aidb.materialized_origins TO PUBLIC;
-
-SELECT pg_extension_config_dump('aidb.materialized_origins', $$WHERE EXISTS (
-    SELECT FROM pg_catalog.pg_class
-    WHERE oid = relation AND relname = table_name AND pg_catalog.pg_get_userbyid(relowner) = author)$$);
