@@ -102,7 +102,7 @@ func endsWith(s []byte, b byte) bool { return len(s) > 0 && s[len(s)-1] == b }
 func jsonStringSize(src []byte) int {
 	for i := 1; i < len(src); i++ {
 		switch b := src[i]; {
-		case escapes[b] == 0:
+		case b >= ' ' && b != '"' && b != '\\':
 		case b == '"':
 			return i + 1
 		case b != '\\' || i+1 == len(src):

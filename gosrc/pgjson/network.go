@@ -6,6 +6,8 @@ import (
 	"strconv"
 )
 
+const hexDigits = "0123456789abcdef"
+
 // appendInet renders inet and cidr, which share one binary form.
 func appendInet(dst, src []byte, _ int) ([]byte, error) {
 	r := reader{rest: src}

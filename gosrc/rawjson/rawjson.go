@@ -1,5 +1,5 @@
-// Package rawjson walks JSON text without decoding it. Unmarshalling would match keys in any case,
-// copy each level of a large body and repair broken strings in silence; requests can afford none of that.
+// Package rawjson reads and writes JSON as text. Unmarshalling would match keys in any case, copy each level of a large
+// body and repair broken strings in silence; requests can afford none of that.
 package rawjson
 
 import (
