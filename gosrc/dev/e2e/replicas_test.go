@@ -7,9 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,41 +52,44 @@ func TestPrimaryAndStandbyBehindHAProxy(t *testing.T) {
 	require.NoError(t, err)
 	standby := adopt(t, replica)
 	pid := standby.endpointPID()
-	writer := startHAProxy(t, secure, standby).as("writer")
+	proxy := startHAProxy(t, secure, standby)
+	writer := proxy.as("writer")
 
-	nodes := map[bool]*cluster{false: primary, true: standby}
-	awaitBothNodes := func() {
-		seen := map[string]bool{}
-		eventually(t, "both nodes answer", func() bool {
-			seen[(<-writer.begin(t.Context(), "where_am_i", nil)).text] = true
-			return seen[`[{"r":true}]`] && seen[`[{"r":false}]`]
-		})
-	}
-	awaitBothNodes()
-
-	for i := range 4 {
-		session := writer.inSession()
-		node := nodes[session.ok("where_am_i", nil) == `[{"r":true}]`]
-		ctx, hangUp := context.WithCancel(t.Context())
-		call := session.begin(ctx, "execute_sql", args{"sql": "SELECT pg_sleep(300)"})
-		node.awaitRunning(1, "pg_sleep")
-		if i < 3 {
-			session.post(cancelMessage("1"))
-			assert.Contains(t, (<-call).text, "was cancelled")
+	// Credentials stay on one node, so it takes several roles to reach both.
+	agents, roles := map[*cluster]*agent{}, 0
+	eventually(t, "both nodes answer", func() bool {
+		roles++
+		role := primary.agent(fmt.Sprint("agent", roles)).role
+		standby.await("to_regrole('" + role + "') IS NOT NULL")
+		answer := <-proxy.as(role).begin(t.Context(), "where_am_i", nil)
+		if node := map[string]*cluster{`[{"r":false}]`: primary, `[{"r":true}]`: standby}[answer.text]; node != nil {
+			agents[node] = proxy.as(role)
 		}
-		hangUp()
-		node.awaitRunning(0, "pg_sleep")
+		return len(agents) == 2
+	})
+
+	for node, caller := range agents {
+		session := caller.inSession()
+		for _, cancel := range []func(hangUp func()){
+			func(func()) { assert.Equal(t, `{"cancelled":true}`, caller.ok("cancel_query", args{"query_id": "q"})) },
+			func(func()) { session.with("Authorization", "").post(cancelMessage("1")) },
+			func(hangUp func()) { hangUp() },
+		} {
+			ctx, hangUp := context.WithCancel(t.Context())
+			call := session.begin(ctx, "query", args{"sql": "SELECT pg_sleep(300)", "query_id": "q"})
+			node.awaitRunning(1, "pg_sleep")
+			cancel(hangUp)
+			assert.Contains(t, (<-call).text, "cancel")
+			node.awaitRunning(0, "pg_sleep")
+			hangUp()
+		}
 	}
 
 	direct := secure.as("writer").at(strings.Replace(standby.URL(), "http:", "https:", 1))
 	assert.Contains(t, direct.sqlFails("INSERT INTO t VALUES (2)"), "read-only transaction")
 	assert.Contains(t, direct.ok("query", args{"sql": "TABLE t"}), `"rows":[[1]]`)
 
-	sticky := writer.inSession()
-	for sticky.ok("where_am_i", nil) != `[{"r":false}]` {
-		sticky = writer.inSession()
-		writer.post(initializeMessage) // Shifts the round robin.
-	}
+	sticky := agents[primary].inSession()
 	require.NoError(t, primary.Stop("fast"))
 	for range 10 {
 		assert.Equal(t, `[{"r":true}]`, sticky.ok("where_am_i", nil))
@@ -94,4 +99,17 @@ func TestPrimaryAndStandbyBehindHAProxy(t *testing.T) {
 	require.NoError(t, standby.Promote())
 	assert.Equal(t, `{"rows_affected":1}`, writer.sql("INSERT INTO t VALUES (2)"))
 	assert.Equal(t, pid, standby.endpointPID())
+}
+
+func TestHAProxyOutwaitsAnImport(t *testing.T) {
+	t.Parallel()
+	importTimeout, err := time.ParseDuration(start(t).value("SELECT setting || unit FROM pg_settings WHERE name = '" + setting + "import_timeout'"))
+	require.NoError(t, err)
+	timeouts := regexp.MustCompile(`timeout (?:client|server) (\w+)`).FindAllStringSubmatch(readSource(t, "docs/haproxy.cfg"), -1)
+	require.Len(t, timeouts, 2)
+	for _, found := range timeouts {
+		timeout, err := time.ParseDuration(found[1])
+		require.NoError(t, err)
+		assert.Greater(t, timeout, importTimeout, found[0])
+	}
 }
