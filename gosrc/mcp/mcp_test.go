@@ -59,7 +59,7 @@ func TestResultTextSurvivesChunking(t *testing.T) {
 
 func written(t *testing.T, reply *Reply) []byte {
 	var line bytes.Buffer
-	require.NoError(t, Write(&line, "", []*Reply{reply}, false, ""))
+	require.NoError(t, Framing{}.Write(&line, []*Reply{reply}, false))
 	require.False(t, bytes.ContainsAny(line.Bytes(), "\r\n"))
 	return line.Bytes()
 }

@@ -23,6 +23,9 @@ const (
 var (
 	serverInfo   = map[string]string{"name": "mcp_endpoint", "version": version.Number}
 	capabilities = map[string]any{"tools": struct{}{}}
+	// Every result of the stateless revision says who sent it. statelessMembers end the result of a tool.
+	statelessMeta    = map[string]any{"io.modelcontextprotocol/serverInfo": serverInfo}
+	statelessMembers = `,"resultType":"complete","_meta":` + string(marshal(statelessMeta))
 )
 
 // Error is a JSON-RPC error.
@@ -68,7 +71,7 @@ func (r *Reply) Release() {
 func (r *Request) reply(result map[string]any) *Reply {
 	if r.Stateless {
 		result["resultType"] = "complete"
-		result["_meta"] = map[string]any{"io.modelcontextprotocol/serverInfo": serverInfo}
+		result["_meta"] = statelessMeta
 	}
 	return &Reply{id: r.ID, result: result}
 }

@@ -36,6 +36,8 @@ type Request struct {
 	Fault *Error
 	// Stateless is set by Settle for a request of the revision that has no handshake.
 	Stateless bool
+	// OnStdio is set by Settle if the client is on stdio, here or behind a relay.
+	OnStdio bool
 
 	Tool          string
 	Arguments     rawjson.Value
@@ -55,7 +57,9 @@ func (r *Request) WantsReply() bool { return r.ID != nil || r.Fault != nil }
 func Parse(text []byte) (requests []*Request, batch bool) {
 	value, err := rawjson.Parse(text)
 	if err != nil {
-		return []*Request{Refused(ParseError, "parse error: "+err.Error())}, false
+		var outline rawjson.Outline
+		_, _ = outline.Write(text)
+		return []*Request{Unreadable(&outline, ParseError, "parse error: "+err.Error())}, false
 	}
 	if !value.IsArray() {
 		return []*Request{parseOne(value)}, false
@@ -74,6 +78,13 @@ func Parse(text []byte) (requests []*Request, batch bool) {
 // Refused stands in for a message that could not be read.
 func Refused(code int, message string) *Request {
 	return &Request{Fault: &Error{Code: code, Message: message}}
+}
+
+// Unreadable is Refused with the id that the message's outline shows, if any. Without it, the client would wait forever.
+func Unreadable(outline *rawjson.Outline, code int, message string) *Request {
+	request := Refused(code, message)
+	request.ID = parseOne(outline.Value()).ID
+	return request
 }
 
 func parseOne(message rawjson.Value) *Request {

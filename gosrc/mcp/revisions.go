@@ -12,6 +12,8 @@ const (
 	StatelessRevision       = "2026-07-28"
 	LatestHandshakeRevision = "2025-11-25"
 	batchRevision           = "2025-03-26"
+	// stdioRevision is served on stdio only, since its HTTP transport was another.
+	stdioRevision = "2024-11-05"
 )
 
 // Revisions lists what is served, newest first.
@@ -23,7 +25,11 @@ const (
 )
 
 // Headers are the parts of a request that streamable HTTP repeats outside the body.
-type Headers struct{ Version, Method, Name string }
+type Headers struct {
+	Version, Method, Name string
+	// Relayed says that the request is passed on for a client on stdio.
+	Relayed bool
+}
 
 // AllowBatch reports whether a client that sent these headers may send a batch.
 func (h *Headers) AllowBatch() bool { return h.Version == "" || h.Version == batchRevision }
@@ -31,7 +37,7 @@ func (h *Headers) AllowBatch() bool { return h.Version == "" || h.Version == bat
 // Settle decides which era a request belongs to, and faults one that breaks the stateless revision's rules
 // (basic/index "_meta", streamable-http "Server Validation"). Headers are nil where the transport has none.
 func (r *Request) Settle(headers *Headers) {
-	if r.ID == nil || r.Method == "" {
+	if r.OnStdio = headers == nil || headers.Relayed; r.ID == nil || r.Method == "" {
 		return
 	}
 	switch {
@@ -42,7 +48,7 @@ func (r *Request) Settle(headers *Headers) {
 		r.Stateless = true
 	case headers != nil && r.Method != Initialize:
 		// Some clients repeat the version that they offered, and not the one agreed.
-		r.Stateless = headers.Version != "" && headers.Version != "2024-11-05" && !hasHandshake(headers.Version)
+		r.Stateless = headers.Version != "" && headers.Version != stdioRevision && !hasHandshake(headers.Version)
 	}
 	if r.Stateless {
 		if fault := r.checkStateless(headers); fault != nil {
@@ -92,12 +98,12 @@ func decodeHeader(value string) string {
 	return value
 }
 
-// StatelessHeaders gives the headers to forward the request with over HTTP. They are empty unless _meta names a version.
-func (r *Request) StatelessHeaders() Headers {
+// RelayHeaders gives the headers to forward the request with over HTTP.
+func (r *Request) RelayHeaders() Headers {
 	if r.metaVersion == nil {
-		return Headers{}
+		return Headers{Relayed: true}
 	}
-	headers := Headers{Version: r.metaVersion.String(), Method: r.Method, Name: r.Tool}
+	headers := Headers{Version: r.metaVersion.String(), Method: r.Method, Name: r.Tool, Relayed: true}
 	if !plainHeader.MatchString(r.Tool) {
 		headers.Name = "=?base64?" + base64.StdEncoding.EncodeToString([]byte(r.Tool)) + "?="
 	}
@@ -106,7 +112,7 @@ func (r *Request) StatelessHeaders() Headers {
 
 // agreedVersion is the version that initialize answers with: the client's if it is served, else the latest that it could speak.
 func (r *Request) agreedVersion() string {
-	if hasHandshake(r.offeredVersion) {
+	if hasHandshake(r.offeredVersion) || r.OnStdio && r.offeredVersion == stdioRevision {
 		return r.offeredVersion
 	}
 	return LatestHandshakeRevision

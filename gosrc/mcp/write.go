@@ -2,10 +2,14 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
+	"math"
 	"strings"
 	"sync"
+
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 // flushSize is how much of a reply is gathered before it is written.
@@ -13,12 +17,31 @@ const flushSize = 64 << 10
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Write sends the replies as one line of JSON between prefix and suffix: an array for a batch, else the only one.
+// Framing is how a transport wraps a message.
+type Framing struct {
+	prefix, suffix string
+	// unreadID stands for an id that could not be read. JSON-RPC says null, but clients on stdio drop such a message.
+	unreadID string
+}
+
+// The framings of stdio, of a plain HTTP response and of a server-sent event.
+var (
+	AsLine  = Framing{suffix: "\n"}
+	AsBody  = Framing{suffix: "\n", unreadID: "null"}
+	AsEvent = Framing{prefix: "event: message\ndata: ", suffix: "\n\n", unreadID: "null"}
+)
+
+// Wrap frames a message that is encoded already.
+func (f Framing) Wrap(message []byte) []byte {
+	return append(append([]byte(f.prefix), message...), f.suffix...)
+}
+
+// Write sends the replies as one line of JSON: an array for a batch, else the only one.
 // A tool's text is escaped on its way out, so it is never held twice.
-func Write(w io.Writer, prefix string, replies []*Reply, batch bool, suffix string) error {
+func (f Framing) Write(w io.Writer, replies []*Reply, batch bool) error {
 	pooled := buffers.Get().(*[]byte)
 	defer buffers.Put(pooled)
-	out := replyWriter{destination: w, buffer: append((*pooled)[:0], prefix...)}
+	out := replyWriter{destination: w, buffer: append((*pooled)[:0], f.prefix...)}
 
 	if batch {
 		out.literal("[")
@@ -27,12 +50,12 @@ func Write(w io.Writer, prefix string, replies []*Reply, batch bool, suffix stri
 		if i > 0 {
 			out.literal(",")
 		}
-		out.reply(reply)
+		out.reply(reply, f.unreadID)
 	}
 	if batch {
 		out.literal("]")
 	}
-	out.literal(suffix)
+	out.literal(f.suffix)
 	out.flush()
 
 	if cap(out.buffer) <= 4*flushSize {
@@ -47,12 +70,11 @@ type replyWriter struct {
 	err         error
 }
 
-func (w *replyWriter) reply(reply *Reply) {
-	w.literal(`{"jsonrpc":"2.0","id":`)
-	if reply.id == nil {
-		w.literal("null")
+func (w *replyWriter) reply(reply *Reply, unreadID string) {
+	w.literal(`{"jsonrpc":"2.0"`)
+	if id := cmp.Or(string(reply.id), unreadID); id != "" {
+		w.literal(`,"id":` + id)
 	}
-	w.buffer = append(w.buffer, reply.id...)
 	switch {
 	case reply.Error != nil:
 		w.literal(`,"error":`)
@@ -85,30 +107,16 @@ func (w *replyWriter) toolResult(reply *Reply) {
 		w.literal(`"}],"isError":false`)
 	}
 	if reply.stateless {
-		w.literal(`,"resultType":"complete"`)
+		w.literal(statelessMembers)
 	}
 	w.literal("}")
 }
 
 func (w *replyWriter) literal(text string) { w.buffer = append(w.buffer, text...) }
 
-// escaped writes the inside of a JSON string. It works byte by byte, so text may start or end inside a character.
+// escaped writes the inside of a JSON string.
 func (w *replyWriter) escaped(text []byte) {
-	const hex = "0123456789abcdef"
-	out := w.buffer
-	for _, b := range text {
-		switch {
-		case b == '"' || b == '\\':
-			out = append(out, '\\', b)
-		case b >= ' ':
-			out = append(out, b)
-		case b == '\n':
-			out = append(out, '\\', 'n')
-		default:
-			out = append(out, '\\', 'u', '0', '0', hex[b>>4], hex[b&0xf])
-		}
-	}
-	if w.buffer = out; len(out) >= flushSize {
+	if w.buffer, _ = rawjson.AppendEscaped(w.buffer, text, math.MaxInt); len(w.buffer) >= flushSize {
 		w.flush()
 	}
 }

@@ -3,7 +3,6 @@ package memory
 
 import (
 	"errors"
-	"io"
 	"sync/atomic"
 )
 
@@ -55,22 +54,3 @@ func (l *Lease) Return(bytes int) {
 func (l *Lease) Close() { l.Return(l.held) }
 
 func charge(held int) int64 { return int64(max(0, held-allowance)) }
-
-// ReadAll reads r to its end. It reserves bytes as they arrive, so a length that is only announced costs nothing.
-func (l *Lease) ReadAll(r io.Reader) ([]byte, error) {
-	return io.ReadAll(meteredReader{r, l})
-}
-
-type meteredReader struct {
-	source io.Reader
-	lease  *Lease
-}
-
-func (m meteredReader) Read(p []byte) (int, error) {
-	n, err := m.source.Read(p)
-	// Twice, since what is read here is decoded into a copy.
-	if busy := m.lease.Reserve(2 * n); busy != nil {
-		return 0, busy
-	}
-	return n, err
-}

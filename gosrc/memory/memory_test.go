@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"flag"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,11 +39,9 @@ func TestTextsKeepTheirBytesAndRepayTheBudget(t *testing.T) {
 func TestSmallRequestsPassASpentBudget(t *testing.T) {
 	budget := NewBudget(0)
 	lease := budget.Lease()
-	_, err := lease.ReadAll(strings.NewReader(strings.Repeat("x", 4096)))
-	require.NoError(t, err)
-	_, err = lease.Text().Write([]byte("[]"))
+	require.NoError(t, lease.Reserve(8192))
+	_, err := lease.Text().Write([]byte("[]"))
 	require.NoError(t, err)
 
-	_, err = budget.Lease().ReadAll(strings.NewReader(strings.Repeat("x", 1<<20)))
-	assert.ErrorIs(t, err, ErrBusy)
+	assert.ErrorIs(t, budget.Lease().Reserve(1<<20), ErrBusy)
 }

@@ -1,11 +1,19 @@
 package memory
 
 import (
+	"errors"
 	"iter"
 	"sync"
+
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 const chunkSize = 32 << 10
+
+// endingRoom is what Fits leaves of a text's limit, for the writes that end a result.
+const endingRoom = 4 << 10
+
+var errTooLong = errors.New("the reply would be too long for one line of stdio; nothing was committed")
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
@@ -16,6 +24,8 @@ type Text struct {
 	sealedSize int
 	tail       []byte
 	reserved   int
+	// escapedSize is counted only while there is a maxEscaped.
+	escapedSize, maxEscaped int
 }
 
 // Text returns an empty text that draws on the lease.
@@ -23,6 +33,14 @@ func (l *Lease) Text() *Text { return &Text{lease: l} }
 
 // Len is the number of bytes kept so far.
 func (t *Text) Len() int { return t.sealedSize + len(t.tail) }
+
+// LimitEscaped bounds the size that an empty text may reach as the inside of a JSON string.
+func (t *Text) LimitEscaped(bytes int) { t.maxEscaped = bytes }
+
+// Fits reports whether keeping tail would leave the text within LimitEscaped, with room to end it.
+func (t *Text) Fits(tail []byte) bool {
+	return t.maxEscaped == 0 || t.escapedSize+rawjson.EscapedLen(tail[len(t.tail):]) <= t.maxEscaped-endingRoom
+}
 
 // Tail returns the last chunk, with space for at least room more bytes.
 // What the caller appends becomes part of the text only through Keep.
@@ -47,6 +65,11 @@ func (t *Text) Tail(room int) ([]byte, error) {
 
 // Keep takes back the slice that Tail returned, with whatever was appended to it.
 func (t *Text) Keep(tail []byte) error {
+	if t.maxEscaped > 0 {
+		if t.escapedSize += rawjson.EscapedLen(tail[len(t.tail):]); t.escapedSize > t.maxEscaped {
+			return errTooLong
+		}
+	}
 	if grown := cap(tail) - cap(t.tail); grown > 0 {
 		if err := t.reserve(grown); err != nil {
 			return err
@@ -62,8 +85,7 @@ func (t *Text) Write(p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	t.tail = append(tail, p...)
-	return len(p), nil
+	return len(p), t.Keep(append(tail, p...))
 }
 
 // Chunks yields the text in order, in pieces of a bounded size that may end inside a character.
@@ -92,7 +114,7 @@ func (t *Text) Reset() {
 	}
 	recycle(t.tail)
 	t.lease.Return(t.reserved)
-	*t = Text{lease: t.lease}
+	*t = Text{lease: t.lease, maxEscaped: t.maxEscaped}
 }
 
 func recycle(chunk []byte) {

@@ -72,9 +72,16 @@ func unknownArgument(name string, params []Param) error {
 	return fmt.Errorf("unknown argument '%.100s'; expected: %s", name, strings.Join(names, ", "))
 }
 
-func (r *argReader) value(path string, param Param, value rawjson.Value) (any, error) {
+func (r *argReader) count() error {
 	if r.values++; r.values > maxArgumentValues {
-		return nil, fmt.Errorf("the arguments hold more than %d values", maxArgumentValues)
+		return fmt.Errorf("the arguments hold more than %d values", maxArgumentValues)
+	}
+	return nil
+}
+
+func (r *argReader) value(path string, param Param, value rawjson.Value) (any, error) {
+	if err := r.count(); err != nil {
+		return nil, err
 	}
 	switch {
 	case value.IsNull() && r.keepsEmpty:
@@ -119,12 +126,13 @@ func (r *argReader) members(path string, param Param, object rawjson.Value) (Arg
 	}
 	members := Args{}
 	for name, value := range object.Members() {
-		if value.IsNull() {
-			members[name] = nil
-			continue
-		}
 		var err error
-		if members[name], err = r.value(fmt.Sprintf("%s.%.100s", path, name), Param{Kind: String}, value); err != nil {
+		if value.IsNull() {
+			members[name], err = nil, r.count()
+		} else {
+			members[name], err = r.value(fmt.Sprintf("%s.%.100s", path, name), Param{Kind: String}, value)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

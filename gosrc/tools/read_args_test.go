@@ -37,6 +37,7 @@ func TestReadArgs(t *testing.T) {
 		`{"filters":[{"op":"out"}]}`:      "'filters[0].op' must be one of in",
 		`{"params":{"a":[]}}`:             "'params.a' must be a string",
 		`{"filters":[{"op":"in","values":[` + strings.Repeat("1,", maxArgumentValues) + `1]}]}`: "more than 100000 values",
+		`{"params":{` + strings.Repeat(`"a":null,`, maxArgumentValues) + `"b":null}}`:           "more than 100000 values",
 	} {
 		_, err := sample.ReadArgs([]byte(arguments))
 		assert.ErrorContains(t, err, want)

@@ -25,7 +25,7 @@ func ForwardStdio(ctx context.Context, remote *Remote, in io.Reader, out io.Writ
 		return func() {
 			defer hangUp(nil)
 			defer forget()
-			err := remote.Post(ctx, line, requests[0].StatelessHeaders(), func(message []byte) {
+			err := remote.Post(ctx, line, requests[0].RelayHeaders(), func(message []byte) {
 				if !wasCancelled(ctx) {
 					lines.message(message)
 				}

@@ -15,13 +15,13 @@ import (
 const (
 	// MaxHeaderSize bounds a request's headers.
 	MaxHeaderSize = 32 << 10
-	// maxRequests bounds the requests being answered. With maxArriving it stays below the ceiling on sockets.
-	maxRequests = 1024
 
 	sessionHeader = "Mcp-Session-Id"
 	versionHeader = "Mcp-Protocol-Version"
 	methodHeader  = "Mcp-Method"
 	nameHeader    = "Mcp-Name"
+	// relayHeader is how "mcp-endpoint stdio --remote" tells the endpoint that its client is on stdio.
+	relayHeader = "Mcp-Endpoint-Relay"
 )
 
 // Site is the part of the settings that HTTP obeys.
@@ -34,10 +34,10 @@ type Site struct {
 // HTTP serves streamable HTTP and the probes. Configure it before its first request.
 type HTTP struct {
 	dispatcher
-	ready    func() bool
-	site     atomic.Pointer[Site]
-	bodies   bodies
-	requests atomic.Int32
+	ready  func() bool
+	site   atomic.Pointer[Site]
+	bodies bodies
+	shares shares
 }
 
 // NewHTTP returns a handler whose /ready asks ready.
@@ -94,7 +94,10 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
 	}
 
 	requests, batch := mcp.Parse(body)
-	headers := mcp.Headers{Version: r.Header.Get(versionHeader), Method: r.Header.Get(methodHeader), Name: r.Header.Get(nameHeader)}
+	headers := mcp.Headers{
+		Version: r.Header.Get(versionHeader), Method: r.Header.Get(methodHeader), Name: r.Header.Get(nameHeader),
+		Relayed: r.Header.Get(relayHeader) != "",
+	}
 	if batch && !headers.AllowBatch() {
 		refuse(w, http.StatusBadRequest, "batches belong to protocol version 2025-03-26 only")
 		return
@@ -112,16 +115,17 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
 	accepted := h.accept(r.Context(), r.Header.Get(sessionHeader), caller, requests, batch)
 	defer accepted.close()
 
-	count := int32(len(accepted.pending))
+	count := len(accepted.pending)
 	if count == 0 {
 		answerBriefly(w, http.StatusAccepted)
 		return
 	}
-	defer h.requests.Add(-count)
-	if h.requests.Add(count) > maxRequests {
+	holder := shareHolder(caller, requests)
+	if !h.shares.take(holder, count) {
 		refuse(w, http.StatusServiceUnavailable, "the endpoint is busy: too many requests are in flight; try again shortly")
 		return
 	}
+	defer h.shares.giveBack(holder, count)
 	replies := h.answer(accepted)
 	if status := statusOf(requests[0], replies[0]); !batch && status != http.StatusOK {
 		writeRefusal(w, status, replies[0])
@@ -178,7 +182,7 @@ func refuse(w http.ResponseWriter, status int, message string) {
 func writeRefusal(w http.ResponseWriter, status int, reply *mcp.Reply) {
 	w.Header().Set("Content-Type", "application/json")
 	answerBriefly(w, status)
-	_ = mcp.Write(w, "", []*mcp.Reply{reply}, false, "\n") // A client that left needs no answer.
+	_ = mcp.AsBody.Write(w, []*mcp.Reply{reply}, false) // A client that left needs no answer.
 }
 
 // answerBriefly starts an answer that takes no work, so that a client cannot hold its socket

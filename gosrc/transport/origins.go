@@ -62,6 +62,7 @@ func IsLoopback(host string) bool {
 func allowBrowser(w http.ResponseWriter, r *http.Request) {
 	if origin := r.Header.Get("Origin"); origin != "" {
 		w.Header().Set("Access-Control-Allow-Origin", origin)
+		w.Header().Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
 		w.Header().Set("Access-Control-Allow-Headers", "Authorization, *")
 		w.Header().Set("Access-Control-Expose-Headers", sessionHeader)
 		w.Header().Set("Vary", "Origin")

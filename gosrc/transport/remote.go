@@ -96,6 +96,8 @@ func (r *Remote) Post(ctx context.Context, body []byte, headers mcp.Headers, rec
 		return nil
 	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"):
 		return readEvents(response.Body, receive)
+	case response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "application/json"):
+		return readReply(response.Body, receive)
 	}
 	return readRefusal(response, receive)
 }
@@ -108,6 +110,9 @@ func (r *Remote) setHeaders(request *http.Request, headers mcp.Headers) {
 	}
 	if session := r.session.Load(); session != nil {
 		request.Header.Set(sessionHeader, *session)
+	}
+	if headers.Relayed {
+		request.Header.Set(relayHeader, "stdio")
 	}
 	for name, value := range map[string]string{versionHeader: headers.Version, methodHeader: headers.Method, nameHeader: headers.Name} {
 		if value != "" {
@@ -132,6 +137,16 @@ func readEvents(stream io.Reader, receive func([]byte)) error {
 			receive(bytes.TrimSpace(message))
 		}
 	}
+}
+
+// readReply passes on a reply that came as plain JSON, which the endpoint also sends on one line.
+func readReply(body io.Reader, receive func([]byte)) error {
+	reply, err := io.ReadAll(body)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	receive(bytes.TrimSpace(reply))
+	return nil
 }
 
 // readRefusal passes on a JSON-RPC error that names its request. Any other body becomes a StatusError.

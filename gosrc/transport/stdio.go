@@ -12,6 +12,7 @@ import (
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 const (
@@ -61,15 +62,16 @@ func serveLines(ctx context.Context, in io.Reader, out *lineWriter, accept func(
 	defer running.Wait()
 
 	type input struct {
-		line []byte
-		err  error
+		line    []byte
+		refused *mcp.Request
+		err     error
 	}
 	inputs := make(chan input)
 	go func() {
 		for reader := bufio.NewReader(in); ; {
-			line, err := readLine(reader)
+			line, refused, err := readLine(reader)
 			select {
-			case inputs <- input{line, err}:
+			case inputs <- input{line, refused, err}:
 			case <-calls.Done():
 				return
 			}
@@ -86,9 +88,8 @@ func serveLines(ctx context.Context, in io.Reader, out *lineWriter, accept func(
 		case <-ctx.Done():
 			return nil
 		}
-		if len(next.line) > mcp.MaxMessageSize {
-			request := mcp.Refused(mcp.InvalidRequest, "the message is larger than 4 MiB")
-			out.replies([]*mcp.Reply{request.Refuse(request.Fault)}, false)
+		if next.refused != nil {
+			out.replies([]*mcp.Reply{next.refused.Refuse(next.refused.Fault)}, false)
 		} else if len(bytes.TrimSpace(next.line)) > 0 {
 			running.Go(accept(calls, next.line))
 		}
@@ -102,15 +103,23 @@ func serveLines(ctx context.Context, in io.Reader, out *lineWriter, accept func(
 	}
 }
 
-// readLine keeps only enough of an overlong line to show that it is one.
-func readLine(reader *bufio.Reader) (line []byte, err error) {
-	for more := true; more && err == nil; {
+// readLine returns the next line. If that is too long to keep, it returns a request to refuse in its place.
+func readLine(reader *bufio.Reader) (line []byte, refused *mcp.Request, err error) {
+	more := true
+	for more && err == nil && len(line) <= mcp.MaxMessageSize {
 		var part []byte
-		if part, more, err = reader.ReadLine(); len(line) <= mcp.MaxMessageSize {
-			line = append(line, part...)
-		}
+		part, more, err = reader.ReadLine()
+		line = append(line, part...)
 	}
-	return line, err
+	if len(line) <= mcp.MaxMessageSize {
+		return line, nil, err
+	}
+	// The id may come last.
+	var outline rawjson.Outline
+	for _, _ = outline.Write(line); more && err == nil; _, _ = outline.Write(line) {
+		line, more, err = reader.ReadLine()
+	}
+	return nil, mcp.Unreadable(&outline, mcp.InvalidRequest, "the message is larger than 4 MiB"), err
 }
 
 // lineWriter keeps concurrent messages apart. A write fails only when the client has gone, and then the input ends too.
@@ -122,13 +131,13 @@ type lineWriter struct {
 func (w *lineWriter) message(text []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, _ = w.out.Write(append(text, '\n'))
+	_, _ = w.out.Write(mcp.AsLine.Wrap(text))
 }
 
 func (w *lineWriter) replies(replies []*mcp.Reply, batch bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(replies) > 0 {
-		_ = mcp.Write(w.out, "", replies, batch, "\n")
+		_ = mcp.AsLine.Write(w.out, replies, batch)
 	}
 }

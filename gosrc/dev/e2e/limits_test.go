@@ -142,6 +142,68 @@ func TestEveryCallInABatchCounts(t *testing.T) {
 	assert.Equal(t, heldResult, finish())
 }
 
+func TestOneRolesBatchesLeaveRoomForOthers(t *testing.T) {
+	t.Parallel()
+	db := start(t, "max_connections", "40", "call_timeout", "10min")
+	crowd, other := db.agent("crowd"), db.agent("other")
+	gate := db.holdOpen("SELECT pg_advisory_lock(1)")
+	// A batch counts whole until its last call ends.
+	batch := "[" + callMessage("query", args{"sql": "SELECT pg_advisory_xact_lock_shared(1)", "query_id": "q"}) + strings.Repeat(","+message("ping", nil), 31) + "]"
+	statuses := make(chan int)
+	for range 34 {
+		go func() {
+			answer, err := crowd.send(t.Context(), batch)
+			assert.NoError(t, err)
+			statuses <- answer.status
+		}()
+	}
+	for range 10 {
+		require.Equal(t, http.StatusServiceUnavailable, <-statuses)
+	}
+	db.awaitRunning(24, "pg_advisory")
+
+	assert.Equal(t, `[{"x":1}]`, other.sql("SELECT 1 AS x"))
+	assert.Equal(t, `{"cancelled":false}`, other.ok("cancel_query", args{"query_id": "q"}))
+	assert.Equal(t, `{"cancelled":true}`, crowd.ok("cancel_query", args{"query_id": "q"}))
+	for range 24 {
+		assert.Equal(t, http.StatusOK, <-statuses)
+	}
+	require.NoError(t, gate.Close(t.Context()))
+}
+
+// stallBodies sends bodies of the largest size, all but their last byte. The server may hang up on any of them.
+func (c *cluster) stallBodies(count int, header string) (hangUp func()) {
+	var sockets []net.Conn
+	body := strings.Repeat(" ", 4<<20-1)
+	for range count {
+		socket := c.dial(fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %d\r\n\r\n", header, len(body)+1))
+		_, _ = io.WriteString(socket, body)
+		sockets = append(sockets, socket)
+	}
+	return func() {
+		for _, socket := range sockets {
+			_ = socket.Close()
+		}
+	}
+}
+
+func TestCallersThatLogInComeBeforeStalledBodies(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	largeCall := args{"sql": "SELECT 1 -- " + strings.Repeat("x", 3<<20)}
+	const largeResult = "SELECT repeat('x', 1000) FROM generate_series(1, 9000)"
+
+	hangUp := db.stallBodies(34, "")
+	reader.sql(largeResult)
+	reader.ok("execute_sql", largeCall)
+	hangUp()
+
+	db.stallBodies(34, "Authorization: Basic "+db.as("reader", "a guess").token()+"\r\n")
+	reader.sql(largeResult)
+	eventually(t, "slow bodies give way", func() bool { return !(<-reader.begin(t.Context(), "execute_sql", largeCall)).isError })
+}
+
 func TestCapsStopRecordsOfUserTypes(t *testing.T) {
 	t.Parallel()
 	db := start(t)

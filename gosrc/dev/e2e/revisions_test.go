@@ -40,7 +40,7 @@ func TestStatelessRevision(t *testing.T) {
 			[]string{`"supportedVersions":["2026-07-28","2025-11-25","2025-06-18","2025-03-26"]`, `"resultType":"complete"`, `"ttlMs"`, `"instructions"`, "serverInfo"}},
 		"list": {request("tools/list", version, nil), version, "tools/list", "", 200,
 			[]string{`"resultType":"complete"`, `"ttlMs":0`, `"cacheScope":"private"`}},
-		"call":              {call, version, "tools/call", "execute_sql", 200, []string{`"resultType":"complete"`, "division by zero"}},
+		"call":              {call, version, "tools/call", "execute_sql", 200, []string{`"resultType":"complete"`, "division by zero", "serverInfo"}},
 		"encoded name":      {call, version, "tools/call", "=?base64?ZXhlY3V0ZV9zcWw=?=", 200, []string{"division by zero"}},
 		"other name":        {call, version, "tools/call", "query", 400, []string{"-32020"}},
 		"no name":           {call, version, "tools/call", "", 400, []string{"-32020"}},

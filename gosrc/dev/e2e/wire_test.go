@@ -98,6 +98,27 @@ func TestWhatRealClientsSend(t *testing.T) {
 	assert.Equal(t, `[{"x":1}]`, stale.sql("SELECT 1 AS x"))
 }
 
+func TestReplyTooLongForOneEventIsPlainJSON(t *testing.T) {
+	t.Parallel()
+	reader := start(t).agent("reader")
+	const both, events, plain = "application/json, text/event-stream", "text/event-stream", "application/json"
+	for _, c := range []struct {
+		version, accept, letter string
+		count                   int
+		want                    string
+	}{
+		{"2025-11-25", both, "x", 900_000, events}, {"2025-11-25", both, "x", 1 << 20, plain}, {"2025-11-25", both, `"`, 300_000, plain},
+		{"", both, "x", 1 << 20, events}, {"2025-11-25", events, "x", 1 << 20, events},
+	} {
+		sql := fmt.Sprintf("SELECT repeat('%s', %d) AS s", c.letter, c.count)
+		answer := reader.with("Mcp-Protocol-Version", c.version, "Accept", c.accept).post(callMessage("execute_sql", args{"sql": sql}))
+		assert.Equal(t, c.want, answer.header.Get("Content-Type"), c)
+		got, err := answer.result()
+		require.NoError(t, err)
+		assert.Len(t, decode[[]struct{ S string }](t, got.text)[0].S, c.count)
+	}
+}
+
 func TestRoutes(t *testing.T) {
 	t.Parallel()
 	db := start(t)
@@ -136,6 +157,7 @@ func TestOriginAndHostChecks(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusNoContent, preflight.status)
 	assert.Equal(t, "https://app.example.com", preflight.header.Get("Access-Control-Allow-Origin"))
+	assert.Contains(t, preflight.header.Get("Access-Control-Allow-Methods"), "POST")
 }
 
 func TestMalformedAndOversizedRequests(t *testing.T) {
@@ -154,8 +176,8 @@ func TestMalformedAndOversizedRequests(t *testing.T) {
 		want   string
 	}{
 		{padded(4 << 20), 200, `"result":{}`}, {padded(4<<20 + 1), 413, "4 MiB"},
-		{nested(128), 200, `"result":{}`}, {nested(129), 400, "-32700"},
-		{"", 400, "-32700"}, {"{", 400, "-32700"}, {"\"\xff\"", 400, "-32700"}, {"[]", 400, "-32600"}, {"7", 400, "-32600"},
+		{nested(128), 200, `"result":{}`}, {nested(129), 400, `"id":1,"error":{"code":-32700`},
+		{"", 400, `"id":null,"error":{"code":-32700`}, {"{", 400, "-32700"}, {"\"\xff\"", 400, "-32700"}, {"[]", 400, "-32600"}, {"7", 400, "-32600"},
 		{`{"jsonrpc":"2.0","id":null,"method":"ping"}`, 400, "-32600"},
 		{`{"jsonrpc":"2.0","id":1,"Method":"ping"}`, 400, "-32600"},
 		{`{"jsonrpc":"2.0","id":1,"method":"resources/list"}`, 200, "-32601"},
@@ -203,6 +225,8 @@ func TestBatches(t *testing.T) {
 
 func TestLongCallsSendKeepAliveComments(t *testing.T) {
 	t.Parallel()
-	answer := start(t).agent("reader").post(callMessage("execute_sql", args{"sql": "SELECT pg_sleep(16) AS slept"}))
+	reader := start(t).agent("reader").with("Mcp-Protocol-Version", "2025-11-25")
+	// Once a stream has begun, even a long reply must be an event.
+	answer := reader.post(callMessage("execute_sql", args{"sql": "SELECT pg_sleep(16) AS slept, repeat('x', 2000000)"}))
 	assert.Regexp(t, `^: keep-alive\n\nevent: message\ndata: .*slept.*\n\n$`, answer.body)
 }
