@@ -129,6 +129,29 @@ func TestHealthOfTablesAndIndexes(t *testing.T) {
 	eventually(t, "all is mended", func() bool { return doctor.health(nil).Count == 0 })
 }
 
+func TestHealthOfDuplicateIndexesThatForeignKeysUse(t *testing.T) {
+	t.Parallel()
+	db, doctor := startPatient(t, nil)
+	// A rebuilt index is the younger of the two, and its key stays with it.
+	db.admin("CREATE TABLE a (n int); CREATE UNIQUE INDEX used ON a (n); CREATE TABLE to_a (n int REFERENCES a (n)); CREATE UNIQUE INDEX spare ON a (n)")
+	db.admin("REINDEX INDEX CONCURRENTLY used")
+	found := doctor.awaitFindings("duplicate_index", 1, nil)[0]
+	assert.Equal(t, "DROP INDEX CONCURRENTLY public.spare", found.Remedy)
+	db.admin(found.Remedy)
+
+	db.admin(`CREATE TABLE b (n int UNIQUE); CREATE TABLE to_b (n int REFERENCES b (n) ON DELETE CASCADE); ALTER TABLE b ADD PRIMARY KEY (n);
+		CREATE TABLE c (n int); CREATE UNIQUE INDEX ON c (n); CREATE TABLE to_c (n int REFERENCES c (n)); ALTER TABLE c ADD PRIMARY KEY (n)`)
+	clerk := db.agent("clerk")
+	db.admin("GRANT SELECT ON b, c TO clerk")
+	assert.Empty(t, clerk.health(nil).Findings)
+	for _, found := range doctor.awaitFindings("duplicate_index", 2, nil) {
+		db.admin(found.Remedy)
+	}
+	assert.Empty(t, doctor.health(nil).Findings)
+	assert.Equal(t, [][]string{{"used", "a"}, {"b_pkey", "c"}, {"c_pkey", "a"}},
+		db.admin("SELECT conindid::regclass, confdeltype FROM pg_constraint WHERE contype = 'f' ORDER BY conname"))
+}
+
 func TestHealthOfSequences(t *testing.T) {
 	t.Parallel()
 	db, doctor := startPatient(t, map[string]string{"max_connections": "10", "max_locks_per_transaction": "10"})
