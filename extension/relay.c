@@ -23,7 +23,7 @@ static TimestampTz ration_start;
 static size_t ration_used;
 static long dropped_lines;
 
-/* Once the period is over, owns up to what it dropped and starts another. */
+/* Once the ration's period is over, logs how many lines were dropped and starts a new period. */
 void
 mcp_report_dropped_lines(bool exiting)
 {
@@ -73,7 +73,7 @@ finish_line(void)
 	line_length = 0;
 }
 
-/* Reads only once, so that a flood cannot starve signals.  Returns as recv. */
+/* Reads only once, so that a flood cannot starve signals.  Returns what recv returned. */
 ssize_t
 mcp_relay(int channel)
 {
@@ -92,7 +92,7 @@ mcp_relay(int channel)
 	return length;
 }
 
-/* Relays the last words of a child that has exited. */
+/* Relays the output that a child left unread when it exited. */
 void
 mcp_relay_rest(int channel)
 {

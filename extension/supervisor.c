@@ -107,7 +107,10 @@ reap_child(void)
 	charge_restart_budget();
 }
 
-/* A postmaster that is PID 1 would reap our orphan and take it for a crash. */
+/*
+ * Ends the child and waits for it.  In a container the postmaster is PID 1, so
+ * it would inherit a child left behind and take its exit for a backend's crash.
+ */
 static void
 stop_child(int code, Datum arg)
 {
@@ -128,7 +131,7 @@ stop_child(int code, Datum arg)
 	mcp_set_state(false, "the supervisor has stopped");
 }
 
-/* Never blocks: reloads that outrun the child collapse into one line. */
+/* Never blocks.  If the child reads slowly, it gets only the latest of several reloads. */
 static void
 send_settings(void)
 {
@@ -177,7 +180,7 @@ mcp_supervisor_main(Datum arg)
 
 	while (!ShutdownRequestPending)
 	{
-		/* DROP DATABASE waits until every process has passed through here. */
+		/* DROP DATABASE waits until every process has checked for interrupts. */
 		CHECK_FOR_INTERRUPTS();
 		if (ConfigReloadPending)
 		{

@@ -38,7 +38,7 @@ type Codec struct {
 	Format int16
 
 	// Postgres sends a container wholly in one format, so a codec keeps a
-	// renderer for each. One is usable unless the matching field below is set.
+	// renderer for each format. needsText rules out fromBinary, and needsBinary fromText.
 	fromBinary, fromText renderer
 	// needsText names this type, or one inside it, that cannot be read in
 	// binary. needsBinary names one whose text form depends on a setting.

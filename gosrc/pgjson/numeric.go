@@ -14,8 +14,8 @@ const (
 	numericNegativeInfinity = 0xf000
 )
 
-// appendNumeric reads groups of four decimal digits. The first group stands
-// weight groups left of the units, and groups of zeros at the end are left out.
+// appendNumeric reads groups of four decimal digits. The first group counts in
+// units of 10000^weight. Postgres does not send groups of zeros at the end.
 func appendNumeric(dst, src []byte, limit int) ([]byte, error) {
 	r := reader{rest: src}
 	count, weight, sign, scale := int(r.uint16()), int(int16(r.uint16())), r.uint16(), int(r.uint16())

@@ -85,9 +85,10 @@ func (o rangeOf) appendLiteral(dst, src []byte, limit int) ([]byte, error) {
 	return append(dst, closing), r.finish()
 }
 
-// appendBound renders the subtype's JSON and then reworks it in place. A
-// string's own two quotes cannot trip the limit early, since at least a
-// bracket and a quote are still to come.
+// appendBound renders a bound as its subtype's JSON, then turns that in place
+// into a part of the range's literal. The quotes that it drops count against
+// the limit for a moment. That refuses nothing that would fit, since the
+// literal's closing bracket and quote take as much room.
 func (o rangeOf) appendBound(dst, src []byte, limit int) ([]byte, error) {
 	if src == nil {
 		return nil, errMalformed

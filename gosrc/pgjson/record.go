@@ -23,7 +23,7 @@ func (t *Types) appendRecord(dst, src []byte, limit int) ([]byte, error) {
 			dst = append(dst, ',')
 		}
 		dst = append(strconv.AppendInt(append(dst, `"f`...), int64(i+1), 10), `":`...)
-		// Nested records reach no other check until the innermost field.
+		// Without this check, deeply nested records could write keys far past the limit.
 		if len(dst) > limit {
 			return nil, ErrTooLarge
 		}

@@ -52,7 +52,7 @@ func appendLexeme(dst, lexeme []byte, limit int) ([]byte, error) {
 			dst, err := appendEscaped(dst, lexeme, limit)
 			return append(dst, '\''), err
 		}
-		// The character ends this piece and also starts the next.
+		// The quote or backslash ends this piece and also starts the next, which doubles it.
 		found += searched
 		var err error
 		if dst, err = appendEscaped(dst, lexeme[:found+1], limit); err != nil {

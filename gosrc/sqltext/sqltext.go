@@ -1,4 +1,4 @@
-// Package sqltext holds the little that the endpoint needs to know about SQL as text. Postgres does all parsing.
+// Package sqltext quotes SQL and splits it into tokens. It has no grammar: Postgres does the parsing.
 package sqltext
 
 import "strings"

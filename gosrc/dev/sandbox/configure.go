@@ -23,7 +23,7 @@ func (c *Cluster) defaultSettings() map[string]string {
 		"timezone":                 "UTC",
 		"log_timezone":             "UTC",
 		"lc_messages":              "C",
-		// Segments in the data directory go with it, however the server ends.
+		// This keeps shared memory segments in the data directory, so that none is left behind by a killed server.
 		"dynamic_shared_memory_type": "mmap",
 	}
 }

@@ -31,7 +31,7 @@ type postmaster struct {
 // that the kernel stops it however this process ends.
 func startPostmaster(cmd *exec.Cmd) (*postmaster, error) {
 	cmd.SysProcAttr.Pdeathsig = stopSignals["immediate"]
-	cmd.SysProcAttr.Setpgid = true // Ctrl-C is ours to handle
+	cmd.SysProcAttr.Setpgid = true // so that Ctrl-C reaches only this process, which stops the server
 	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		// Pdeathsig fires when the forking thread ends, so keep that thread.

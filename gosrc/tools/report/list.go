@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// fetchRows is the most that Postgres works out in vain once a list is full.
+	// fetchRows is the size of a batch, and so the most items that are built and then find no room.
 	fetchRows = 100
 	// defaultMaxText keeps one long comment from crowding out the other items.
 	defaultMaxText = 500

@@ -1,4 +1,5 @@
--- Compiling a catalog query takes longer than running it. Printing a default, an index or a view locks its table.
+-- JIT is off because compiling a catalog query takes longer than running it.
+-- The lock timeout is for printing a default, an index or a view, which locks its table.
 SELECT /* mcp_endpoint */
        pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
        pg_catalog.set_config('jit', 'off', true),

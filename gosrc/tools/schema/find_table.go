@@ -18,7 +18,7 @@ var findTableSQL string
 func findTable(call *tools.Call, name string, sources []string) (string, error) {
 	parts := []string{name}
 	err := call.Conn.Try(func() error { return call.Conn.QueryJSON(&parts, "SELECT to_json(parse_ident($1))", name) })
-	// What SQL cannot read as a name may still be one that lacks its quotes.
+	// Text that is no valid SQL name, such as Ship Log, may still be a table's name without its quotes.
 	if err != nil && pg.Code(err) != invalidParameterValue {
 		return "", err
 	}

@@ -97,7 +97,7 @@ link AS NOT MATERIALIZED (
 -- Indexes that queries can use, on visible columns only.
 index AS NOT MATERIALIZED (
     SELECT indrelid, indexrelid, indisprimary,
-           -- From CREATE INDEX name ON table USING btree (a), only "btree (a)" is news.
+           -- Keeps only "btree (a)" of CREATE INDEX name ON table USING btree (a).
            CASE WHEN indisunique THEN 'UNIQUE ' ELSE '' END
                || substring(pg_get_indexdef(indexrelid, 0, true) FROM '^(?:[^"(]|"[^"]*")* USING (.*)$') AS definition
     FROM pg_index

@@ -1,4 +1,4 @@
--- An index that enforces a rule is of use without scans, and a small one costs too little to mention.
+-- A unique or exclusion index is needed even if no query scans it, and a small index costs too little to mention.
 SELECT 'info' AS severity,
        bytes AS weight,
        format('index %s (%s) on %s has had no scan on this server since statistics began',
