@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS aidb.metric_definitions (
 );
 COMMENT ON COLUMN aidb.metric_definitions.operands IS 'The measures and metrics that it names';
 COMMENT ON COLUMN aidb.metric_definitions.models IS 'The models that it reads, also through other metrics';
+CREATE INDEX IF NOT EXISTS metric_definitions_uses ON aidb.metric_definitions USING gin (operands, models) WITH (fastupdate = off);
 
 -- Every role learns which models are linked, though not how. Otherwise a role
 -- that cannot read one table would be led round it, to a different number.

@@ -91,7 +91,44 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT quote_ident(lower(model COLLATE "C")::name) COLLATE "default"
 $$;
 
--- Gives an author's expression the brackets that it wears in every query, and
+-- Splits SQL into words, quoted texts and single other characters, with a space for
+-- each comment. All that stands in braces is one token. The endpoint splits it the same way.
+CREATE OR REPLACE FUNCTION aidb.sql_tokens(sql text) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $function$
+DECLARE
+    tokens text[] := '{}';
+    token text;
+    pending text := '';
+    braces integer := 0;
+    comments integer := 0;
+BEGIN
+    WHILE sql <> '' LOOP
+        token := substring(sql COLLATE "C" FROM CASE WHEN comments > 0 THEN '^(?:/\*|\*/|.)' ELSE
+            $$(?x)^(?: /\* | --[^\n\r]* | [eE]'(?:[^'\\]|\\.|'')*' | '(?:[^']|'')*' | "(?:[^"]|"")*"
+                     | \$(?:(?![0-9])(?:\w|[^[:ascii:]])+)?\$ | (?:\w|[^[:ascii:]])(?:\w|[^[:ascii:]]|\$(?!\{))* | . )$$ END);
+        IF token LIKE '$%$' THEN
+            token := left(sql, 2 * length(token) + length(split_part(sql, token, 2)));
+        END IF;
+        sql := substr(sql, length(token) + 1);
+        IF token = '/*' OR comments > 0 THEN
+            comments := comments + (token = '/*')::integer - (token = '*/')::integer;
+            -- One that never ends is left for Postgres to refuse.
+            token := CASE WHEN comments = 0 THEN ' ' WHEN sql = '' THEN '/*' ELSE '' END;
+        ELSIF token LIKE '--%' THEN
+            token := ' ';
+        END IF;
+        braces := greatest(0, braces + (token = '{')::integer - (token = '}')::integer);
+        pending := pending || token;
+        IF pending <> '' AND (braces = 0 OR sql = '') THEN
+            tokens := tokens || pending;
+            pending := '';
+        END IF;
+    END LOOP;
+    RETURN tokens;
+END
+$function$;
+
+-- Puts an author's expression in brackets, as every query does, and
 -- turns each ${param:NAME} into $n, by its place in params.
 CREATE OR REPLACE FUNCTION aidb.bracketed(path text, expression text, params text[] DEFAULT '{}') RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -145,8 +182,8 @@ EXCEPTION WHEN invalid_parameter_value THEN
 END
 $$;
 
--- The type, below any domain, of an expression that ends the given query. A
--- parameter beside it takes on that type, which shows without running anything.
+-- The type of an expression that ends the given query; for a domain, its base type.
+-- Postgres gives a parameter the type of what it is combined with, so nothing has to run.
 CREATE OR REPLACE FUNCTION aidb.expression_type(path text, query_start text, expression text) RETURNS regtype
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT (aidb.analyze_query(path, format('%s coalesce(%s, $1) IS NULL', query_start, expression)))[1]
@@ -154,9 +191,9 @@ $$;
 
 REVOKE ALL ON FUNCTION
     aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_name,
-    aidb.names_in, aidb.model_alias, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
+    aidb.names_in, aidb.model_alias, aidb.sql_tokens, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION
     aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_name,
-    aidb.names_in, aidb.model_alias, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
+    aidb.names_in, aidb.model_alias, aidb.sql_tokens, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
 TO aidb_admins;

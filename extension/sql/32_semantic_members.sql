@@ -81,7 +81,8 @@ BEGIN
         PERFORM aidb.spec_fault(path, 'does not aggregate the model''s rows');
     END IF;
 
-    -- It reads a name if doubling that name makes it ambiguous. Queries give it those columns alone, so never a whole row.
+    -- Queries give the aggregate only the columns that it reads. To find them, add a second
+    -- column of each name in turn, and see whether Postgres then finds the name ambiguous.
     read := ARRAY(SELECT DISTINCT name FROM unnest(columns || alias) AS name WHERE NOT aidb.resolves(
         format('SELECT %s FROM (SELECT *, NULL AS %s, NULL AS %2$s FROM %s) AS %s', expression, name, relation, alias)) ORDER BY name);
     IF NOT read <@ columns OR strpos(lower(expression), alias || '.*') > 0 THEN
@@ -116,7 +117,7 @@ BEGIN
         IF aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input) = 'real'::regtype AND agg = 'sum' THEN
             input := format('(%s::float8)', input);
         END IF;
-        -- The rows that a join repeats are told apart by comparing it.
+        -- Where a join repeats rows, queries remove the copies with DISTINCT.
         PERFORM aidb.analyze_query(path || '.expr', format('SELECT DISTINCT %s FROM %s', input, scan));
     ELSE
         PERFORM aidb.spec_fault(path || '.expr', 'is required');

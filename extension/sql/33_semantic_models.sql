@@ -163,6 +163,7 @@ BEGIN
     model.members := aidb.compile_members(spec, model.relation);
     model.outline := jsonb_strip_nulls(
         jsonb_build_object(
+            'format', 2,
             'description', spec -> 'description',
             'alias', aidb.model_alias(model.name),
             'alias_is_column', EXISTS (SELECT FROM pg_attribute
@@ -179,6 +180,7 @@ BEGIN
     INSERT INTO aidb.model_definitions SELECT model.*
     ON CONFLICT (name) DO UPDATE
         SET (relation, spec, outline, members) = (model.relation, model.spec, model.outline, model.members);
+    PERFORM aidb.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models @> ARRAY[model.name]));
     RETURN model.name;
 END
 $$;

@@ -32,15 +32,15 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.create_metric(spec jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION aidb.compile_metric(spec jsonb) RETURNS aidb.metric_definitions
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     metric aidb.metric_definitions;
     side text;
     operand text;
+    tokens text[];
     expression text;
 BEGIN
-    spec := jsonb_strip_nulls(spec);
     PERFORM aidb.check_object('', spec,
         '{"name": "string", "description": "string", "format": "string", "kind": "object"}', '{name, kind}');
     PERFORM aidb.check_name('name', spec ->> 'name');
@@ -61,27 +61,61 @@ BEGIN
         END LOOP;
     ELSE
         PERFORM aidb.check_object('kind.derived', spec #> '{kind, derived}', '{"expr": "string"}', '{expr}');
-        expression := spec #>> '{kind, derived, expr}';
-        metric.operands := ARRAY(SELECT DISTINCT hit[1] FROM regexp_matches(expression, '[{]([^{}]*)[}]', 'g') AS hit);
+        tokens := aidb.sql_tokens(spec #>> '{kind, derived, expr}');
+        FOR i IN 1 .. cardinality(tokens) LOOP
+            IF tokens[i] LIKE '{%}' THEN
+                operand := btrim(tokens[i], '{}');
+                metric.operands := metric.operands || operand;
+                tokens[i] := format('(NULL::%s)', aidb.operand_type('kind.derived.expr', operand, metric.name));
+            ELSIF tokens[i] = '/' AND tokens[i - 1] <> '|' AND array_to_string(tokens[i + 1:], '') !~ '^\s*[)]' THEN
+                tokens[i] := ' * 1::numeric /';
+            END IF;
+        END LOOP;
         IF metric.operands = '{}' THEN
             PERFORM aidb.spec_fault('kind.derived.expr', 'names no measure', 'Write each in braces, as in {orders.revenue}.');
         END IF;
-        FOREACH operand IN ARRAY metric.operands LOOP
-            expression := replace(expression, '{' || operand || '}',
-                format('(NULL::%s)', aidb.operand_type('kind.derived.expr', operand, metric.name)));
-        END LOOP;
-        expression := aidb.bracketed('kind.derived.expr', expression);
+        expression := aidb.bracketed('kind.derived.expr', array_to_string(tokens, ''));
         PERFORM aidb.analyze_query('kind.derived.expr', 'SELECT ' || expression);
-        -- Queries put this factor before each division, which makes a quotient of integers numeric.
-        metric.sql_type := aidb.expression_type('kind.derived.expr', 'SELECT WHERE',
-            regexp_replace(expression, $re$(?<![|*])/(?![*)])(?=(?:[^']*'[^']*')*[^']*$)$re$, ' * 1::numeric /', 'g'));
+        metric.sql_type := aidb.expression_type('kind.derived.expr', 'SELECT WHERE', expression);
     END IF;
+    RETURN metric;
+END
+$$;
 
+-- Compiles these metrics again, and all that are made of them.
+CREATE OR REPLACE FUNCTION aidb.update_metrics_above(names text[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    metric text;
+BEGIN
+    FOR metric IN
+        WITH RECURSIVE above (name, height) AS (
+            SELECT unnest(names) COLLATE "C", 0
+            UNION
+            SELECT user_of.name, height + 1 FROM above JOIN aidb.metric_definitions AS user_of ON operands @> ARRAY[above.name]
+        )
+        SELECT name FROM above GROUP BY name ORDER BY max(height), name
+    LOOP
+        UPDATE aidb.metric_definitions
+        SET models = ARRAY(SELECT DISTINCT split_part(below, '.', 1) FROM unnest(aidb.operands_below(operands)) AS below WHERE below LIKE '%.%')
+        WHERE name = metric;
+        BEGIN
+            UPDATE aidb.metric_definitions SET sql_type = (aidb.compile_metric(spec)).sql_type WHERE name = metric;
+        EXCEPTION WHEN invalid_parameter_value THEN
+            RAISE WARNING 'metric "%" no longer works: %', metric, SQLERRM;
+        END;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION aidb.create_metric(spec jsonb) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    metric aidb.metric_definitions := aidb.compile_metric(jsonb_strip_nulls(spec));
+BEGIN
     INSERT INTO aidb.metric_definitions SELECT metric.*
     ON CONFLICT (name) DO UPDATE SET (spec, operands, sql_type) = (metric.spec, metric.operands, metric.sql_type);
-    UPDATE aidb.metric_definitions
-    SET models = ARRAY(SELECT DISTINCT split_part(below, '.', 1) FROM unnest(aidb.operands_below(operands)) AS below WHERE below LIKE '%.%')
-    WHERE metric.name = ANY (aidb.operands_below(ARRAY[name]));
+    PERFORM aidb.update_metrics_above(ARRAY[metric.name]);
     RETURN metric.name;
 END
 $$;
@@ -98,7 +132,7 @@ END
 $$;
 COMMENT ON FUNCTION aidb.delete_metric IS 'Removes a metric';
 
-REVOKE ALL ON FUNCTION aidb.operand_type, aidb.operands_below, aidb.create_metric, aidb.delete_metric
+REVOKE ALL ON FUNCTION aidb.operand_type, aidb.operands_below, aidb.compile_metric, aidb.update_metrics_above, aidb.create_metric, aidb.delete_metric
 FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.operand_type, aidb.operands_below, aidb.create_metric, aidb.delete_metric
+GRANT EXECUTE ON FUNCTION aidb.operand_type, aidb.operands_below, aidb.compile_metric, aidb.update_metrics_above, aidb.create_metric, aidb.delete_metric
 TO aidb_admins;

@@ -19,6 +19,9 @@ type Catalog struct {
 // State says whether the caller can use a model. One that it cannot use shows only its name and Targets.
 type State string
 
+// newestFormat is the compiled form that this release writes. Each form only adds to the one before.
+const newestFormat = 2
+
 // The states of a model's table.
 const (
 	Readable State = "readable"
@@ -30,6 +33,8 @@ const (
 type Model struct {
 	Name, Description string
 	State             State
+	// Format numbers the compiled form. Release 0.1.0 wrote no number.
+	Format int
 	// Source, Alias and PrimaryKey are quoted for SQL. The model's expressions know its table by Alias.
 	Source, Alias string
 	AliasIsColumn bool     `json:"alias_is_column"`
@@ -105,6 +110,9 @@ func (m *Model) usable() error {
 		return fmt.Errorf("permission denied for semantic model '%s'\nHINT: Your role needs SELECT on its table, and USAGE on the schema.", m.Name)
 	case Dropped:
 		return fmt.Errorf("the table of semantic model '%s' was dropped\nHINT: A member of aidb_admins must define the model anew, or delete it.", m.Name)
+	}
+	if m.Format > newestFormat {
+		return fmt.Errorf("semantic model '%s' was compiled by a newer release of mcp_endpoint\nHINT: Run that release, or define the model anew.", m.Name)
 	}
 	return nil
 }

@@ -248,6 +248,7 @@ func TestSemanticSafety(t *testing.T) {
 		}
 	})
 	assert.Equal(t, `[["east",3],[null,1]]`, analyst.ask(throughOrders+acme+since2025))
+	assert.Equal(t, `[["east",3],[null,1]]`, analyst.ask(throughOrders+`,"params":[{"name":"tenant","value":"acme"}]`+since2025))
 	assert.Equal(t, `[]`, analyst.ask(throughOrders+`,"params":{"tenant":"x' OR '1'='1"}`+since2025))
 	assert.Contains(t, analyst.call("semantic_query", `{"measures":["refunds.total"]`+acme+`}`).notices, "restrict nothing: tenant")
 

@@ -1,8 +1,12 @@
 package semantic
 
 import (
+	"cmp"
+	"encoding/json"
+
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 var describeModel = tools.Tool{
@@ -22,7 +26,12 @@ var describeModel = tools.Tool{
 		if err != nil {
 			return err
 		}
-		return call.WriteJSON(describe(model, catalog.Neighbours(model)))
+		described := describe(model, catalog.Neighbours(model))
+		text, err := json.Marshal(described)
+		if err != nil || len(text) <= call.Limits.MaxResultBytes {
+			return cmp.Or(err, call.WriteJSON(described))
+		}
+		return report.WriteObject(call, text, "Search the rest with SQL, in the column spec of the view aidb.semantic_models.")
 	},
 }
 

@@ -1,19 +1,17 @@
 package semantic
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
-const (
-	// listBudget bounds the models in a listing, and again its metrics, in bytes.
-	listBudget = 28_000
-	// entrySize is about what an entry takes beside its texts.
-	entrySize = 90
-)
+// listBudget bounds the models in a listing, and again its metrics, in bytes.
+const listBudget = 28_000
 
 var listModels = tools.Tool{
 	Name:           "list_semantic_models",
@@ -25,7 +23,7 @@ var listModels = tools.Tool{
 		if err != nil {
 			return err
 		}
-		return call.WriteJSON(newListing(catalog))
+		return call.WriteJSON(newListing(catalog, report.Room(call)))
 	},
 }
 
@@ -53,7 +51,7 @@ type listedMetric struct {
 	Format      string `json:"format,omitempty"`
 }
 
-func newListing(catalog semantic.Catalog) listing {
+func newListing(catalog semantic.Catalog, room int) listing {
 	models, metrics := []listedModel{}, []listedMetric{}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Models)) {
 		if m := catalog.Models[name]; m.State == semantic.Readable {
@@ -65,10 +63,8 @@ func newListing(catalog semantic.Catalog) listing {
 		metrics = append(metrics, listedMetric{name, m.Description, formula(m), m.Format})
 	}
 
-	listed := listing{
-		Models:  withinBudget(models, func(m listedModel) string { return m.Name + m.Description + m.Source }),
-		Metrics: withinBudget(metrics, func(m listedMetric) string { return m.Name + m.Description + m.Formula + m.Format }),
-	}
+	budget := min(listBudget, room/2)
+	listed := listing{Models: withinBudget(models, budget), Metrics: withinBudget(metrics, budget)}
 	if listed.Truncated = len(listed.Models) < len(models) || len(listed.Metrics) < len(metrics); listed.Truncated {
 		listed.ModelCount, listed.MetricCount = len(models), len(metrics)
 		listed.Hint = "Search the rest with SQL, by name and description, in the views aidb.semantic_models and aidb.metrics."
@@ -83,10 +79,10 @@ func formula(metric *semantic.Metric) string {
 	return metric.Kind.Derived.Expr
 }
 
-func withinBudget[T any](entries []T, texts func(T) string) []T {
-	size := 0
+func withinBudget[T any](entries []T, budget int) []T {
 	for i, entry := range entries {
-		if size += entrySize + len(texts(entry)); size > listBudget {
+		text, _ := json.Marshal(entry) // Strings and numbers always encode.
+		if budget -= len(text) + len(","); budget < 0 {
 			return entries[:i]
 		}
 	}
