@@ -76,7 +76,8 @@ func TestRulesInSQLAndGoAgree(t *testing.T) {
 			{Name: "e", Kind: tools.Integer, Array: true, Required: true}, {Name: "f", Kind: tools.String, Enum: []string{"up", "down"}, Required: true},
 		}}).Listing()
 		require.NoError(t, err)
-		assert.JSONEq(t, string(listing.InputSchema), c.value("SELECT input_schema FROM aidb.get_mcp_tools()"))
+		assert.JSONEq(t, string(listing.InputSchema), c.value(`SELECT jsonb_set(input_schema, '{properties}',
+			(SELECT jsonb_object_agg(key, value - 'description') FROM jsonb_each(input_schema -> 'properties'))) FROM aidb.get_mcp_tools()`))
 	})
 }
 
