@@ -212,7 +212,7 @@ func TestCSVIsNeverMisread(t *testing.T) {
 		for range rapid.IntRange(1, 6).Draw(t, "rows") {
 			note := rapid.StringMatching(`x[a-cé,;|"\\\n ]{0,8}y`).Draw(t, "note")
 			amount := rapid.StringMatching(`-?[1-9]\d{0,25}\.\d\d`).Draw(t, "amount")
-			day := time.Unix(rapid.Int64Range(0, 30_000).Draw(t, "day")*secondsPerDay, 0).UTC()
+			day := time.Unix(rapid.Int64Range(0, 30_000).Draw(t, "day")*24*60*60, 0).UTC()
 			_ = writer.Write([]string{note, strings.Replace(amount, ".", decimal, 1), day.Format(layout)})
 			want += fmt.Sprintf("%s|%s|%s\n", strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(note), amount, day.Format(time.DateOnly))
 		}

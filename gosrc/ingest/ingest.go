@@ -10,12 +10,14 @@ import (
 	"io"
 	"path"
 	"strings"
+
+	"mcp_endpoint/gosrc/ingest/parquet"
 )
 
 const (
 	// maxColumns is Postgres's own limit.
 	maxColumns = 1600
-	maxRowSize = 4 << 20
+	maxRowSize = parquet.MaxRowSize
 )
 
 var errTooManyColumns = fmt.Errorf("the file has more than %d columns, which is all that a table can have", maxColumns)

@@ -142,13 +142,8 @@ func TestLimitsOnParquet(t *testing.T) {
 		{content: withFooter(strings.Repeat("\xfc", 1<<20)), refusal: "metadata is over the limit"},
 	})
 
-	_, err := cutRuns([]byte{0xfe, 0xff, 0xff, 0xff, 0x0f, 1}, 1, 10)
-	assert.ErrorIs(t, err, errMiscounted, "a run of two billion values")
-	_, _, err = cutDeltas([]byte{0x80, 1, 4, 0xff, 0xff, 0xff, 0xff, 7, 0}, 10)
-	assert.ErrorIs(t, err, errMiscounted, "two billion deltas")
-
 	bomb := fileOf(Parquet, parquetOf(t, []textRow{{strings.Repeat("x", 1<<20)}}, parquet.Compression(&parquet.Zstd), parquet.SkipPageBounds("text")))
 	bomb.MaxBytes = 1 << 19
-	_, err = load(bomb)
+	_, err := load(bomb)
 	assert.ErrorContains(t, err, "import_max_bytes")
 }

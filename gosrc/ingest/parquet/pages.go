@@ -1,9 +1,8 @@
-package ingest
+package parquet
 
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -24,10 +23,10 @@ var errPagesTooLarge = fmt.Errorf("the Parquet file's pages need more than the l
 // pageSource reads and unpacks pages within the limits. The library's own page reader
 // allocates whatever a file asks for, and running out of memory is not a panic that can be caught.
 type pageSource struct {
-	ctx            context.Context
-	file           *File
-	held, unpacked int64
-	zstd           *zstd.Decoder
+	data   io.ReaderAt
+	onPage func(size int64) error
+	held   int64
+	zstd   *zstd.Decoder
 }
 
 // hold accounts for memory before it is allocated, and adds it to the holder's share.
@@ -45,10 +44,7 @@ func (s *pageSource) release(share *int64) { s.held, *share = s.held-*share, 0 }
 
 // read returns the page at the offset, as it is stored, and moves the offset past it.
 func (s *pageSource) read(offset, share *int64) (*format.PageHeader, []byte, error) {
-	if s.ctx.Err() != nil {
-		return nil, nil, context.Cause(s.ctx)
-	}
-	header, headerSize, err := readPageHeader(s.file.Data, *offset)
+	header, headerSize, err := readPageHeader(s.data, *offset)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -56,11 +52,11 @@ func (s *pageSource) read(offset, share *int64) (*format.PageHeader, []byte, err
 	if err := s.hold(share, size); err != nil {
 		return nil, nil, err
 	}
-	if s.unpacked += size; s.unpacked > s.file.MaxBytes {
-		return nil, nil, TooLarge(s.file.MaxBytes)
+	if err := s.onPage(size); err != nil {
+		return nil, nil, err
 	}
 	stored := make([]byte, header.CompressedPageSize)
-	if n, err := s.file.Data.ReadAt(stored, *offset+int64(headerSize)); n < len(stored) {
+	if n, err := s.data.ReadAt(stored, *offset+int64(headerSize)); n < len(stored) {
 		return nil, nil, damaged("a page cannot be read: " + err.Error())
 	}
 	if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(stored) {

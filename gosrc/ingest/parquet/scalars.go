@@ -1,4 +1,4 @@
-package ingest
+package parquet
 
 import (
 	"bytes"
@@ -97,12 +97,12 @@ func logicalType(element *format.SchemaElement) format.LogicalTypeValue {
 	}[element.ConvertedType.V]
 }
 
-// adapt prepares a scalar to be a column, of the type that the caller chose if there is one.
-func (s *scalar) adapt(chosen Type) {
-	switch {
-	case s.sqlType == "bytea" && (chosen.Family == Strings || chosen.Family == Documents):
+// Prepare says, before the first row, whether binary values are wanted as text, and whether times may be rounded.
+func (c Column) Prepare(asText, mayRound bool) {
+	switch s := c.field.scalar; {
+	case c.Type == "bytea" && asText:
 		s.append = appendUTF8
-	case strings.HasPrefix(s.sqlType, "time") && chosen.SQL == "":
+	case strings.HasPrefix(c.Type, "time") && !mayRound:
 		s.append = refuseNanoseconds(s.append)
 	}
 }

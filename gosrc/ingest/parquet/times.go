@@ -1,10 +1,11 @@
-package ingest
+package parquet
 
 import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
 	"time"
+	"unicode"
 )
 
 const (
@@ -73,7 +74,7 @@ func refuseNanoseconds(appendTime appender) appender {
 		if err != nil {
 			return nil, err
 		}
-		if _, fraction, _ := bytes.Cut(out[start:], []byte(".")); len(fraction) > 6 && isDigit(fraction[6]) {
+		if _, fraction, _ := bytes.Cut(out[start:], []byte(".")); len(fraction) > 6 && unicode.IsDigit(rune(fraction[6])) {
 			return nil, fmt.Errorf("%s has nanoseconds, and Postgres keeps only microseconds\n"+
 				"HINT: In options.types, give the column as text to keep them, or as a time type to round them.", out[start:])
 		}

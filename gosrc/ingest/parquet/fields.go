@@ -1,4 +1,4 @@
-package ingest
+package parquet
 
 import (
 	"encoding/base64"
@@ -12,11 +12,14 @@ import (
 )
 
 const (
+	// MaxRowSize bounds the text of a row.
+	MaxRowSize = 4 << 20
 	maxNesting = 100
 	maxLeaves  = 10_000
 )
 
-var errRowTooLarge = fmt.Errorf("the row is over the limit of %d MiB", maxRowSize>>20)
+// ErrRowTooLarge refuses a row past MaxRowSize.
+var ErrRowTooLarge = fmt.Errorf("the row is over the limit of %d MiB", MaxRowSize>>20)
 
 // field is a node of a Parquet schema.
 type field struct {
@@ -120,8 +123,8 @@ func (f *field) skip() error {
 
 func (f *field) appendScalar(out []byte) ([]byte, error) {
 	value := f.leaves[0].take()
-	if len(value) > maxRowSize {
-		return nil, errRowTooLarge
+	if len(value) > MaxRowSize {
+		return nil, ErrRowTooLarge
 	}
 	return f.scalar.append(out, value)
 }
@@ -135,8 +138,8 @@ func (f *field) appendJSON(out []byte) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(out) > maxRowSize:
-		return nil, errRowTooLarge
+	case len(out) > MaxRowSize:
+		return nil, ErrRowTooLarge
 	case !present && f.repeated:
 		return append(out, brackets...), f.skip()
 	case !present:
@@ -148,8 +151,8 @@ func (f *field) appendJSON(out []byte) ([]byte, error) {
 		if out, err = f.appendOne(append(out, separator)); err != nil {
 			return nil, err
 		}
-		if len(out) > maxRowSize {
-			return nil, errRowTooLarge
+		if len(out) > MaxRowSize {
+			return nil, ErrRowTooLarge
 		}
 		if more, err := first.more(); !more || first.repetition() < f.repetition {
 			return append(out, brackets[1]), err
@@ -191,8 +194,8 @@ func (f *field) appendEntry(out []byte) ([]byte, error) {
 func (f *field) appendJSONScalar(out []byte) ([]byte, error) {
 	if f.scalar.sqlType == "bytea" {
 		value := f.leaves[0].take()
-		if len(value) > maxRowSize {
-			return nil, errRowTooLarge
+		if len(value) > MaxRowSize {
+			return nil, ErrRowTooLarge
 		}
 		return append(base64.StdEncoding.AppendEncode(append(out, '"'), value), '"'), nil
 	}

@@ -1,4 +1,4 @@
-package ingest
+package parquet
 
 import (
 	"bytes"
@@ -72,7 +72,7 @@ func decodeLevels(data []byte, highest byte, count int) ([]byte, error) {
 	return levels[:count], nil
 }
 
-// decode checks what the data would expand to, and only then lets the library at it.
+// decode accounts for the memory that the values will take, and only then passes the data to the library.
 func (l *leaf) decode(encoding format.Encoding, data []byte, count int) (decoded values, err error) {
 	decoded.width = l.width
 	if count == 0 {

@@ -1,4 +1,4 @@
-package ingest
+package parquet
 
 import (
 	"encoding/binary"
@@ -44,20 +44,20 @@ type chunkPages struct {
 	DictionaryPageOffset int64                   `thrift:"11,optional"`
 }
 
-func readFooter(file *File) (*footer, error) {
+func readFooter(file *io.SectionReader) (*footer, error) {
 	var end [8]byte
-	_, _ = file.Data.ReadAt(end[:], file.Size-8) // A failure leaves no magic number.
+	_, _ = file.ReadAt(end[:], file.Size()-8) // A failure leaves no magic number.
 	size := int64(binary.LittleEndian.Uint32(end[:]))
 	switch magic := string(end[4:]); {
 	case magic == "PARE":
 		return nil, unsupported("encryption")
-	case magic != "PAR1" || size > file.Size-8:
+	case magic != "PAR1" || size > file.Size()-8:
 		return nil, errors.New("the file is not Parquet, or is cut short or compressed as a whole")
 	case size > maxFooterSize:
 		return nil, errMetadataTooLarge
 	}
 	data := make([]byte, size)
-	if _, err := file.Data.ReadAt(data, file.Size-8-size); err != nil {
+	if _, err := file.ReadAt(data, file.Size()-8-size); err != nil {
 		return nil, err
 	}
 	read := new(footer)
@@ -105,7 +105,7 @@ type thriftReader interface {
 // boundedThrift stops the decoder from allocating any list that is announced, and from recursing without end.
 type boundedThrift struct {
 	thriftReader
-	// structs counts those in lists, and open those that are yet to end.
+	// structs counts the structs that lists have announced, and open the structs that have begun and not yet ended.
 	structs, open int
 }
 

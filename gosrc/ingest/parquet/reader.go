@@ -1,0 +1,110 @@
+// Package parquet reads a Parquet file row by row, as text that Postgres accepts, in bounded memory.
+package parquet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+)
+
+var errDamaged = errors.New("the Parquet file is damaged")
+
+func damaged(why string) error { return fmt.Errorf("%w: %s", errDamaged, why) }
+
+func unsupported(feature string) error {
+	return fmt.Errorf("the Parquet file uses %s, which is not supported", feature)
+}
+
+// survive turns a panic into an error. The decoders trust their input, and so does the code that indexes what they return.
+func survive(err *error) {
+	if cause := recover(); cause != nil {
+		*err = damaged(fmt.Sprint(cause))
+	}
+}
+
+// Reader puts rows together from the columns of one row group after another.
+type Reader struct {
+	Columns []Column
+	leaves  []*leaf
+	groups  []rowGroup
+	// left counts the rows that remain in the current group.
+	left int64
+}
+
+// Column is a top-level field, with the Postgres type that holds it.
+type Column struct {
+	Name, Type string
+	field      *field
+}
+
+// Open reads the schema. It calls onPage with the size of each page before unpacking it, and an error from that ends the reading.
+func Open(data *io.SectionReader, onPage func(size int64) error) (_ *Reader, err error) {
+	defer survive(&err)
+	metadata, err := readFooter(data)
+	if err != nil {
+		return nil, err
+	}
+	schema := schemaReader{elements: metadata.Schema, pages: &pageSource{data: data, onPage: onPage}}
+	root, err := schema.read(nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	reader := &Reader{leaves: root.leaves, groups: metadata.RowGroups}
+	for _, child := range root.children {
+		column := Column{child.name, "jsonb", child}
+		if child.isScalar() {
+			column.Type = child.scalar.sqlType
+		}
+		reader.Columns = append(reader.Columns, column)
+	}
+	return reader, nil
+}
+
+// Next moves to the next row, or returns io.EOF. Append must then be called once on each column.
+func (r *Reader) Next() (err error) {
+	defer survive(&err)
+	for r.left <= 0 && err == nil {
+		err = r.nextGroup()
+	}
+	r.left--
+	return err
+}
+
+// Append adds the column's value in the current row, unless it is null.
+func (c Column) Append(out []byte) (_ []byte, isNull bool, err error) {
+	defer survive(&err)
+	present, err := c.field.isPresent()
+	switch {
+	case err != nil:
+	case !present && !c.field.repeated:
+		return out, true, c.field.skip()
+	case c.field.isScalar():
+		out, err = c.field.appendScalar(out)
+	default:
+		out, err = c.field.appendJSON(out)
+	}
+	return out, false, err
+}
+
+func (r *Reader) nextGroup() error {
+	for _, leaf := range r.leaves {
+		if more, err := leaf.more(); err != nil || more {
+			return cmp.Or(err, damaged("a column has more values than its row group has rows"))
+		}
+	}
+	if len(r.groups) == 0 {
+		return io.EOF
+	}
+	group := r.groups[0]
+	if r.groups, r.left = r.groups[1:], group.NumRows; r.left <= 0 {
+		return nil
+	}
+	for i, leaf := range r.leaves {
+		if group.Columns[i].FilePath != "" {
+			return unsupported("columns in other files")
+		}
+		leaf.startChunk(&group.Columns[i].Pages)
+	}
+	return nil
+}
