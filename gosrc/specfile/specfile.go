@@ -2,12 +2,12 @@
 package specfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -24,15 +24,16 @@ type Spec struct {
 // Read returns the specs in a file, which may hold several YAML documents. An error starts with "file:line".
 func Read(file string, content []byte) (specs []Spec, err error) {
 	r := reader{file: file}
-	if content, err = yamlText(content); err != nil {
+	text, err := yamlText(content)
+	if err != nil {
 		return nil, fmt.Errorf("%s:%w", file, err)
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s:%w", file, syntaxFault(content, err))
+			return nil, fmt.Errorf("%s:%w", file, syntaxFault(text, err))
 		}
 		if err := r.document(document.Content[0], true); err != nil {
 			return nil, err
