@@ -23,6 +23,15 @@ SELECT * FROM aidb.get_mcp_tools();
 SELECT aidb.create_function_tool('touch()');
 SELECT aidb.create_function_tool('touch()', replace => true);
 
+-- A function with its owner's rights draws a warning for each way that it is open to abuse.
+CREATE FUNCTION mighty() RETURNS void SECURITY DEFINER LANGUAGE sql AS '';
+SELECT aidb.create_function_tool('mighty()');
+REVOKE EXECUTE ON FUNCTION mighty FROM PUBLIC;
+SELECT aidb.create_function_tool('mighty()', replace => true);
+ALTER FUNCTION mighty SET search_path = pg_catalog, pg_temp;
+SELECT aidb.create_function_tool('mighty()', replace => true);
+SELECT aidb.delete_tool('mighty');
+
 -- What cannot be a tool
 CREATE PROCEDURE tidy() LANGUAGE sql AS '';
 CREATE FUNCTION same(anyelement) RETURNS anyelement LANGUAGE sql AS 'SELECT $1';

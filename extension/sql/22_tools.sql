@@ -19,7 +19,8 @@ CREATE OR REPLACE VIEW aidb.tools AS
     SELECT name, description, tool_type, params, read_only FROM aidb.tool_definitions;
 COMMENT ON VIEW aidb.tools IS 'The tools defined in this database';
 
-CREATE OR REPLACE FUNCTION aidb.builtin_tool_names() RETURNS text[]
+-- The built-in tools of the first release. This list never grows: a user's tool may have had any other name first.
+CREATE OR REPLACE FUNCTION aidb.reserved_tool_names() RETURNS text[]
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[
         'execute_sql', 'query', 'cancel_query',
@@ -27,6 +28,12 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
         'explain_query', 'dry_run', 'top_queries', 'database_health',
         'list_semantic_models', 'describe_semantic_model', 'semantic_query',
         'materialize', 'refresh_table', 'drop_materialized']
+$$;
+
+-- A later built-in tool is added here, and sets YieldsName in Go.
+CREATE OR REPLACE FUNCTION aidb.builtin_tool_names() RETURNS text[]
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb.reserved_tool_names() || ARRAY[]::text[]
 $$;
 
 CREATE OR REPLACE FUNCTION aidb.store_tool(tool aidb.tool_definitions, replace boolean) RETURNS text
@@ -37,8 +44,11 @@ BEGIN
             MESSAGE = format('invalid tool name "%s"', tool.name),
             HINT = 'Model providers accept 1 to 64 ASCII letters, digits, underscores and hyphens.';
     END IF;
-    IF tool.name = ANY (aidb.builtin_tool_names()) THEN
+    IF tool.name = ANY (aidb.reserved_tool_names()) THEN
         RAISE reserved_name USING MESSAGE = format('tool name "%s" belongs to a built-in tool', tool.name);
+    ELSIF tool.name = ANY (aidb.builtin_tool_names()) THEN
+        RAISE WARNING 'tool "%" hides the built-in tool of that name', tool.name
+            USING HINT = 'Give yours another name to offer both.';
     END IF;
 
     INSERT INTO aidb.tool_definitions SELECT tool.*
@@ -84,8 +94,11 @@ $$;
 COMMENT ON FUNCTION aidb.delete_tool IS 'Removes a tool from the catalog';
 
 REVOKE ALL ON aidb.tool_definitions, aidb.tools FROM PUBLIC;
-REVOKE ALL ON FUNCTION aidb.builtin_tool_names, aidb.store_tool, aidb.create_sql_tool, aidb.delete_tool FROM PUBLIC;
+REVOKE ALL ON FUNCTION
+    aidb.reserved_tool_names, aidb.builtin_tool_names, aidb.store_tool, aidb.create_sql_tool, aidb.delete_tool
+FROM PUBLIC;
 GRANT SELECT ON aidb.tool_definitions, aidb.tools TO aidb_users, aidb_admins;
 GRANT INSERT, UPDATE, DELETE ON aidb.tool_definitions TO aidb_admins;
-GRANT EXECUTE ON FUNCTION aidb.builtin_tool_names, aidb.store_tool, aidb.create_sql_tool, aidb.delete_tool
+GRANT EXECUTE ON FUNCTION
+    aidb.reserved_tool_names, aidb.builtin_tool_names, aidb.store_tool, aidb.create_sql_tool, aidb.delete_tool
 TO aidb_admins;

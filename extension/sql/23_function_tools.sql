@@ -58,6 +58,17 @@ BEGIN
             HINT = 'Call it from a statement given to aidb.create_sql_tool.';
     END IF;
 
+    IF proc.prosecdef AND has_function_privilege('public', function, 'EXECUTE') THEN
+        RAISE WARNING 'every role can run % with the rights of its owner', function USING
+            DETAIL = 'The function is SECURITY DEFINER, and PUBLIC may execute it.',
+            HINT = format('Run REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC, and grant it to the roles that need it.', function);
+    END IF;
+    IF proc.prosecdef AND NOT EXISTS (SELECT FROM unnest(proc.proconfig) AS setting WHERE setting ^@ 'search_path=') THEN
+        RAISE WARNING '% looks names up on the search_path of its caller', function USING
+            DETAIL = 'The function is SECURITY DEFINER, so a caller could make it run other code with the rights of its owner.',
+            HINT = format('Run ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp.', function);
+    END IF;
+
     RETURN aidb.store_tool(
         (coalesce(name, proc.proname::text COLLATE "default"),
          coalesce(obj_description(function, 'pg_proc'), format('Calls the function %s', function)),
