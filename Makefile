@@ -7,7 +7,7 @@ C_FILES := $(wildcard $(SOURCE)/extension/*.c)
 SQL_FILES := $(sort $(wildcard $(SOURCE)/extension/sql/*.sql))
 EXTVERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' $(SOURCE)/gosrc/version/version.go)
 CREATE_SCRIPT = mcp_endpoint--$(EXTVERSION).sql
-UPDATE_SCRIPTS = $(patsubst %.sql,mcp_endpoint--%--$(EXTVERSION).sql,$(notdir $(wildcard $(SOURCE)/extension/updates/*.sql)))
+UPDATE_SCRIPTS = $(patsubst %.sql,mcp_endpoint--%--$(EXTVERSION).sql,$(notdir $(wildcard $(SOURCE)/extension/updates/[0-9]*.sql)))
 RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/*.sql))
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
@@ -53,7 +53,8 @@ $(CREATE_SCRIPT): $(SQL_FILES)
 	printf '%s\n' '\echo Use "CREATE EXTENSION mcp_endpoint" to load this file. \quit' | cat - $^ > $@
 
 # An update is its release's file in updates/, and then the install again, less its first file.
-$(UPDATE_SCRIPTS): mcp_endpoint--%--$(EXTVERSION).sql: $(SOURCE)/extension/updates/%.sql $(filter-out %/00_schema.sql,$(SQL_FILES))
+$(UPDATE_SCRIPTS): mcp_endpoint--%--$(EXTVERSION).sql: $(addprefix $(SOURCE)/extension/updates/,save_grants.sql %.sql) \
+		$(filter-out %/00_schema.sql,$(SQL_FILES)) $(SOURCE)/extension/updates/restore_grants.sql
 	printf '%s\n' '\echo Use "ALTER EXTENSION mcp_endpoint UPDATE" to load this file. \quit' | cat - $^ > $@
 
 $(RELEASED_SCRIPTS): %: $(SOURCE)/extension/released/%

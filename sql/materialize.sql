@@ -5,7 +5,10 @@
 SET client_min_messages = warning;
 
 CREATE SCHEMA materialized;
+\set VERBOSITY default
+\set SHOW_CONTEXT never
 CREATE EXTENSION mcp_endpoint;
+\set VERBOSITY terse
 DROP SCHEMA materialized;
 
 CREATE ROLE regress_owner;
@@ -15,7 +18,8 @@ ALTER DEFAULT PRIVILEGES GRANT CREATE ON SCHEMAS TO PUBLIC, regress_other;
 CREATE EXTENSION mcp_endpoint;
 ALTER DEFAULT PRIVILEGES REVOKE CREATE ON SCHEMAS FROM PUBLIC, regress_other;
 SELECT has_schema_privilege('regress_other', 'materialized', 'USAGE'),
-       has_schema_privilege('regress_other', 'materialized', 'CREATE');
+       has_schema_privilege('regress_other', 'materialized', 'CREATE'),
+       has_schema_privilege('regress_other', 'aidb', 'CREATE');
 GRANT CREATE ON SCHEMA materialized TO regress_owner, regress_other;
 
 SET ROLE regress_owner;
@@ -27,13 +31,17 @@ SELECT * FROM aidb.materialized_origins;
 INSERT INTO aidb.materialized_origins VALUES ('materialized.kept', 'kept', 'regress_other', '{}');
 INSERT INTO aidb.materialized_origins VALUES (4000000000, 'later', current_user, '{}');
 UPDATE aidb.materialized_origins SET author = 'regress_other';
+SELECT * FROM aidb.origin_definitions;
 
--- Neither membership nor the right to all data reaches it.
+-- Neither membership nor the right to all data can change it.
 SET ROLE regress_member;
 SELECT count(*) FROM aidb.materialized_origins;
 INSERT INTO aidb.materialized_origins VALUES ('materialized.kept', 'kept', current_user, '{}');
 UPDATE aidb.materialized_origins SET origin = '{}';
 DELETE FROM aidb.materialized_origins;
+INSERT INTO aidb.origin_definitions VALUES ('materialized.kept', 'kept', 'regress_owner', '{}');
+UPDATE aidb.origin_definitions SET origin = '{}';
+DELETE FROM aidb.origin_definitions;
 RESET ROLE;
 SELECT origin FROM aidb.materialized_origins;
 

@@ -5,7 +5,10 @@
 SET client_min_messages = warning;
 
 CREATE SCHEMA aidb;
+\set VERBOSITY default
+\set SHOW_CONTEXT never
 CREATE EXTENSION mcp_endpoint;
+\set VERBOSITY terse
 DROP SCHEMA aidb;
 
 CREATE EXTENSION mcp_endpoint;

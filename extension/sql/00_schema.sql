@@ -19,26 +19,40 @@ BEGIN
 END
 $$;
 
-CREATE SCHEMA aidb;
-COMMENT ON SCHEMA aidb IS 'What the MCP endpoint offers to agents';
-
--- Built-in tools need no membership, so each object guards itself.
-GRANT USAGE ON SCHEMA aidb TO PUBLIC;
-
-CREATE SCHEMA materialized;
-COMMENT ON SCHEMA materialized IS 'Tables that agents made from queries, files and URLs';
--- Default privileges may have let somebody create here.
+-- Whoever made a schema can plant things in it, so neither of ours is ever adopted.
 DO $$
 DECLARE
+    taken name := (SELECT min(nspname) FROM pg_namespace WHERE nspname IN ('aidb', 'materialized'));
+BEGIN
+    IF taken IS NOT NULL THEN
+        RAISE duplicate_schema USING
+            MESSAGE = format('schema "%s" already exists', taken),
+            DETAIL = 'mcp_endpoint makes the schemas aidb and materialized itself.',
+            HINT = format('Rename it with ALTER SCHEMA %1$I RENAME TO %1$s_old, or drop it, and try again.', taken);
+    END IF;
+END
+$$;
+
+CREATE SCHEMA aidb;
+COMMENT ON SCHEMA aidb IS 'What the MCP endpoint offers to agents';
+CREATE SCHEMA materialized;
+COMMENT ON SCHEMA materialized IS 'Tables that agents made from queries, files and URLs';
+
+-- Default privileges may have let somebody create in them.
+DO $$
+DECLARE
+    schema name;
     grantee text;
 BEGIN
-    FOR grantee IN
-        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+    FOR schema, grantee IN
+        SELECT DISTINCT nspname, CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
         FROM pg_namespace, aclexplode(nspacl) AS acl
-        WHERE nspname = 'materialized' AND acl.grantee <> nspowner
+        WHERE nspname IN ('aidb', 'materialized') AND acl.grantee <> nspowner
     LOOP
-        EXECUTE format('REVOKE CREATE ON SCHEMA materialized FROM %s', grantee);
+        EXECUTE format('REVOKE CREATE ON SCHEMA %I FROM %s', schema, grantee);
     END LOOP;
 END
 $$;
-GRANT USAGE ON SCHEMA materialized TO PUBLIC;
+
+-- Built-in tools need no membership, so each object guards itself.
+GRANT USAGE ON SCHEMA aidb, materialized TO PUBLIC;

@@ -1,29 +1,60 @@
 
--- What each materialized table was made from.
+-- What each materialized table was made from. Roles reach their own origins
+-- through a view, since row security would make pg_dump fail.
 
 -- An origin runs with the rights of whoever refreshes the table. So it counts
 -- only while the OID, the name and the owner are all as they were: a new owner,
 -- or a table that reuses the OID, inherits nothing.
-CREATE TABLE IF NOT EXISTS aidb.materialized_origins (
+CREATE TABLE IF NOT EXISTS aidb.origin_definitions (
     relation regclass NOT NULL,
     table_name name NOT NULL,
     author name NOT NULL,
     origin json NOT NULL,
     PRIMARY KEY (relation, author)
 );
-COMMENT ON TABLE aidb.materialized_origins IS 'What refresh_table runs again; each role sees only its own';
+COMMENT ON TABLE aidb.origin_definitions IS 'What refresh_table runs again';
 
 -- Origins of dropped tables stay within their author's reach, to be deleted.
-ALTER TABLE aidb.materialized_origins ENABLE ROW LEVEL SECURITY;
-DROP POLICY IF EXISTS very_owner ON aidb.materialized_origins;
-CREATE POLICY very_owner ON aidb.materialized_origins
-    USING (author = current_user AND NOT EXISTS (
-        SELECT FROM pg_class
-        WHERE oid = relation AND relname = table_name AND pg_get_userbyid(relowner) <> author))
-    WITH CHECK (author = current_user AND EXISTS (
-        SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-        WHERE pg_class.oid = relation AND relname = table_name AND pg_get_userbyid(relowner) = author
-          AND nspname = 'materialized'));
+CREATE OR REPLACE VIEW aidb.materialized_origins WITH (security_barrier) AS
+    SELECT relation, table_name, author, origin FROM aidb.origin_definitions
+    WHERE author = current_user AND NOT EXISTS (
+              SELECT FROM pg_class
+              WHERE oid = relation AND relname = table_name AND pg_get_userbyid(relowner) <> author)
+       OR (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'aidb.origin_definitions'::regclass);
+COMMENT ON VIEW aidb.materialized_origins IS 'The origins of your own materialized tables';
 
-REVOKE ALL ON aidb.materialized_origins FROM PUBLIC;
+-- This also binds members of pg_write_all_data, whom no grant keeps out. The
+-- table's owner is exempt, so that it can restore a dump.
+CREATE OR REPLACE FUNCTION aidb.guard_origin() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = TG_RELID)
+        OR TG_OP = 'DELETE' AND OLD.author = current_user
+        OR TG_OP = 'INSERT' AND NEW.author = current_user AND EXISTS (
+            SELECT FROM pg_class
+            WHERE oid = NEW.relation AND relname = NEW.table_name AND pg_get_userbyid(relowner) = NEW.author
+              AND relnamespace = 'materialized'::regnamespace)
+    THEN
+        RETURN coalesce(NEW, OLD);
+    END IF;
+    RAISE insufficient_privilege USING MESSAGE = 'only the owner of a materialized table may store or delete its origin';
+END
+$$;
+CREATE OR REPLACE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON aidb.origin_definitions
+FOR EACH ROW EXECUTE FUNCTION aidb.guard_origin();
+
+-- A dump of 0.1.0 copies its origins into the view, and COPY needs a trigger for that.
+CREATE OR REPLACE FUNCTION aidb.store_origin() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    INSERT INTO aidb.origin_definitions VALUES (NEW.*);
+    RETURN NEW;
+END
+$$;
+CREATE OR REPLACE TRIGGER store INSTEAD OF INSERT ON aidb.materialized_origins
+FOR EACH ROW EXECUTE FUNCTION aidb.store_origin();
+
+REVOKE ALL ON aidb.origin_definitions, aidb.materialized_origins FROM PUBLIC;
+REVOKE ALL ON FUNCTION aidb.guard_origin, aidb.store_origin FROM PUBLIC;
+GRANT INSERT ON aidb.origin_definitions TO PUBLIC;
 GRANT SELECT, INSERT, DELETE ON aidb.materialized_origins TO PUBLIC;

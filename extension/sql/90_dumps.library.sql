@@ -9,6 +9,6 @@ SELECT pg_extension_config_dump('aidb.model_definitions',
 SELECT pg_extension_config_dump('aidb.metric_definitions', '');
 SELECT pg_extension_config_dump('aidb.note_definitions',
     'WHERE EXISTS (SELECT FROM pg_catalog.pg_class WHERE oid OPERATOR(pg_catalog.=) relation)');
-SELECT pg_extension_config_dump('aidb.materialized_origins', $$WHERE EXISTS (
+SELECT pg_extension_config_dump('aidb.origin_definitions', $$WHERE EXISTS (
     SELECT FROM pg_catalog.pg_class
     WHERE oid = relation AND relname = table_name AND pg_catalog.pg_get_userbyid(relowner) = author)$$);

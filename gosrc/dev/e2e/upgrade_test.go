@@ -52,7 +52,7 @@ func mustRun(t testing.TB, command *exec.Cmd) {
 func (c *cluster) restoreCopy() {
 	c.t.Helper()
 	c.admin("CREATE DATABASE restored")
-	c.admin("CREATE ROLE backup BYPASSRLS IN ROLE pg_read_all_data")
+	c.admin("CREATE ROLE backup IN ROLE pg_read_all_data")
 	mustRun(c.t, c.Command("pg_dump", "--role", "backup", "-Fc", "-f", "dump", "postgres"))
 	mustRun(c.t, c.Command("pg_restore", "--exit-on-error", "-d", "restored", "dump"))
 }
@@ -62,6 +62,18 @@ func TestDumpAndRestore(t *testing.T) {
 	db := start(t, "database", "postgres, restored")
 	db.furnish()
 	db.restoreCopy()
+	db.checkFurnished("restored")
+}
+
+func TestTheDatabaseOwnerCanDump(t *testing.T) {
+	t.Parallel()
+	db := start(t, "database", "postgres, restored")
+	db.furnish()
+	// It needs the right to read the users' own tables, as it would without the extension.
+	db.admin(`CREATE ROLE keeper; ALTER DATABASE postgres OWNER TO keeper; GRANT SELECT ON sales, materialized.kept TO keeper`)
+	db.admin("CREATE DATABASE restored")
+	mustRun(t, db.Command("pg_dump", "--role", "keeper", "-f", "dump.sql", "postgres"))
+	mustRun(t, db.Command("psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", "dump.sql", "restored"))
 	db.checkFurnished("restored")
 }
 
