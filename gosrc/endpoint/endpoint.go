@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/engine"
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/transport"
 )
 
@@ -82,9 +83,10 @@ func (e *endpoint) apply(line []byte) (url string, err error) {
 	if err != nil || !next.enabled {
 		return "", err
 	}
-	if err := e.engine.Configure(next.engine); err != nil {
-		return "", badSetting("toolsets", err)
+	if err := engine.CheckToolsets(next.engine.Toolsets); err != nil {
+		return "", settings.Invalid("toolsets", err)
 	}
+	e.engine.Configure(next.engine)
 	e.handler.Configure(next.site)
 
 	if e.listener != nil && e.listener.address == next.address {

@@ -37,10 +37,10 @@ type listener struct {
 	cancelCalls context.CancelCauseFunc
 }
 
-func listen(calls context.Context, next *settings, handler http.Handler, errorLog *supervisor) (*listener, error) {
+func listen(calls context.Context, next *config, handler http.Handler, errorLog *supervisor) (*listener, error) {
 	bound, err := new(net.ListenConfig).Listen(calls, "tcp", next.address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen at %shost and %[1]sport: %w", settingPrefix, err)
+		return nil, fmt.Errorf("cannot listen at edb.endpoints_mcp_host and edb.endpoints_mcp_port: %w", err)
 	}
 	l := &listener{Listener: bound, address: next.address}
 	l.tls.Store(next.tls)

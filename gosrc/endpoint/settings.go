@@ -8,27 +8,22 @@ import (
 	"net"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/sqltext"
-	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/materialize"
 	"mcp_endpoint/gosrc/transport"
 )
 
-const (
-	settingPrefix = "edb.endpoints_mcp_"
-	// spareConnections of Postgres's ordinary ones are never taken, whatever max_connections says.
-	spareConnections = 2
-)
+// spareConnections of Postgres's ordinary ones are never taken, whatever max_connections says.
+const spareConnections = 2
 
-// settings are the supervisor's, checked.
-type settings struct {
+// config is the supervisor's settings, checked.
+type config struct {
 	enabled bool
 	address string
 	tls     *tls.Config
@@ -36,113 +31,100 @@ type settings struct {
 	engine  engine.Settings
 }
 
-func (s *settings) url() string {
-	if s.tls == nil {
-		return "http://" + s.address + "/mcp"
+func (c *config) url() string {
+	if c.tls == nil {
+		return "http://" + c.address + "/mcp"
 	}
-	return "https://" + s.address + "/mcp"
+	return "https://" + c.address + "/mcp"
 }
 
-// rawSettings are as Postgres holds them: by short name, in base units, with numbers already in range.
-type rawSettings map[string]string
-
-func (r rawSettings) number(name string) int {
-	number, _ := strconv.Atoi(r[name])
-	return number
-}
-
-func (r rawSettings) duration(name string) time.Duration {
-	return time.Duration(r.number(name)) * time.Millisecond
-}
-
-func badSetting(name string, err error) error {
-	return fmt.Errorf("%s%s: %w", settingPrefix, name, err)
-}
-
-func readSettings(line []byte) (*settings, error) {
-	var raw rawSettings
-	if err := json.Unmarshal(line, &raw); err != nil {
+func readSettings(line []byte) (read *config, err error) {
+	values := map[string]string{"postgres.reserved_connections": "0"} // PostgreSQL 15 has no such setting.
+	if err := json.Unmarshal(line, &values); err != nil {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)
 	}
-	if raw["enabled"] != "on" {
-		return &settings{}, nil
+	var (
+		listener settings.Listener
+		calls    settings.Calls
+		postgres settings.Postgres
+	)
+	if err := settings.Read(values, &listener, &calls, &postgres); err != nil || !listener.Enabled {
+		return &config{}, err
 	}
-	host := raw["host"]
-	if host == "*" {
-		host = "::"
-	}
-	read := &settings{enabled: true, address: net.JoinHostPort(host, raw["port"])}
-
-	var err error
-	if read.tls, err = raw.tlsConfig(); err != nil {
+	if read, err = listenerConfig(listener); err != nil {
 		return nil, err
 	}
-	if read.tls == nil && !transport.IsLoopback(host) {
-		return nil, badSetting("host", fmt.Errorf("%q is not loopback, so passwords would cross the network; set %stls_cert and %[2]stls_key",
-			raw["host"], settingPrefix))
+	if err := materialize.CheckPrefixes(calls.ImportURLs); err != nil {
+		return nil, settings.Invalid("import_urls", err)
 	}
-	if read.site.Origins, err = transport.ParseOrigins(splitWords(raw["allowed_origins"])); err != nil {
-		return nil, badSetting("allowed_origins", err)
-	}
-	if read.site.Databases, err = splitNames(raw["database"], true); err != nil || len(read.site.Databases) == 0 {
-		return nil, badSetting("database", errors.New("expected one or more names, separated by commas as in search_path"))
-	}
-	if err := materialize.CheckPrefixes(splitWords(raw["import_urls"])); err != nil {
-		return nil, badSetting("import_urls", err)
-	}
-	read.engine, err = raw.engineSettings()
+	read.engine, err = engineSettings(calls, postgres)
 	return read, err
 }
 
-func (r rawSettings) tlsConfig() (*tls.Config, error) {
-	if r["tls_cert"] == "" && r["tls_key"] == "" {
+func listenerConfig(listener settings.Listener) (read *config, err error) {
+	host := listener.Host
+	if host == "*" {
+		host = "::"
+	}
+	read = &config{enabled: true, address: net.JoinHostPort(host, strconv.Itoa(listener.Port))}
+	if read.tls, err = tlsConfig(listener); err != nil {
+		return nil, err
+	}
+	if read.tls == nil && !transport.IsLoopback(host) {
+		return nil, settings.Invalid("host", fmt.Errorf("%q is not loopback, so passwords would cross the network; "+
+			"set edb.endpoints_mcp_tls_cert and edb.endpoints_mcp_tls_key", listener.Host))
+	}
+	if read.site.Origins, err = transport.ParseOrigins(listener.AllowedOrigins); err != nil {
+		return nil, settings.Invalid("allowed_origins", err)
+	}
+	if read.site.Databases, err = splitNames(listener.Database, true); err != nil || len(read.site.Databases) == 0 {
+		return nil, settings.Invalid("database", errors.New("expected one or more names, separated by commas as in search_path"))
+	}
+	return read, nil
+}
+
+func tlsConfig(listener settings.Listener) (*tls.Config, error) {
+	if listener.TLSCert == "" && listener.TLSKey == "" {
 		return nil, nil
 	}
-	pem := map[string][]byte{}
-	for _, name := range []string{"tls_cert", "tls_key"} {
-		if r[name] == "" {
-			return nil, badSetting(name, errors.New("it is empty, and TLS needs both a certificate and a key"))
-		}
-		var err error
-		if pem[name], err = os.ReadFile(r[name]); err != nil {
-			return nil, badSetting(name, err)
-		}
-	}
-	pair, err := tls.X509KeyPair(pem["tls_cert"], pem["tls_key"])
+	certificate, err := readPEM("tls_cert", listener.TLSCert)
 	if err != nil {
-		return nil, badSetting("tls_cert and "+settingPrefix+"tls_key", err)
+		return nil, err
+	}
+	key, err := readPEM("tls_key", listener.TLSKey)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, settings.Invalid("tls_cert and edb.endpoints_mcp_tls_key", err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}, nil
 }
 
-func (r rawSettings) engineSettings() (engine.Settings, error) {
-	// Postgres has started, so this list of its own is well formed.
-	socketDirs, _ := splitNames(r["postgres.unix_socket_directories"], false)
-	server, err := pg.LocalServer(append(socketDirs, "")[0], r.postgresLoopback(), r.number("postgres.port"))
-	room := r.number("postgres.max_connections") - r.number("postgres.superuser_reserved_connections") -
-		r.number("postgres.reserved_connections") - engine.UrgentConnections - spareConnections
-
-	toolsets := splitWords(strings.ToLower(r["toolsets"]))
-	if slices.Equal(toolsets, []string{"all"}) {
-		toolsets = engine.ToolsetNames()
+func readPEM(setting, path string) ([]byte, error) {
+	if path == "" {
+		return nil, settings.Invalid(setting, errors.New("it is empty, and TLS needs both a certificate and a key"))
 	}
-	return engine.Settings{
-		Options: pg.Options{Server: server, MaxConnections: max(1, min(r.number("max_connections"), room)), Reuse: r["reuse_connections"] == "on"},
-		Limits: tools.Limits{
-			MaxRows: r.number("max_rows"), MaxResultBytes: r.number("max_result_bytes"),
-			ImportDir: r["import_dir"], ImportURLs: splitWords(r["import_urls"]), ImportMaxBytes: int64(r.number("import_max_bytes")) << 10,
-		},
-		Toolsets:               toolsets,
-		CallTimeout:            r.duration("call_timeout"),
-		ImportTimeout:          r.duration("import_timeout"),
-		LoginFailuresPerMinute: r.number("login_failures_per_minute"),
-		LogCalls:               r["log_calls"],
-	}, err
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, settings.Invalid(setting, err)
+	}
+	return pem, nil
 }
 
-// postgresLoopback is a loopback address that Postgres listens on, if any. On another, a stranger could be listening for passwords.
-func (r rawSettings) postgresLoopback() string {
-	for _, address := range splitWords(r["postgres.listen_addresses"]) {
+func engineSettings(calls settings.Calls, postgres settings.Postgres) (engine.Settings, error) {
+	// Postgres has started, so this list of its own is well formed.
+	socketDirs, _ := splitNames(postgres.SocketDirectories, false)
+	server, err := pg.LocalServer(append(socketDirs, "")[0], loopbackAmong(postgres.ListenAddresses), postgres.Port)
+	room := postgres.MaxConnections - postgres.SuperuserReserved - postgres.Reserved - engine.UrgentConnections - spareConnections
+	calls.MaxConnections = max(1, min(calls.MaxConnections, room))
+	return engine.Settings{Calls: calls, Server: server}, err
+}
+
+// loopbackAmong picks a loopback address that Postgres listens on, if any. On another, a stranger could be listening for passwords.
+func loopbackAmong(listenAddresses []string) string {
+	for _, address := range listenAddresses {
 		switch {
 		case address == "*" || address == "0.0.0.0":
 			return "127.0.0.1"
@@ -153,10 +135,6 @@ func (r rawSettings) postgresLoopback() string {
 		}
 	}
 	return ""
-}
-
-func splitWords(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(", \t\r\n\"", r) })
 }
 
 var listedName = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^",\s][^",]*?))\s*(?:,|$)`)

@@ -1,10 +1,13 @@
 package endpoint
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/settings"
 )
 
 func TestSplitNames(t *testing.T) {
@@ -24,14 +27,12 @@ func TestSplitNames(t *testing.T) {
 
 func TestTCPFallbackGoesOnlyWherePostgresListens(t *testing.T) {
 	for addresses, want := range map[string]string{"*": "127.0.0.1", "192.0.2.1, ::1": "::1", "192.0.2.1": "", "": ""} {
-		assert.Equal(t, want, rawSettings{"postgres.listen_addresses": addresses}.postgresLoopback(), addresses)
+		assert.Equal(t, want, loopbackAmong(strings.Split(addresses, ", ")), addresses)
 	}
 }
 
 func TestPostgresKeepsSpareConnections(t *testing.T) {
-	settings, err := rawSettings{
-		"max_connections": "32", "postgres.max_connections": "20", "postgres.superuser_reserved_connections": "3", "postgres.reserved_connections": "1",
-	}.engineSettings()
+	read, err := engineSettings(settings.Calls{MaxConnections: 32}, settings.Postgres{MaxConnections: 20, SuperuserReserved: 3, Reserved: 1})
 	require.NoError(t, err)
-	assert.Equal(t, 12, settings.MaxConnections)
+	assert.Equal(t, 12, read.MaxConnections)
 }

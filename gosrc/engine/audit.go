@@ -35,7 +35,7 @@ func (a *auditLog) record(j *job, duration time.Duration, err error) {
 	if j.LogCalls == "none" || j.LogCalls == "errors" && err == nil {
 		return
 	}
-	if !j.loggedIn && !a.anonymous.Allow() {
+	if j.session == nil && !a.anonymous.Allow() {
 		a.dropped.Add(1)
 		return
 	}

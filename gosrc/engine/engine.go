@@ -5,31 +5,28 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
 )
 
 const (
 	// memoryBudget covers all request bodies and unsent replies.
 	memoryBudget = 128 << 20
-	// UrgentConnections is how many slots urgent tools have, beside Settings.MaxConnections.
+	// UrgentConnections is how many slots urgent tools have, beside MaxConnections.
 	UrgentConnections = 2
 )
 
-// Settings are what a DBA can change while the engine runs.
+// Settings are what can change while the engine runs.
 type Settings struct {
-	pg.Options
-	tools.Limits
-	Toolsets                   []string
-	CallTimeout, ImportTimeout time.Duration
-	LoginFailuresPerMinute     int
-	// LogCalls is "none", "errors" or "all".
-	LogCalls string
+	settings.Calls
+	Server *pg.Server
+	// FromFlags makes errors name the program's flags in place of the server's settings.
+	FromFlags bool
 }
 
 // Caller is who sent a request.
@@ -60,32 +57,40 @@ func New(log func(line string)) *Engine {
 	return &Engine{Memory: memory.NewBudget(memoryBudget), audit: newAuditLog(log)}
 }
 
-// Configure applies settings to the calls that start from now on.
-func (e *Engine) Configure(settings Settings) error {
-	next, err := newSetup(settings)
-	if err != nil {
-		return err
-	}
-	e.pool.Configure(settings.Options)
-	e.urgent.Configure(pg.Options{Server: settings.Server, MaxConnections: UrgentConnections})
-	e.setup.Store(next)
-	return nil
+// Configure applies settings to the calls that start from now on. It leaves out toolsets that CheckToolsets refuses.
+func (e *Engine) Configure(next Settings) {
+	e.pool.Configure(pg.Options{Server: next.Server, MaxConnections: next.MaxConnections, Reuse: next.ReuseConnections})
+	e.urgent.Configure(pg.Options{Server: next.Server, MaxConnections: UrgentConnections})
+	e.setup.Store(newSetup(next))
+}
+
+// method is an MCP request that the engine answers.
+type method struct {
+	answer func(*job, context.Context) *mcp.Reply
+	// sessionOnly methods are not in the stateless revisions.
+	sessionOnly bool
+}
+
+var methods = map[string]method{
+	mcp.CallTool:   {answer: (*job).callTool},
+	mcp.ListTools:  {answer: (*job).listTools},
+	mcp.Discover:   {answer: (*job).introduce},
+	mcp.Initialize: {answer: (*job).introduce, sessionOnly: true},
+	mcp.Ping:       {answer: (*job).pong, sessionOnly: true},
 }
 
 // Answer returns the reply to a request that wants one.
 func (e *Engine) Answer(ctx context.Context, caller *Caller, request *mcp.Request) *mcp.Reply {
-	current := e.setup.Load()
-	switch method := request.Method; {
-	case request.Fault != nil:
+	if request.Fault != nil {
 		return request.Refuse(request.Fault)
-	case method == mcp.CallTool:
-		return e.callTool(ctx, current, caller, request)
-	case method == mcp.ListTools:
-		return e.listTools(ctx, current, caller, request)
-	case method == mcp.Discover, method == mcp.Initialize && !request.Stateless:
-		return request.Introduce(current.instructions)
-	case method == mcp.Ping && !request.Stateless:
-		return request.Pong()
 	}
-	return request.Refuse(&mcp.Error{Code: mcp.MethodNotFound, Message: fmt.Sprintf("method %q not found", request.Method)})
+	found, known := methods[request.Method]
+	if !known || found.sessionOnly && request.Stateless {
+		return request.Refuse(&mcp.Error{Code: mcp.MethodNotFound, Message: fmt.Sprintf("method %q not found", request.Method)})
+	}
+	return found.answer(&job{Engine: e, setup: e.setup.Load(), caller: caller, request: request}, ctx)
 }
+
+func (j *job) introduce(context.Context) *mcp.Reply { return j.request.Introduce(j.instructions) }
+
+func (j *job) pong(context.Context) *mcp.Reply { return j.request.Pong() }

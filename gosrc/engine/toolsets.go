@@ -26,16 +26,11 @@ type setup struct {
 	instructions string
 }
 
-func newSetup(settings Settings) (*setup, error) {
-	for _, name := range settings.Toolsets {
-		if !slices.Contains(ToolsetNames(), name) {
-			return nil, fmt.Errorf("there is no toolset %q; choose from %s", name, strings.Join(ToolsetNames(), ", "))
-		}
-	}
+func newSetup(settings Settings) *setup {
 	enabled := []tools.Tool{execute.SQL}
 	instructions := []string{"This is a PostgreSQL database; you act with your own role's rights."}
 	for _, set := range Toolsets {
-		if slices.Contains(settings.Toolsets, set.Name) {
+		if slices.ContainsFunc(settings.Toolsets, func(name string) bool { return selects(name, set.Name) }) {
 			enabled = append(enabled, set.Tools...)
 			instructions = append(instructions, set.Instructions)
 		}
@@ -44,27 +39,25 @@ func newSetup(settings Settings) (*setup, error) {
 
 	made := &setup{Settings: settings, builtins: map[string]*tools.Tool{}, instructions: strings.Join(instructions, " ")}
 	for _, tool := range enabled {
-		listing, err := tool.Listing()
-		if err != nil {
-			return nil, err
+		made.builtins[tool.Name], made.listed = &tool, append(made.listed, tool.Listing())
+	}
+	return made
+}
+
+func selects(entry, toolset string) bool {
+	return strings.EqualFold(entry, toolset) || strings.EqualFold(entry, "all")
+}
+
+// CheckToolsets reports the first entry that names no toolset.
+func CheckToolsets(entries []string) error {
+	var names []string
+	for _, set := range Toolsets {
+		names = append(names, set.Name)
+	}
+	for _, entry := range entries {
+		if !slices.ContainsFunc(names, func(name string) bool { return selects(entry, name) }) {
+			return fmt.Errorf("there is no toolset %q; choose from %s", entry, strings.Join(names, ", "))
 		}
-		made.builtins[tool.Name], made.listed = &tool, append(made.listed, listing)
 	}
-	return made, nil
-}
-
-// ToolsetNames lists every toolset.
-func ToolsetNames() []string {
-	names := make([]string, len(Toolsets))
-	for i, set := range Toolsets {
-		names[i] = set.Name
-	}
-	return names
-}
-
-// listings returns the built-in tools that work in a database with, or without, the extension.
-func (s *setup) listings(installed bool) []mcp.Tool {
-	return slices.DeleteFunc(slices.Clone(s.listed), func(tool mcp.Tool) bool {
-		return s.builtins[tool.Name].NeedsExtension && !installed
-	})
+	return nil
 }

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -28,105 +26,133 @@ var passwordHashKey = []byte(rand.Text())
 type key struct {
 	database, role string
 	password       [sha256.Size]byte
+	remote         bool
+}
+
+func keyOf(login Login) key {
+	made := key{database: login.Database, role: login.Role, remote: login.Remote}
+	hash := hmac.New(sha256.New, passwordHashKey)
+	hash.Write([]byte(login.Password))
+	hash.Sum(made.password[:0])
+	return made
 }
 
 // Acquire lends a connection, logged in as the caller, until Release. The lease pays for its large messages.
 // admit has the last word once a slot is free, before anything reaches Postgres.
-func (p *Pool) Acquire(ctx context.Context, login Login, application string, lease *memory.Lease, admit func() error) (*Conn, error) {
-	wanted := key{database: login.Database, role: login.Role}
-	hash := hmac.New(sha256.New, passwordHashKey)
-	hash.Write([]byte(login.Password))
-	hash.Sum(wanted.password[:0])
-
-	kept, err := p.take(ctx, wanted)
+func (p *Pool) Acquire(ctx context.Context, login Login, application string, lease *memory.Lease, admit func() error) (*Loan, error) {
+	wanted := keyOf(login)
+	slot, err := p.take(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	if err = admit(); err == nil && kept == nil {
-		kept, err = p.logIn(ctx, login, wanted, application)
-	}
-	if err != nil {
-		p.giveBack(wanted.role, kept)
+	if err := admit(); err != nil {
+		p.giveBack(wanted.role, slot)
 		return nil, err
 	}
+	if slot == nil {
+		if slot, err = p.awaitLogin(ctx, login, wanted, application); err != nil {
+			return nil, err
+		}
+	}
 
-	conn := &Conn{backend: kept, ctx: ctx}
-	conn.lease = lease
-	conn.unwatch = context.AfterFunc(ctx, conn.interrupt)
-	if err := conn.open(login, application); err != nil {
-		wasStale := conn.WasStale()
-		if conn.Release(); wasStale {
+	loan := &Loan{Conn: Conn{backend: slot, ctx: ctx}}
+	loan.lease = lease
+	loan.unwatch = context.AfterFunc(ctx, loan.interrupt)
+	if err := loan.open(login, application); err != nil {
+		loan.Taint()
+		if loan.Release(); loan.WasStale() {
 			return p.Acquire(ctx, login, application, lease, admit)
 		}
 		return nil, err
 	}
-	return conn, nil
+	return loan, nil
 }
 
 // open readies the connection for the call's first statement.
-func (c *Conn) open(login Login, application string) error {
-	if err := c.finishReset(); err != nil {
-		return err
+func (l *Loan) open(login Login, application string) error {
+	if !l.reused {
+		return l.vet(login)
 	}
-	if c.application != application {
-		c.Queue("SET application_name = " + sqltext.QuoteLiteral(application))
-		c.EndLookups()
+	err := l.finishReset()
+	if l.application != application {
+		l.control("BEGIN")
+		l.control("SET application_name = " + sqltext.QuoteLiteral(application))
+		l.control("COMMIT")
 	}
-	if login.Remote && !c.vetted {
-		return c.vet(login)
-	}
-	return nil
+	return err
 }
 
 // vet refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.
-func (c *Conn) vet(login Login) error {
-	refused := true
-	if err := c.QueryJSON(&refused, remoteSuperuserSQL); err != nil {
-		return err
+func (l *Loan) vet(login Login) error {
+	if refused := login.Remote; refused {
+		l.Begin(ReadOnly)
+		if err := l.QueryJSON(&refused, remoteSuperuserSQL); err != nil {
+			return err
+		}
+		if refused {
+			return refusal(fmt.Sprintf("login refused: superuser %q may call only from loopback, "+
+				"unless it has been granted aidb_users directly", login.Role))
+		}
 	}
-	if refused {
-		return refusal(fmt.Sprintf("login refused: superuser %q may call only from loopback, "+
-			"unless it has been granted aidb_users directly", login.Role))
-	}
-	c.EndLookups()
-	c.vetted = true
+	l.pool.admit(l.backend)
 	return nil
 }
 
-func (p *Pool) logIn(ctx context.Context, login Login, wanted key, application string) (*backend, error) {
+// awaitLogin fills the caller's empty slot, or frees it. A login cannot be cancelled: a backend that waits for a lock
+// there does not notice a hang-up. So if the caller leaves, the login goes on and keeps the slot until it has ended.
+func (p *Pool) awaitLogin(ctx context.Context, login Login, wanted key, application string) (*backend, error) {
+	type outcome struct {
+		fresh *backend
+		err   error
+	}
+	done := make(chan outcome)
+	go func() {
+		fresh, err := p.logIn(login, wanted, application)
+		if err != nil {
+			p.free(wanted.role)
+		}
+		select {
+		case done <- outcome{fresh, err}:
+		case <-ctx.Done():
+			if err == nil {
+				fresh.close(false)
+			}
+		}
+	}()
+	select {
+	case ended := <-done:
+		return ended.fresh, ended.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (p *Pool) logIn(login Login, wanted key, application string) (*backend, error) {
 	p.mu.Lock()
 	options := p.options
 	p.mu.Unlock()
 
 	started := time.Now()
-	handle, err := options.Server.connect(ctx, login, application)
-	if Code(err) == "53300" {
+	handle, err := options.Server.connect(login, application)
+	if Code(err) == TooManyConnections {
 		// The limit may be held by the backend of this caller's last call, which is still exiting.
 		time.Sleep(50 * time.Millisecond)
-		handle, err = options.Server.connect(ctx, login, application)
+		handle, err = options.Server.connect(login, application)
 	}
 	if err != nil {
 		return nil, err
 	}
-	hijacked, err := hijack(ctx, handle)
+	// After the hijack the socket is ours, and the handle can still send cancel requests.
+	hijacked, err := handle.Hijack()
 	if err != nil {
-		return nil, lostError(ctx, err)
+		return nil, err
 	}
 	fresh := &backend{
-		wire: newWire(hijacked.Conn), pool: p, options: options, handle: handle,
-		key: wanted, application: application, exited: make(chan struct{}),
+		wire: newWire(hijacked.Conn), Session: Session{PID: hijacked.PID, Reported: hijacked.ParameterStatuses},
+		pool: p, options: options, handle: handle, key: wanted, application: application, exited: make(chan struct{}),
 	}
 	if options.Reuse {
 		fresh.expires = started.Add(reuseWindow)
 	}
 	return fresh, nil
-}
-
-// hijack takes over the socket. The handle can still send cancel requests.
-func hijack(ctx context.Context, handle *pgconn.PgConn) (*pgconn.HijackedConn, error) {
-	if err := handle.SyncConn(ctx); err != nil {
-		_ = handle.Close(ctx)
-		return nil, err
-	}
-	return handle.Hijack()
 }

@@ -1,15 +1,12 @@
 // Package pg logs in to Postgres, runs a call's statements, and commits or abandons them.
 //
-// Statements go out with Flush and never with Sync, which would commit. Only Commit sends that,
-// so a call that fails anywhere before it has changed nothing.
+// A tool holds a Conn, which runs statements and cannot end a transaction. The engine holds the Loan around it,
+// which can. docs/architecture.md draws the states of both.
 package pg
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -18,239 +15,181 @@ import (
 	"mcp_endpoint/gosrc/pgjson"
 )
 
-const maxNoticesSize = 4 << 10
+// state says what a connection can do next.
+type state int
 
-// Conn is a connection on loan to one call, whose context interrupts all that it does.
+const (
+	// idle takes a statement.
+	idle state = iota
+	// busy has sent a statement whose answer is not read to its end.
+	busy
+	// spent runs nothing, and can only be hung up.
+	spent
+	// lost may be running anything. Its backend must be stopped.
+	lost
+	// stale is a reused connection that proved useless before any of this call had run on it.
+	stale
+)
+
+// reply is something that Postgres owes. They come in the order in which they were asked for.
+type reply int
+
+const (
+	// acknowledgement ends a statement whose result nobody reads.
+	acknowledgement reply = iota
+	// answer is all the messages of the statement that the call waits for.
+	answer
+	// readiness is the ReadyForQuery that follows a Sync.
+	readiness
+)
+
+// Conn runs one call's statements. The call's context interrupts all that it does.
 type Conn struct {
 	*backend
-	ctx     context.Context
-	unwatch func() bool
-
-	types          pgjson.Types
-	lookedUpTypes  bool
-	notices        strings.Builder
-	droppedNotices int
-
-	// queued counts the statements whose results nobody reads.
-	queued int
-	// running is true from a request until its last answer, and uncommitted from then until a Sync.
-	running, uncommitted bool
-	inBlock              bool
-	// answered is set by the first sign of life in this call.
-	answered bool
-	// spoiled connections take no more statements; tainted ones only serve no later call.
-	spoiled, tainted bool
-	resetting        bool
-
-	// mu orders an interruption against the start of a commit and the end of the loan.
-	mu                   sync.Mutex
-	committing, released bool
-}
-
-// backend is the part of a connection that outlives a call when connections are reused.
-type backend struct {
-	wire
-	pool        *Pool
-	options     *Options
-	handle      *pgconn.PgConn
-	key         key
-	application string
-	expires     time.Time
-	expiry      *time.Timer
-	reused      bool
-	vetted      bool
-	exited      chan struct{}
-	stopOnce    sync.Once
-	// last is the unnamed statement, if it may run again.
-	last parsedQuery
-	// syncs counts the ReadyForQuery messages still due.
-	syncs int
-}
-
-// Notices returns what Postgres raised below the level of an error, one to a line, up to a bound.
-func (c *Conn) Notices() string {
-	if c.droppedNotices > 0 {
-		return fmt.Sprintf("%s(%d more left out)", c.notices.String(), c.droppedNotices)
-	}
-	return strings.TrimSuffix(c.notices.String(), "\n")
-}
-
-// Notice adds a line to Notices.
-func (c *Conn) Notice(line string) {
-	room := maxNoticesSize - c.notices.Len()
-	if room <= 0 {
-		c.droppedNotices++
-		return
-	}
-	if len(line) > room {
-		line = line[:room] + "..."
-	}
-	c.notices.WriteString(line + "\n")
+	notices
+	ctx         context.Context
+	state       state
+	transaction transaction
+	mode        Mode
+	savepoints  int
+	// heard is set by Postgres's first message in this call.
+	heard bool
+	types pgjson.Types
 }
 
 // Taint keeps the connection from serving a later call. It is for state that DISCARD ALL does not clear.
-func (c *Conn) Taint() { c.tainted = true }
+func (c *Conn) Taint() { c.expires = time.Time{} }
 
-// WasStale reports whether this is a reused connection that proved useless before any of the call had run on it.
-func (c *Conn) WasStale() bool { return c.reused && c.spoiled && !c.answered && c.ctx.Err() == nil }
-
-// send writes what is queued and asks for the answers without committing.
-func (c *Conn) send() error {
+// ask sends what is queued, whose last statement the call then waits for.
+// It ends with Flush: a Sync would commit a statement that is outside a block.
+func (c *Conn) ask() error {
+	c.spendUnlessOpen()
+	c.expected = append(c.expected, answer)
 	c.queue(&pgproto3.Flush{})
-	c.uncommitted = true
 	return c.write()
 }
 
 func (c *Conn) write() error {
-	if c.spoiled || c.running {
+	if err := c.start(); err != nil {
+		return err
+	}
+	if err := c.flush(); err != nil {
+		return c.loseUnheard(lostError(c.ctx, err))
+	}
+	return nil
+}
+
+// start is the last check before anything is sent.
+func (c *Conn) start() error {
+	if c.state != idle {
 		return errAbandoned
 	}
 	if c.ctx.Err() != nil {
 		return c.lose(nil)
 	}
-	c.running = true
-	if err := c.flush(); err != nil {
-		return c.lose(err)
-	}
+	c.state = busy
 	return nil
 }
 
-func (c *Conn) queueSync() {
-	c.queue(&pgproto3.Sync{})
-	c.syncs++
-	c.uncommitted = false
-}
-
-// next moves to the next message that concerns the current statement. An error from Postgres ends the statement.
+// next moves to the next message of the awaited answer. An error from Postgres ends that answer.
 func (c *Conn) next() (kind byte, err error) {
 	for {
-		if kind, err = c.header(); err != nil {
-			return 0, c.lose(err)
-		}
-		switch {
-		case kind == errorResponse:
-			return 0, c.fail()
-		case kind == noticeResponse:
-			notice, err := c.report()
-			if err != nil {
-				return 0, c.lose(err)
-			}
-			c.Notice(explained(notice.Severity+": "+notice.Message, notice.Detail, notice.Hint))
-		case c.queued > 0 && kind != readyForQuery:
-			if kind == commandComplete {
-				c.queued--
-			}
-		case kind == readyForQuery:
-			c.syncs--
-			return kind, nil
-		default:
-			c.answered = true
-			return kind, nil
+		if kind, err = c.receive(); err != nil || kind != skipped {
+			return kind, err
 		}
 	}
 }
 
-// fail reads the error that Postgres sent and makes the connection ready for another statement.
+// answered marks the end of the awaited answer.
+func (c *Conn) answered() { c.expected, c.state = c.expected[1:], idle }
+
+// drain reads until Postgres owes nothing. No answer may be among what it owes.
+func (c *Conn) drain() error {
+	for len(c.expected) > 0 {
+		if _, err := c.receive(); err != nil {
+			return err
+		}
+	}
+	c.state = idle
+	return nil
+}
+
+// receive reads one message. It deals with any that is not part of an answer, and calls that one skipped.
+func (c *Conn) receive() (kind byte, err error) {
+	if kind, err = c.header(); err != nil {
+		return 0, c.lose(err)
+	}
+	if kind == errorResponse {
+		return 0, c.fail()
+	}
+	c.heard = true
+	switch due := c.expected[0]; {
+	case kind == noticeResponse:
+		if err := c.readNotice(); err != nil {
+			return 0, c.lose(err)
+		}
+	case kind == readyForQuery:
+		return skipped, c.readReadiness()
+	case due == answer:
+		return kind, nil
+	case due == acknowledgement && kind == commandComplete:
+		c.expected = c.expected[1:]
+	}
+	return skipped, nil
+}
+
+// fail reads the error that Postgres sent. Where that is safe, it makes the connection ready for another statement.
 func (c *Conn) fail() error {
 	report, err := c.report()
 	if err != nil {
 		return c.lose(err)
 	}
 	reported := &Error{*pgconn.ErrorResponseToPgError(report)}
-	// With a Sync still on its way, the statements behind it are running, and another Sync would commit them.
-	if reported.isFatal() || c.syncs > 0 {
-		c.spoiled = true
-		return reported
+	if reported.isFatal() {
+		return c.loseUnheard(reported)
 	}
-	c.answered, c.running, c.queued = true, false, 0
-	c.queueSync()
-	if c.write() == nil {
-		_ = c.awaitReady(0) // The first error is the one to report; a second has spoiled the connection.
+	c.heard, c.state, c.expected = true, idle, nil // Postgres now skips everything up to a Sync.
+	if c.transaction == unsettled {
+		c.state = spent
+	} else if c.queueSync(); c.write() == nil {
+		_ = c.drain() // The first error is the one to report. A second leaves the connection lost.
 	}
 	return reported
 }
 
-// awaitReady reads until only the given number of ReadyForQuery messages are due.
-func (c *Conn) awaitReady(due int) error {
-	for c.syncs > due {
-		if _, err := c.next(); err != nil {
-			return err
-		}
+func (c *Conn) queueSync() {
+	c.queue(&pgproto3.Sync{})
+	c.expected = append(c.expected, readiness)
+}
+
+// readReadiness takes the state of the transaction from Postgres. A Sync follows only an error or a reset,
+// so a transaction that is still alive means that the two sides disagree.
+func (c *Conn) readReadiness() error {
+	status, err := c.body()
+	switch {
+	case err != nil:
+		return c.lose(err)
+	case c.expected[0] != readiness || string(status) == "T":
+		return c.lose(errors.New("it was out of step"))
+	case string(status) == "E":
+		c.transaction = failedBlock
+	default:
+		c.transaction = none
 	}
-	c.running = due > 0
+	c.expected = c.expected[1:]
 	return nil
 }
 
 func (c *Conn) lose(err error) error {
-	c.spoiled = true
+	c.state = lost
 	return lostError(c.ctx, err)
 }
 
-// Begin opens a transaction block, in which a statement cannot commit by itself. It costs no round trip.
-func (c *Conn) Begin(readOnly bool) {
-	if readOnly {
-		c.Queue("BEGIN READ ONLY")
-	} else {
-		c.Queue("BEGIN")
+// loseUnheard is for a failed write or a fatal error. Coming before any other message, either proves that nothing ran.
+// A socket that just closes proves nothing, because Postgres buffers its acknowledgements.
+func (c *Conn) loseUnheard(err error) error {
+	if c.state = lost; c.reused && !c.heard {
+		c.state = stale
 	}
-	c.inBlock = true
-}
-
-// EndLookups ends the implicit transaction of the endpoint's own statements so far, so that the next starts
-// its own, as VACUUM or SET TRANSACTION must. It costs no round trip.
-func (c *Conn) EndLookups() { c.queueSync() }
-
-// Try runs step under a savepoint, so that the transaction block survives an error from Postgres.
-func (c *Conn) Try(step func() error) error {
-	c.Queue("SAVEPOINT attempt")
-	err := step()
-	if err != nil {
-		c.Queue("ROLLBACK TO attempt")
-	}
-	c.Queue("RELEASE attempt")
 	return err
-}
-
-// Commit makes the call's work durable. After any error but ErrOutcomeUnknown, it is not. Only Release may follow.
-func (c *Conn) Commit() error {
-	explicit := c.inBlock
-	if explicit {
-		// In a failed block COMMIT rolls back without an error. This statement has one.
-		c.Queue("SAVEPOINT intact")
-		c.Queue("COMMIT")
-		c.inBlock = false
-	}
-	c.queueSync()
-	due := 0
-	if c.reusable() {
-		c.queueReset()
-		due = 1
-	} else {
-		// The backend then exits while the reply is written, and is out of the way of the next login.
-		c.queue(&pgproto3.Terminate{})
-	}
-
-	c.mu.Lock()
-	c.committing = c.ctx.Err() == nil
-	c.mu.Unlock()
-	if c.spoiled || c.running {
-		return errAbandoned
-	}
-	if !c.committing {
-		return c.lose(nil)
-	}
-	c.running = true
-	err := c.flush()
-	if err == nil {
-		err = c.awaitReady(due)
-	}
-	c.spoiled = err != nil
-	if explicit && c.queued == 0 {
-		// COMMIT was acknowledged. A cancel that came during it can still raise an error afterwards.
-		return nil
-	}
-	if reported, ok := errors.AsType[*Error](err); err == nil || ok && !reported.isFatal() {
-		return err
-	}
-	return fmt.Errorf("%w\n%s", ErrOutcomeUnknown, err.Error())
 }

@@ -60,8 +60,14 @@ func (c *Conn) Describe(sql string) (*Statement, error) {
 	if result == nil {
 		return statement, nil
 	}
+	if len(c.types.Unknown(result.oids)) > 0 {
+		statement.parsed.shape = nil // A type of the user's can change while the statement's shape stays the same.
+	}
 	if err := c.loadTypes(result.oids); err != nil {
 		return nil, err
+	}
+	if c.transaction == implicit && sqltext.CanCommit(sql) {
+		c.begin(Implicit) // It can commit only as the first statement of its transaction, so not after the look-up.
 	}
 	statement.Columns = make([]Column, len(result.names))
 	for i, name := range result.names {
@@ -86,7 +92,7 @@ func (c *Conn) parse(sql string) (*shape, error) {
 	c.last = parsedQuery{}
 	c.queueParse("", sql)
 	c.queue(&pgproto3.Describe{ObjectType: 'S'})
-	if err := c.send(); err != nil {
+	if err := c.ask(); err != nil {
 		return nil, err
 	}
 	for {
@@ -94,7 +100,7 @@ func (c *Conn) parse(sql string) (*shape, error) {
 		case err != nil:
 			return nil, err
 		case kind == noData:
-			c.running = false
+			c.answered()
 			if sqltext.IsTransactionControl(sql) {
 				return nil, errTransactionControl
 			}
@@ -104,7 +110,7 @@ func (c *Conn) parse(sql string) (*shape, error) {
 			if err != nil {
 				return nil, c.lose(err)
 			}
-			c.running = false
+			c.answered()
 			return shapeOf(body)
 		}
 	}
@@ -116,7 +122,6 @@ func (c *Conn) loadTypes(oids []uint32) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	c.lookedUpTypes = true
 	list := make([]string, len(unknown))
 	for i, oid := range unknown {
 		list[i] = strconv.FormatUint(uint64(oid), 10)

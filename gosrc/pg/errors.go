@@ -8,6 +8,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
+// TooManyConnections is the SQLSTATE of a login that met one of Postgres's limits.
+const TooManyConnections = "53300"
+
 var (
 	// ErrBusy means that no connection slot came free in time.
 	ErrBusy = errors.New("the endpoint is busy: every connection that this role may use is taken; try again shortly")
@@ -17,7 +20,7 @@ var (
 	ErrLoginRefused = errors.New("login refused")
 
 	errNUL       = errors.New("text sent to Postgres cannot hold the NUL character")
-	errAbandoned = errors.New("the connection was given up after an earlier error")
+	errAbandoned = errors.New("the transaction was given up after an earlier error; nothing was committed")
 )
 
 // Error is an error that Postgres reported. Its text starts with Postgres's message, unchanged.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -22,8 +21,9 @@ const internalStatement = "mcp_endpoint"
 // Here and in the other methods, an argument is nil, a string, a []string, or anything whose default format
 // Postgres reads. Arguments are bound as text and never spliced.
 func (c *Conn) Queue(sql string, args ...any) {
-	c.queueInternal(sql, args)
-	c.queued++
+	c.spendUnlessOpen()
+	c.queueOwn(sql, args)
+	c.expected = append(c.expected, acknowledgement)
 }
 
 // Exec runs one statement and returns how many rows it affected.
@@ -45,8 +45,8 @@ func (c *Conn) QueryJSON(dest any, sql string, args ...any) error {
 // Each runs one statement and passes each row to visit, in Postgres's text form with nil for NULL.
 // A row is valid only during its visit. An error from visit abandons the connection.
 func (c *Conn) Each(visit func(row [][]byte) error, sql string, args ...any) (affected int64, err error) {
-	c.queueInternal(sql, args)
-	if err := c.send(); err != nil {
+	c.queueOwn(sql, args)
+	if err := c.ask(); err != nil {
 		return 0, err
 	}
 	var row [][]byte
@@ -60,35 +60,12 @@ func (c *Conn) Each(visit func(row [][]byte) error, sql string, args ...any) (af
 	})
 }
 
-// CopyFrom runs a COPY ... FROM STDIN statement on the data and returns how many rows it loaded.
-// An error from data is returned as it is, and abandons the connection.
-func (c *Conn) CopyFrom(sql string, data io.Reader) (int64, error) {
-	c.queueInternal(sql, nil)
-	if err := c.send(); err != nil {
-		return 0, err
+// queueOwn takes a statement from a tool, which may not end its transaction.
+func (c *Conn) queueOwn(sql string, args []any) {
+	if sqltext.IsTransactionControl(sql) {
+		c.encodeErr = errTransactionControl
 	}
-	for kind := byte(0); kind != copyIn; {
-		var err error
-		if kind, err = c.next(); err != nil {
-			return 0, err
-		}
-	}
-	// After an error Postgres reads on and discards, so the whole input can go out before any answer is read.
-	for chunk, done := make([]byte, readBufferSize), false; !done; {
-		n, err := data.Read(chunk)
-		if done = err == io.EOF; err != nil && !done {
-			return 0, err
-		}
-		c.queue(&pgproto3.CopyData{Data: chunk[:n]})
-		if done {
-			c.queue(&pgproto3.CopyDone{})
-			c.queue(&pgproto3.Flush{})
-		}
-		if err := c.flush(); err != nil {
-			return 0, c.lose(err)
-		}
-	}
-	return c.readRows(nil)
+	c.queueInternal(sql, args)
 }
 
 func (c *Conn) queueInternal(sql string, args []any) {
@@ -141,10 +118,10 @@ func (c *Conn) readRows(onRow func() error) (affected int64, err error) {
 			if err != nil {
 				return 0, c.lose(err)
 			}
-			c.running = false
+			c.answered()
 			return pgconn.NewCommandTag(string(tag[:len(tag)-1])).RowsAffected(), nil
 		case emptyQuery:
-			c.running = false
+			c.answered()
 			return 0, errors.New("the statement is empty: send exactly one SQL statement")
 		case copyIn, copyOut:
 			return 0, errors.New("COPY to or from the client is not supported: use SELECT or INSERT instead")

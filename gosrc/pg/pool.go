@@ -26,6 +26,8 @@ type Pool struct {
 	byRole  map[string]int
 	kept    []*backend
 	waiting []*waiter
+	// admitted holds every backend whose login has passed all checks, until it exits.
+	admitted []*backend
 }
 
 // waiter receives a slot: with a connection in it, or empty as nil.
@@ -100,6 +102,31 @@ func (p *Pool) free(role string) {
 		delete(p.byRole, role)
 	}
 	p.grant()
+}
+
+// Vouch returns the session of a live connection that has logged in with these very credentials, if there is one.
+func (p *Pool) Vouch(login Login) (Session, bool) {
+	wanted := keyOf(login)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.IndexFunc(p.admitted, func(b *backend) bool { return b.key == wanted }); i >= 0 {
+		return p.admitted[i].Session, true
+	}
+	return Session{}, false
+}
+
+func (p *Pool) admit(b *backend) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.admitted = append(p.admitted, b)
+}
+
+// bury frees the slot of a backend that has exited.
+func (p *Pool) bury(b *backend) {
+	p.mu.Lock()
+	p.admitted = slices.DeleteFunc(p.admitted, func(other *backend) bool { return other == b })
+	p.mu.Unlock()
+	p.free(b.key.role)
 }
 
 // keep takes a clean connection for reuse, unless someone else has a better claim to its slot.

@@ -20,7 +20,7 @@ type parsedQuery struct {
 
 // remember takes only what Postgres checks in that way: a query, and one without parameters, whose types would stay fixed.
 func (c *Conn) remember(ran parsedQuery) {
-	if !c.options.Reuse || len(ran.sql) > maxRememberedSize || strings.Contains(ran.sql, "$") || c.lookedUpTypes {
+	if !c.options.Reuse || len(ran.sql) > maxRememberedSize || strings.Contains(ran.sql, "$") {
 		return
 	}
 	if word, _ := sqltext.Keyword(ran.sql); word == "SELECT" || word == "WITH" {
@@ -32,16 +32,11 @@ func (c *Conn) remember(ran parsedQuery) {
 func (c *Conn) awaitRebind() error {
 	for {
 		kind, err := c.next()
-		if err == nil && kind != bindComplete {
-			continue
+		if reported, ok := errors.AsType[*Error](err); ok && reported.Routine == "RevalidateCachedQuery" {
+			c.state = stale
 		}
-		switch reported, fromPostgres := errors.AsType[*Error](err); {
-		case !fromPostgres:
-			// It has started, or the connection is lost. Postgres buffers its acknowledgement, so silence proves nothing.
-			c.answered = true
-		case reported.Routine == "RevalidateCachedQuery":
-			c.spoiled, c.answered = true, false
+		if err != nil || kind == bindComplete {
+			return err
 		}
-		return err
 	}
 }

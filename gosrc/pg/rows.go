@@ -7,6 +7,7 @@ import (
 
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 const (
@@ -14,6 +15,8 @@ const (
 	wireToJSONRatio = 6
 	// maxSkippedRows bounds how far past a cap a statement may run so that held rows can be written.
 	maxSkippedRows = 100_000
+	// rowSlack is room for a row that is a little longer than predicted. Past that, its chunk is copied.
+	rowSlack = 512
 )
 
 // Layout says how rows are written, and how many.
@@ -48,7 +51,7 @@ var errCapped = errors.New("a cap was reached")
 // Run executes the statement and writes its rows, if it returns any, to out as one JSON array.
 func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, error) {
 	c := s.conn
-	writer := rowWriter{Layout: layout, conn: c, columns: s.Columns, out: out, end: out.Len() + layout.MaxBytes - len("]")}
+	writer := rowWriter{Layout: layout, conn: c, columns: s.Columns, out: out, growth: 1, end: out.Len() + layout.MaxBytes - len("]")}
 	formats := make([]int16, len(s.Columns))
 	for i, column := range s.Columns {
 		formats[i] = column.Codec.Format
@@ -60,8 +63,11 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 	}
 
 	c.queueExecute("", args, formats)
-	if err := c.send(); err != nil {
+	if err := c.ask(); err != nil {
 		return Outcome{}, err
+	}
+	if c.transaction == implicit && sqltext.CanCommit(s.parsed.sql) {
+		c.transaction = unsettled
 	}
 	if s.repeated {
 		if err := c.awaitRebind(); err != nil {
@@ -95,9 +101,10 @@ type rowWriter struct {
 	// end is the length that out may reach.
 	end int
 	// prefixes holds what precedes each value: a comma and, in objects, the key.
-	prefixes     [][]byte
-	prefixesSize int
-	values       [][]byte
+	prefixes [][]byte
+	values   [][]byte
+	// growth is the last row's size as JSON over its size on the wire. It predicts the room that the next one needs.
+	growth float64
 	// held rows wait for the statement's end, when the types met inside anonymous records can be looked up.
 	held     [][]byte
 	heldSize int
@@ -116,7 +123,6 @@ func (w *rowWriter) open() error {
 			}
 			w.prefixes[i] = append(pgjson.AppendString(w.prefixes[i], column.Name), ':')
 		}
-		w.prefixesSize += len(w.prefixes[i])
 	}
 	_, err := w.out.Write([]byte("["))
 	return err
@@ -190,11 +196,11 @@ func (w *rowWriter) writeHeld() error {
 // write adds one whole row to the reply, or none of it.
 func (w *rowWriter) write(body []byte) error {
 	left := w.end - w.out.Len()
-	row, err := w.out.Tail(min(left, len(body)+w.prefixesSize+32*len(w.columns)))
+	row, err := w.out.Tail(min(left, int(float64(len(body))*w.growth)+rowSlack))
 	if err != nil {
 		return err
 	}
-	limit := len(row) + left
+	start, limit := len(row), len(row)+left
 	if w.Rows > 0 {
 		row = append(row, ',')
 	}
@@ -217,5 +223,6 @@ func (w *rowWriter) write(body []byte) error {
 		return nil
 	}
 	w.Rows++
+	w.growth = float64(len(row)-start) / float64(len(body))
 	return w.out.Keep(append(row, brackets[1]))
 }

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/xdg-go/stringprep"
 
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -66,7 +67,7 @@ func ServerAt(dsn string) (*Server, Login, error) {
 	return &Server{template: template}, login, nil
 }
 
-func (s *Server) connect(ctx context.Context, login Login, application string) (*pgconn.PgConn, error) {
+func (s *Server) connect(login Login, application string) (*pgconn.PgConn, error) {
 	// A NUL would end its field of the startup packet and begin another. Postgres would cut a longer name,
 	// giving one role many spellings.
 	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > sqltext.MaxNameSize {
@@ -77,18 +78,30 @@ func (s *Server) connect(ctx context.Context, login Login, application string) (
 	config.RuntimeParams["application_name"] = application
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["client_connection_check_interval"] = "1s"
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := connectWithEitherSpelling(config)
 	config.Password = ""
 	if err != nil {
-		return nil, s.loginError(ctx, login, err)
+		return nil, s.loginError(login, err)
 	}
-	return conn, nil
+	return conn, conn.SyncConn(context.Background())
 }
 
-func (s *Server) loginError(ctx context.Context, login Login, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+// connectWithEitherSpelling makes up for pgconn, which does not prepare a password for SCRAM as Postgres does.
+// So a password that SASLprep changes goes first in that form, and then as typed, which is what md5 needs.
+func connectWithEitherSpelling(config *pgconn.Config) (*pgconn.PgConn, error) {
+	typed := config.Password
+	if prepared, err := stringprep.SASLprep.Prepare(typed); err == nil && prepared != typed {
+		config.Password = prepared
+		conn, err := pgconn.ConnectConfig(context.Background(), config)
+		if reported, ok := errors.AsType[*pgconn.PgError](err); !ok || reported.Code != "28P01" {
+			return conn, err
+		}
+		config.Password = typed
 	}
+	return pgconn.ConnectConfig(context.Background(), config)
+}
+
+func (s *Server) loginError(login Login, err error) error {
 	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
 		matchedWrongLine := reported.Routine == "auth_failed" || reported.Routine == "ClientAuthentication"
 		if s.local && reported.Code == "28000" && matchedWrongLine {

@@ -27,6 +27,8 @@ const (
 	noticeResponse  = 'N'
 	readyForQuery   = 'Z'
 	rowDescription  = 'T'
+	// skipped stands for any message that has been dealt with already.
+	skipped = 0
 )
 
 const (
@@ -77,16 +79,21 @@ func (w *wire) flush() error {
 
 // header moves to the next message, skipping the last one's body if nobody asked for it.
 func (w *wire) header() (kind byte, err error) {
-	if _, err := w.reader.Discard(w.unread); err != nil {
-		return 0, err
-	}
-	header, err := w.reader.Peek(5)
+	header, err := w.peekHeader()
 	if err != nil {
 		return 0, err
 	}
 	kind, w.unread = header[0], int(binary.BigEndian.Uint32(header[1:]))-4
 	_, err = w.reader.Discard(5)
 	return kind, err
+}
+
+func (w *wire) peekHeader() ([]byte, error) {
+	skipped, err := w.reader.Discard(w.unread)
+	if w.unread -= skipped; err != nil {
+		return nil, err
+	}
+	return w.reader.Peek(5)
 }
 
 // body returns the current message's body, valid until the next header.
@@ -137,7 +144,7 @@ func lostError(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == memory.ErrBusy || err == errNUL: //nolint:errorlint // Both come from this package, unwrapped.
+	case err == memory.ErrBusy || err == errNUL || err == errTransactionControl: //nolint:errorlint // These come unwrapped.
 		return err
 	}
 	return fmt.Errorf("the connection to Postgres was lost: %w", err)

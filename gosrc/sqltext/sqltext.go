@@ -61,6 +61,12 @@ func IsTransactionControl(sql string) bool {
 	return false
 }
 
+// CanCommit reports whether the statement runs code that may commit, if it is outside a transaction block.
+func CanCommit(sql string) bool {
+	word, _ := Keyword(sql)
+	return word == "DO" || word == "CALL"
+}
+
 // SetsSessionState reports whether the statement's whole effect is on its connection.
 func SetsSessionState(sql string) bool {
 	switch word, rest := Keyword(sql); word {

@@ -7,15 +7,8 @@ import (
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 )
-
-// Limits are the settings that tools obey.
-type Limits struct {
-	MaxRows, MaxResultBytes int
-	ImportDir               string
-	ImportURLs              []string
-	ImportMaxBytes          int64
-}
 
 // QueryKey names a query for cancel_query. Only the same role in the same database can form the same key.
 type QueryKey struct{ Database, Role, ID string }
@@ -29,7 +22,7 @@ type Call struct {
 	Conn           *pg.Conn
 	Database, Role string
 	Args           Args
-	Limits         *Limits
+	Limits         *settings.Calls
 	// Queries holds the running queries of all callers.
 	Queries *cancels.Registry[QueryKey]
 	// Progress tells a client that asked how far the call has come. Done must grow; total is 0 if unknown.

@@ -9,8 +9,7 @@ import (
 
 func TestAnObjectWithAnyKeysIsListedAndReadAsPairs(t *testing.T) {
 	tool := Tool{Params: []Param{{Name: "params", Kind: Object}}}
-	listing, err := tool.Listing()
-	require.NoError(t, err)
+	listing := tool.Listing()
 	assert.JSONEq(t, `{"type":"object","properties":{"params":{"type":"array","items":
 		{"type":"object","properties":{"name":{"type":"string"},"value":{"type":"string"}},"required":["name"]}}}}`, string(listing.InputSchema))
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
 )
 
 // Tool is one thing that an agent can call.
@@ -14,14 +15,30 @@ type Tool struct {
 	Effect            Effect
 	// NeedsExtension hides the tool in a database where mcp_endpoint is not installed.
 	NeedsExtension bool
-	// Urgent tools have connection slots of their own.
+	// YieldsName is for a tool that is newer than the first release. A user's tool may have its name already, and keeps it.
+	YieldsName bool
+	// InBlock puts a tool that Writes in a transaction block, which it needs for several statements or for a savepoint.
+	InBlock bool
+	// Urgent tools run no SQL and must not wait. They log in only if no live connection proves the caller's credentials,
+	// and then have slots of their own.
 	Urgent bool
 	// Imports gives the tool the import timeout in place of the call timeout.
 	Imports bool
 	// KeepsEmpty passes null and "" on as values. Otherwise they mean that an optional argument was omitted.
 	KeepsEmpty bool
-	// Run writes the result to the call. It never commits: that follows only once it has returned nil.
+	// Run writes the result to the call. It cannot commit: the engine does that once it has returned nil.
 	Run func(*Call) error
+}
+
+// Mode is the kind of transaction that the tool runs in.
+func (t *Tool) Mode() pg.Mode {
+	switch {
+	case t.Effect == Reads:
+		return pg.ReadOnly
+	case t.Effect == Writes && !t.InBlock:
+		return pg.Implicit
+	}
+	return pg.ReadWrite
 }
 
 // Toolset is a group of built-in tools that a DBA turns on or off as one.
@@ -80,9 +97,9 @@ type Param struct {
 var pairFields = []Param{{Name: "name", Kind: String, Required: true}, {Name: "value", Kind: String}}
 
 // Listing is the tool's entry in tools/list.
-func (t *Tool) Listing() (mcp.Tool, error) {
-	inputSchema, err := json.Marshal(objectSchema(t.Params))
-	return mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: inputSchema, Annotations: t.Effect.Annotations()}, err
+func (t *Tool) Listing() mcp.Tool {
+	inputSchema, _ := json.Marshal(objectSchema(t.Params)) // Strings, lists and maps always encode.
+	return mcp.Tool{Name: t.Name, Description: t.Description, InputSchema: inputSchema, Annotations: t.Effect.Annotations()}
 }
 
 // schema has only the keywords that every model provider accepts.

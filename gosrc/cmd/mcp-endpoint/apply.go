@@ -73,13 +73,14 @@ func apply(ctx context.Context, dsn string, models, metrics []specfile.Spec) err
 	}
 	var pool pg.Pool
 	pool.Configure(pg.Options{Server: server, MaxConnections: 1})
-	conn, err := pool.Acquire(ctx, login, "mcp-endpoint apply", memory.NewBudget(0).Lease(), func() error { return nil })
+	loan, err := pool.Acquire(ctx, login, "mcp-endpoint apply", memory.NewBudget(0).Lease(), func() error { return nil })
 	if err != nil {
 		return err
 	}
-	defer conn.Release()
+	defer loan.Release()
 
-	conn.Begin(false)
+	loan.Begin(pg.ReadWrite)
+	conn := &loan.Conn
 	if err := (&tools.Call{Conn: conn, Database: login.Database}).RequireExtension("cannot apply"); err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func apply(ctx context.Context, dsn string, models, metrics []specfile.Spec) err
 	if _, err := define(conn, "SELECT aidb.create_metric($1)", metrics); err != nil {
 		return err
 	}
-	return conn.Commit()
+	return loan.Commit()
 }
 
 func defineModels(conn *pg.Conn, models []specfile.Spec) error {

@@ -4,14 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools/materialize"
 	"mcp_endpoint/gosrc/transport"
 )
@@ -26,7 +26,9 @@ func stdioCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	url, caFile, dsn := command.Flags().String("remote", "", "`URL` of the endpoint to forward to"), addCACertFlag(command), addDSNFlag(command)
-	settings := addEngineFlags(command.Flags())
+	limits := settings.Defaults[settings.Calls]()
+	limits.LogCalls, limits.LoginFailuresPerMinute = "none", 0 // There is one user, who sees every error.
+	settings.AddFlags(command.Flags(), &limits)
 
 	command.PreRunE = func(*cobra.Command, []string) (err error) {
 		command.Flags().Visit(func(flag *pflag.Flag) {
@@ -36,13 +38,7 @@ func stdioCommand() *cobra.Command {
 				err = errors.New("--" + flag.Name + " has no effect with --remote")
 			}
 		})
-		if settings.MaxRows < 1 || settings.CallTimeout <= 0 {
-			return errors.New("--max-rows and --call-timeout must be above zero")
-		}
-		if err := materialize.CheckPrefixes(settings.ImportURLs); err != nil {
-			return fmt.Errorf("--import-urls: %w", err)
-		}
-		return err
+		return errors.Join(err, checkLimits(&limits))
 	}
 	command.RunE = func(*cobra.Command, []string) error {
 		if *url != "" {
@@ -52,33 +48,32 @@ func stdioCommand() *cobra.Command {
 			}
 			return transport.ForwardStdio(command.Context(), remote, os.Stdin, os.Stdout)
 		}
+		if err := engine.CheckToolsets(limits.Toolsets); err != nil {
+			return err
+		}
 		server, login, err := pg.ServerAt(*dsn)
 		if err != nil {
 			return err
 		}
-		settings.Server = server
-		served := engine.New(nil)
-		if err := served.Configure(*settings); err != nil {
-			return err
-		}
+		served := engine.New(func(line string) { fmt.Fprintln(os.Stderr, line) })
+		served.Configure(engine.Settings{Calls: limits, Server: server, FromFlags: true})
 		return transport.ServeStdio(command.Context(), served, engine.Caller{Login: login}, os.Stdin, os.Stdout)
 	}
 	return command
 }
 
-// addEngineFlags offers the settings that matter to one user. The rest keep the extension's defaults.
-func addEngineFlags(flags *pflag.FlagSet) *engine.Settings {
-	settings := &engine.Settings{
-		Options:       pg.Options{MaxConnections: 32},
-		Limits:        tools.Limits{MaxResultBytes: 10 << 20, ImportMaxBytes: 1 << 30},
-		ImportTimeout: 10 * time.Minute,
-		LogCalls:      "none",
+// checkLimits does for flags what Postgres does for settings.
+func checkLimits(limits *settings.Calls) error {
+	switch {
+	case limits.MaxRows < 1 || limits.CallTimeout <= 0 || limits.ImportTimeout <= 0 || limits.MaxConnections < 1 || limits.ImportMaxBytes < 1:
+		return errors.New("--max-rows and --call-timeout must be above zero, and so must the other limits")
+	case limits.MaxResultBytes < 1 || limits.MaxResultBytes > 64<<20:
+		return errors.New("--max-result-bytes must be from 1 to 67108864")
+	case !slices.Contains([]string{"none", "errors", "all"}, limits.LogCalls):
+		return errors.New("--log-calls must be none, errors or all")
 	}
-	flags.StringSliceVar(&settings.Toolsets, "toolsets", engine.ToolsetNames(), "built-in `toolsets` to offer")
-	flags.DurationVar(&settings.CallTimeout, "call-timeout", 30*time.Second, "the most that one call may take")
-	flags.IntVar(&settings.MaxRows, "max-rows", 10000, "the most rows in one result")
-	flags.BoolVar(&settings.Reuse, "reuse-connections", false, "let a connection serve later calls for up to 2 s")
-	flags.StringVar(&settings.ImportDir, "import-dir", "", "the `directory` that materialize may read files from")
-	flags.StringSliceVar(&settings.ImportURLs, "import-urls", nil, "URL `prefixes` that materialize may read from")
-	return settings
+	if err := materialize.CheckPrefixes(limits.ImportURLs); err != nil {
+		return fmt.Errorf("--import-urls: %w", err)
+	}
+	return nil
 }

@@ -59,7 +59,7 @@ func TestNoStateCarriesOver(t *testing.T) {
 	for _, statement := range []string{
 		"SET work_mem = '77MB'", "SET ROLE aidb_users", "CREATE TEMP TABLE scratch ()", "SELECT pg_advisory_lock(1)", "LISTEN x",
 		"PREPARE p AS SELECT 1", "DECLARE c CURSOR WITH HOLD FOR SELECT 1", "SET client_encoding = 'LATIN1'",
-		"SET default_transaction_read_only = on", "DO $$ BEGIN PERFORM pg_advisory_lock(2); RAISE 'late'; END $$",
+		"SET default_transaction_read_only = on", "SELECT pg_advisory_lock(2), 1 / (random() * 0)::int",
 	} {
 		for _, tool := range []string{"execute_sql", "query"} {
 			reader.onOneConnection(func() {

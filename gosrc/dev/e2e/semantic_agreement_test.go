@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/sqltext"
@@ -70,12 +69,11 @@ func TestRulesInSQLAndGoAgree(t *testing.T) {
 			CREATE FUNCTION probe(a text, b int, c numeric, d boolean, e int[], f mood) RETURNS int LANGUAGE sql AS 'SELECT 1';
 			COMMENT ON FUNCTION probe IS 'A probe';
 			SELECT aidb.create_function_tool(oid) FROM pg_proc WHERE proname = 'probe'`)
-		listing, err := (&tools.Tool{Params: []tools.Param{
+		listing := (&tools.Tool{Params: []tools.Param{
 			{Name: "a", Kind: tools.String, Required: true}, {Name: "b", Kind: tools.Integer, Required: true},
 			{Name: "c", Kind: tools.Number, Required: true}, {Name: "d", Kind: tools.Boolean, Required: true},
 			{Name: "e", Kind: tools.Integer, Array: true, Required: true}, {Name: "f", Kind: tools.String, Enum: []string{"up", "down"}, Required: true},
 		}}).Listing()
-		require.NoError(t, err)
 		assert.JSONEq(t, string(listing.InputSchema), c.value(`SELECT jsonb_set(input_schema, '{properties}',
 			(SELECT jsonb_object_agg(key, value - 'description') FROM jsonb_each(input_schema -> 'properties'))) FROM aidb.get_mcp_tools()`))
 	})

@@ -106,15 +106,13 @@ func healthSQL(name string) string {
 	return string(text)
 }
 
-// query runs in a transaction of its own, which gives up its locks after it and fails alone.
+// query has a transaction of its own, so it gives up its locks afterwards and fails alone.
 // It hardly waits for a lock: a pile-up is just when this tool is needed.
 func (e *examination) query(dest any, sql string, args ...any) error {
+	defer e.call.Conn.Restart()
 	report.PinSettings(e.call)
 	e.call.Conn.Queue("SET LOCAL lock_timeout = '500ms'")
-	err := e.call.Conn.QueryJSON(dest, report.With+healthSQL("scope")+sql, args...)
-	e.call.Conn.Queue("ROLLBACK")
-	e.call.Conn.Begin(true)
-	return err
+	return e.call.Conn.QueryJSON(dest, report.With+healthSQL("scope")+sql, args...)
 }
 
 // check adds the worst findings of a check or, if Postgres refuses it, the reason.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/ingest"
-	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/settings"
 )
 
 const maxRedirects = 5
@@ -24,7 +24,7 @@ var downloads = &http.Transport{
 
 // download copies a URL into a temporary file without a name, so that nothing is left however the process ends.
 // Its errors never quote the URL, which may hold a secret.
-func download(ctx context.Context, limits *tools.Limits, address string, meter *progress) (*source, error) {
+func download(ctx context.Context, limits *settings.Calls, address string, meter *progress) (*source, error) {
 	response, err := get(ctx, limits.ImportURLs, address)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ var dropMaterialized = tools.Tool{
 	Name:        "drop_materialized",
 	Description: "Drop your table materialized.<name>.",
 	Params:      []tools.Param{{Name: "name", Kind: tools.String, Required: true}},
-	Effect:      tools.Writes, NeedsExtension: true,
+	Effect:      tools.Writes, InBlock: true, NeedsExtension: true,
 	Run: runDrop,
 }
 
@@ -15,7 +15,7 @@ func runDrop(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	begin(call)
+	readCommitted(call)
 	old, err := lockOwn(call, name, "ACCESS EXCLUSIVE")
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ var materialize = tools.Tool{
 			{Name: "types", Kind: tools.Object, Description: "A column's name and its PostgreSQL type"},
 		}},
 	},
-	Effect: tools.Writes, NeedsExtension: true, Imports: true,
+	Effect: tools.Writes, InBlock: true, NeedsExtension: true, Imports: true,
 	Run: runMaterialize,
 }
 
@@ -37,7 +37,7 @@ func runMaterialize(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	begin(call)
+	readCommitted(call)
 	made, err := build(call, name, from)
 	if err != nil {
 		return err

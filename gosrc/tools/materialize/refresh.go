@@ -22,12 +22,12 @@ var refreshTable = tools.Tool{
 	Name:        "refresh_table",
 	Description: "Reload your materialized table from its origin, or refresh your materialized view.",
 	Params:      []tools.Param{{Name: "table", Kind: tools.String, Required: true}},
-	Effect:      tools.Writes, NeedsExtension: true, Imports: true,
+	Effect:      tools.Writes, InBlock: true, NeedsExtension: true, Imports: true,
 	Run: runRefresh,
 }
 
 func runRefresh(call *tools.Call) error {
-	begin(call)
+	readCommitted(call)
 	target, err := findRefreshable(call, call.Args.String("table"))
 	if err != nil {
 		return err

@@ -13,22 +13,16 @@ var Toolset = tools.Toolset{
 	Tools:        []tools.Tool{materialize, refreshTable, dropMaterialized},
 }
 
-// begin starts the transaction. Whatever the role's default, each statement must see what was committed before it got its lock.
-func begin(call *tools.Call) {
-	call.Conn.EndLookups()
-	call.Conn.Begin(false)
+// readCommitted comes first: whatever the role's default, each statement must see what was committed before it got its lock.
+func readCommitted(call *tools.Call) {
 	call.Conn.Queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
 }
 
 // ownQuery runs a query of this package's and unmarshals its answer. The caller's search path
 // is set aside for it alone, since the caller's SQL, types and triggers depend on that.
 func ownQuery(call *tools.Call, answer any, sql string, args ...any) error {
-	call.Conn.Queue("SAVEPOINT own_query")
-	call.Conn.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
-	if err := call.Conn.QueryJSON(answer, sql, args...); err != nil {
-		return err
-	}
-	call.Conn.Queue("ROLLBACK TO own_query")
-	call.Conn.Queue("RELEASE own_query")
-	return nil
+	return call.Conn.Aside(func() error {
+		call.Conn.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
+		return call.Conn.QueryJSON(answer, sql, args...)
+	})
 }

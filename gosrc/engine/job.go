@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
+	"mcp_endpoint/gosrc/tools"
+)
+
+var (
+	errNoCredentials = errors.New("credentials are missing: send a Postgres role and its password as " +
+		"\"Authorization: Basic <base64 of role:password>\", or the same base64 as a bearer token")
+	errPanic = errors.New("the call failed on an internal error of mcp_endpoint; the server's log says where")
+)
+
+// job is one request on its way to a reply.
+type job struct {
+	*Engine
+	*setup
+	caller  *Caller
+	request *mcp.Request
+	// name is the tool's, or else the method's.
+	name string
+	// tool starts as the built-in of that name, if any. The stage resolve settles it.
+	tool *tools.Tool
+	call tools.Call
+	// session is nil until Postgres has accepted the caller's credentials.
+	session *pg.Session
+	loan    *pg.Loan
+	notices string
+}
+
+// stage is one step of a job. An error ends the job, and rolls back what the stages before it did.
+type stage func() error
+
+// perform runs the stages within the timeout, and audits the outcome.
+func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
+	started := time.Now()
+	j.call = tools.Call{
+		Database: j.caller.Database, Role: j.caller.Role, Limits: &j.Calls, Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
+	}
+	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
+	defer j.call.Cancel(nil)
+	limit := j.timeout()
+	defer time.AfterFunc(limit.after, func() { j.call.Cancel(limit) }).Stop()
+
+	for again := true; again; {
+		err = j.attempt(stages)
+		again = j.release(err)
+	}
+	j.failures.note(j, err)
+	j.audit.record(j, time.Since(started), err)
+	if err != nil && j.FromFlags && pg.Code(err) == "" {
+		return errors.New(settings.AsFlags(err.Error()))
+	}
+	return err
+}
+
+// attempt makes a panic in any stage an error of this job alone.
+func (j *job) attempt(stages []stage) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			// The value is left out, as it could hold the caller's data.
+			j.audit.log(fmt.Sprintf("mcp_endpoint: a call ended in a panic of type %T\n%s", recovered, debug.Stack()))
+			err = errPanic
+		}
+	}()
+	for _, step := range stages {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// logIn borrows a connection that is logged in as the caller.
+func (j *job) logIn() (err error) {
+	if j.caller.Role == "" {
+		return errNoCredentials
+	}
+	// This runs again after the wait for a slot, or a burst of guesses would all pass it.
+	admit := func() error { return j.failures.check(j) }
+	if err := admit(); err != nil {
+		return err
+	}
+	pool := &j.pool
+	if j.tool != nil && j.tool.Urgent {
+		if session, vouched := pool.Vouch(j.caller.Login); vouched {
+			j.session = &session
+			return nil
+		}
+		pool = &j.urgent
+	}
+	if j.loan, err = pool.Acquire(j.call.Context, j.caller.Login, applicationName(j.name), j.caller.Lease, admit); err != nil {
+		return err
+	}
+	j.call.Conn, j.session = &j.loan.Conn, &j.loan.Session
+	return nil
+}
+
+// release gives the connection back. It asks for another attempt if that was stale, so that nothing has run.
+func (j *job) release(err error) (again bool) {
+	loan := j.loan
+	if loan == nil {
+		return false
+	}
+	if err != nil {
+		j.call.Out.Reset() // Before Release, which may wait: when memory is short, other calls need this now.
+	}
+	j.notices, j.loan, again = loan.Notices(), nil, err != nil && loan.WasStale()
+	loan.Release()
+	return again
+}
+
+func (j *job) progress(done, total int64, message string) {
+	if j.request.ProgressToken != nil {
+		j.caller.Notify(j.request.Progress(done, total, message))
+	}
+}
+
+// applicationName keeps only what a real tool's name can hold: the name is the caller's, and unchecked so far.
+func applicationName(tool string) string {
+	name := []byte("mcp_endpoint: " + tool[:min(len(tool), 49)])
+	for i, b := range name {
+		if b < ' ' || b > '~' {
+			name[i] = '?'
+		}
+	}
+	return string(name)
+}
+
+func (j *job) timeout() timeoutError {
+	if j.tool != nil && j.tool.Imports {
+		return timeoutError{setting: "edb.endpoints_mcp_import_timeout", after: j.ImportTimeout}
+	}
+	return timeoutError{setting: "edb.endpoints_mcp_call_timeout", after: j.CallTimeout}
+}
+
+type timeoutError struct {
+	setting string
+	after   time.Duration
+}
+
+func (t timeoutError) Error() string {
+	return fmt.Sprintf("the call was cancelled by its timeout of %s (%s)", t.after, t.setting)
+}

@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools/catalog"
+)
+
+func (j *job) listTools(ctx context.Context) *mcp.Reply {
+	var listed []mcp.Tool
+	j.name = mcp.ListTools
+	err := j.perform(ctx, j.logIn, func() (err error) {
+		listed, err = j.offered()
+		return err
+	})
+	if err != nil {
+		return j.request.Fail(err, "")
+	}
+	return j.request.Tools(listed)
+}
+
+// offered returns the built-in tools that work in the caller's database, and then the catalog's.
+func (j *job) offered() (defined []mcp.Tool, err error) {
+	j.loan.Begin(pg.ReadOnly)
+	installed, err := j.call.HasExtension()
+	if installed {
+		defined, err = catalog.List(&j.call, j.caller.Lease)
+	}
+	builtins := slices.DeleteFunc(slices.Clone(j.listed), func(listing mcp.Tool) bool {
+		tool := j.builtins[listing.Name]
+		return tool.NeedsExtension && !installed ||
+			tool.YieldsName && slices.ContainsFunc(defined, func(own mcp.Tool) bool { return own.Name == tool.Name })
+	})
+	return append(builtins, defined...), err
+}

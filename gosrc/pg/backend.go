@@ -1,0 +1,89 @@
+package pg
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+const (
+	// cancelGrace is how long a backend has to obey a cancel before it is terminated.
+	cancelGrace = time.Second
+	// exitGrace is how long a caller waits for a stopped backend. Its slot stays taken however long that takes.
+	exitGrace = 3 * time.Second
+)
+
+// backend is the part of a connection that outlives a call when connections are reused.
+type backend struct {
+	wire
+	Session
+	// expected is what Postgres owes for the messages sent or queued so far.
+	expected []reply
+	pool     *Pool
+	options  *Options
+	handle   *pgconn.PgConn
+	key      key
+	// application is the name that the session logged in with.
+	application string
+	expires     time.Time
+	expiry      *time.Timer
+	reused      bool
+	exited      chan struct{}
+	stopOnce    sync.Once
+	// last is the unnamed statement, if it may run again.
+	last parsedQuery
+}
+
+// Session is what Postgres said at the login. Nothing that the caller runs changes it.
+type Session struct {
+	PID uint32
+	// Reported holds the settings that Postgres reports, by their full names.
+	Reported map[string]string
+}
+
+func (b *backend) reusable() bool { return time.Now().Before(b.expires) }
+
+// close hangs up, which rolls back. The slot is freed once the backend has gone, so that the count is true.
+func (b *backend) close(midStatement bool) {
+	go func() {
+		b.hangUp(midStatement)
+		b.awaitExit()
+		close(b.exited)
+		b.pool.bury(b)
+	}()
+}
+
+func (b *backend) hangUp(midStatement bool) {
+	_ = b.socket.SetDeadline(time.Time{})
+	b.unsent, b.encodeErr = b.unsent[:0], nil
+	if midStatement {
+		b.queue(&pgproto3.CopyFail{Message: "the call has ended"}) // Ignored outside COPY.
+	}
+	b.queue(&pgproto3.Terminate{})
+	_ = b.socket.SetWriteDeadline(time.Now().Add(cancelGrace))
+	_ = b.flush() // A backend that does not read this is stopped.
+}
+
+// stop cancels the backend's statement and, since a statement can catch that, terminates the backend if it stays.
+func (b *backend) stop() {
+	b.stopOnce.Do(func() {
+		grace, cancel := context.WithTimeout(context.Background(), cancelGrace)
+		defer cancel()
+		_ = b.handle.CancelRequest(grace) // If this fails, so does the wait below.
+		select {
+		case <-b.exited:
+			return
+		case <-grace.Done():
+		}
+		select {
+		case <-b.exited: // Both were ready.
+		default:
+			ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
+			defer cancel()
+			_ = b.options.Server.terminate(ctx, b.PID) // Nothing stronger is safe: SIGKILL restarts the cluster.
+		}
+	})
+}

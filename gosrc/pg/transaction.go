@@ -1,0 +1,169 @@
+package pg
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// transaction is the state that the session will be in once all that is queued has run.
+type transaction int
+
+const (
+	// none refuses statements: nothing has begun, or it has ended.
+	none transaction = iota
+	// implicit is the transaction that Postgres opens around a lone statement.
+	implicit
+	// block lasts from BEGIN to COMMIT or ROLLBACK.
+	block
+	// failedBlock is a block after an error. It refuses statements.
+	failedBlock
+	// unsettled may have committed settings of the caller's, so it gets no Sync before a reset. See RestoreEncoding.
+	unsettled
+)
+
+// Mode is the kind of transaction to begin.
+type Mode int
+
+const (
+	// Implicit is for one statement. As in psql, that may be VACUUM, or a procedure that commits as it goes.
+	Implicit Mode = iota
+	// ReadWrite is a block, in which no statement can commit by itself.
+	ReadWrite
+	// ReadOnly is a block that refuses writes.
+	ReadOnly
+)
+
+// Begin opens a transaction, and rolls back any that is open. It costs no round trip.
+func (l *Loan) Begin(mode Mode) { l.begin(mode) }
+
+func (c *Conn) begin(mode Mode) {
+	c.rollBack()
+	switch c.transaction, c.mode = block, mode; mode {
+	case Implicit:
+		c.transaction = implicit
+	case ReadWrite:
+		c.control("BEGIN")
+	case ReadOnly:
+		c.control("BEGIN READ ONLY")
+	}
+}
+
+// Restart ends a read-only transaction, failed or not, and begins another. That gives up all its locks.
+// In any other mode it could lose a write, so it ends the call.
+func (c *Conn) Restart() {
+	if c.mode != ReadOnly {
+		c.state = max(c.state, spent)
+	}
+	c.begin(ReadOnly)
+}
+
+func (c *Conn) rollBack() {
+	if c.transaction != none {
+		c.enterBlock()
+		c.control("ROLLBACK")
+	}
+	c.transaction = none
+}
+
+// enterBlock turns an implicit transaction into a block, so that COMMIT and ROLLBACK draw no warning.
+func (c *Conn) enterBlock() {
+	if c.transaction == implicit || c.transaction == unsettled {
+		c.control("BEGIN")
+	}
+}
+
+// control queues a statement that only this package may send.
+func (c *Conn) control(sql string) {
+	c.queueInternal(sql, nil)
+	c.expected = append(c.expected, acknowledgement)
+}
+
+// Err reports a transaction that an error has ended, even if the tool has kept quiet about that error.
+func (l *Loan) Err() error { return l.checkOpen() }
+
+func (c *Conn) checkOpen() error {
+	if c.transaction == none || c.transaction == failedBlock || c.state > busy {
+		return errAbandoned
+	}
+	return nil
+}
+
+// spendUnlessOpen keeps a tool's statement from ever being sent when it has no transaction to run in.
+func (c *Conn) spendUnlessOpen() {
+	if c.checkOpen() != nil {
+		c.state = max(c.state, spent)
+	}
+}
+
+// Commit makes the call's work durable. After any error but ErrOutcomeUnknown, it is not. Only Release may follow.
+//
+// It waits for the answer to COMMIT, and not for that to a Sync. An error that precedes that answer is certainly
+// a rollback, while one that precedes ReadyForQuery can have come after the commit.
+func (l *Loan) Commit() error {
+	if err := l.checkOpen(); err != nil {
+		return err
+	}
+	l.enterBlock()
+	l.queueInternal("COMMIT", nil)
+	l.expected = append(l.expected, answer)
+	if l.transaction = unsettled; l.reusable() {
+		l.control(resetSQL)
+		l.queue(&pgproto3.Flush{})
+	} else {
+		// The backend then exits while the reply is written, and is out of the way of the next login.
+		l.queue(&pgproto3.Flush{})
+		l.queue(&pgproto3.Terminate{})
+	}
+
+	l.advance(committing)
+	if err := l.start(); err != nil {
+		return err
+	}
+	err := l.flush()
+	if err == nil {
+		_, err = l.readRows(nil)
+	}
+	if reported, ok := errors.AsType[*Error](err); err == nil || ok && !reported.isFatal() {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", ErrOutcomeUnknown, err.Error())
+}
+
+// Try runs step under a savepoint, so that the block survives an error from Postgres.
+func (c *Conn) Try(step func() error) error { return c.underSavepoint(step, false) }
+
+// Aside is like Try, and also undoes a step that succeeds: its settings, its locks and its writes.
+func (c *Conn) Aside(step func() error) error { return c.underSavepoint(step, true) }
+
+func (c *Conn) underSavepoint(step func() error, undo bool) error {
+	if err := c.checkOpen(); err != nil {
+		return err
+	}
+	c.RestoreEncoding()
+	c.savepoints++
+	name := "step_" + strconv.Itoa(c.savepoints)
+	c.control("SAVEPOINT " + name)
+	err := step()
+	if c.transaction == none {
+		return err // It was not a block, so there is no savepoint to go back to.
+	}
+	if err != nil || undo {
+		c.control("ROLLBACK TO " + name)
+		if c.transaction == failedBlock {
+			c.transaction = block
+		}
+	}
+	c.control("RELEASE " + name)
+	c.savepoints--
+	return err
+}
+
+// RestoreEncoding undoes a change of client_encoding by the caller's SQL, at no round trip.
+//
+// At a Sync, Postgres reports the settings that have changed. If it cannot put one into the client's encoding, it
+// repeats that error forever and ignores every signal. So a Sync is sent only when the caller's settings have been
+// rolled back or reset, or the encoding has been restored.
+func (c *Conn) RestoreEncoding() { c.control("SET client_encoding = 'UTF8'") }

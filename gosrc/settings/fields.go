@@ -1,0 +1,112 @@
+package settings
+
+import (
+	"fmt"
+	"iter"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// field is one setting in a group such as Calls.
+type field struct {
+	reflect.StructTag
+	name string
+	// value points at the group's field.
+	value any
+}
+
+func fields(group any) iter.Seq[field] {
+	return func(yield func(field) bool) {
+		for declared, value := range reflect.ValueOf(group).Elem().Fields() {
+			if !yield(field{declared.Tag, declared.Tag.Get("name"), value.Addr().Interface()}) {
+				return
+			}
+		}
+	}
+}
+
+// set takes a value as Postgres holds it: in the setting's base unit, and already in range.
+func (f field) set(text string) (err error) {
+	switch value := f.value.(type) {
+	case *string:
+		*value = text
+	case *[]string:
+		*value = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(", \t\r\n\"", r) })
+	case *bool:
+		*value = text == "on"
+	case *int:
+		*value, err = strconv.Atoi(text)
+	case *int64:
+		if *value, err = strconv.ParseInt(text, 10, 64); f.Get("unit") == "kB" {
+			*value <<= 10
+		}
+	case *time.Duration:
+		*value, err = time.ParseDuration(text + "ms")
+	}
+	return err
+}
+
+// Defaults returns a group with every setting at its default.
+func Defaults[Group any]() (group Group) {
+	for f := range fields(&group) {
+		_ = f.set(f.Get("default")) // A test reads them all.
+	}
+	return group
+}
+
+// Read fills each group, given by pointer, from the values that the supervisor sends. None may be missing.
+func Read(values map[string]string, groups ...any) error {
+	for _, group := range groups {
+		for f := range fields(group) {
+			text, sent := values[f.name]
+			if !sent {
+				return fmt.Errorf("the preloaded library has no setting %s%s: restart Postgres to load the new one", Prefix, f.name)
+			}
+			if err := f.set(text); err != nil {
+				return Invalid(f.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Invalid says which setting an error is about.
+func Invalid(name string, err error) error { return fmt.Errorf("%s%s: %w", Prefix, name, err) }
+
+// AddFlags offers each setting that has help as a flag. The group's present values are the defaults.
+func AddFlags(flags *pflag.FlagSet, group any) {
+	for f := range fields(group) {
+		name, help := flagName(f.name), f.Get("help")
+		if help == "" {
+			continue
+		}
+		switch value := f.value.(type) {
+		case *string:
+			flags.StringVar(value, name, *value, help)
+		case *[]string:
+			flags.StringSliceVar(value, name, *value, help)
+		case *bool:
+			flags.BoolVar(value, name, *value, help)
+		case *int:
+			flags.IntVar(value, name, *value, help)
+		case *int64:
+			flags.Int64Var(value, name, *value, help)
+		case *time.Duration:
+			flags.DurationVar(value, name, *value, help)
+		}
+	}
+}
+
+func flagName(setting string) string { return strings.ReplaceAll(setting, "_", "-") }
+
+var mention = regexp.MustCompile(regexp.QuoteMeta(Prefix) + `[a-z_]+`)
+
+// AsFlags rewrites a message for users of the program, who set flags where a DBA sets settings.
+func AsFlags(message string) string {
+	return mention.ReplaceAllStringFunc(message, func(name string) string { return "--" + flagName(name[len(Prefix):]) })
+}

@@ -1,0 +1,47 @@
+// Package settings declares, once for Go, every setting of the extension and the flag that stands for it in the program.
+//
+// A field's tags give its name, its default as Postgres holds it, and the help of its flag. extension/settings.c defines
+// the same names for Postgres, and a test compares the two.
+package settings
+
+import "time"
+
+// Prefix starts the name of each setting in Postgres.
+const Prefix = "edb.endpoints_mcp_"
+
+// Calls are the settings that a call obeys.
+type Calls struct {
+	Toolsets               []string      `name:"toolsets" default:"query, schema, semantic, materialize, diagnostics" help:"built-in toolsets to offer"`
+	CallTimeout            time.Duration `name:"call_timeout" default:"30000" help:"the most that one call may take"`
+	MaxRows                int           `name:"max_rows" default:"10000" help:"the most rows in one result"`
+	MaxResultBytes         int           `name:"max_result_bytes" default:"10485760" help:"the most bytes of JSON in one result"`
+	MaxConnections         int           `name:"max_connections" default:"32" help:"the most calls that hold a connection at once"`
+	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
+	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" help:"refused logins for one address and role; 0 sets no limit"`
+	ImportDir              string        `name:"import_dir" help:"the directory that materialize may read files from"`
+	ImportURLs             []string      `name:"import_urls" help:"URL prefixes that materialize may read from"`
+	ImportMaxBytes         int64         `name:"import_max_bytes" default:"1048576" unit:"kB" help:"the most bytes in one import"`
+	ImportTimeout          time.Duration `name:"import_timeout" default:"600000" help:"the most that one import may take"`
+	LogCalls               string        `name:"log_calls" default:"errors" help:"which calls get an audit line: none, errors or all"`
+}
+
+// Listener are the settings of the HTTP server.
+type Listener struct {
+	Enabled        bool     `name:"enabled" default:"on"`
+	Host           string   `name:"host" default:"127.0.0.1"`
+	Port           int      `name:"port" default:"8765"`
+	TLSCert        string   `name:"tls_cert"`
+	TLSKey         string   `name:"tls_key"`
+	Database       string   `name:"database" default:"postgres"`
+	AllowedOrigins []string `name:"allowed_origins"`
+}
+
+// Postgres are the cluster's own settings, which say how to connect back to it.
+type Postgres struct {
+	Port              int      `name:"postgres.port"`
+	SocketDirectories string   `name:"postgres.unix_socket_directories"`
+	ListenAddresses   []string `name:"postgres.listen_addresses"`
+	MaxConnections    int      `name:"postgres.max_connections"`
+	SuperuserReserved int      `name:"postgres.superuser_reserved_connections"`
+	Reserved          int      `name:"postgres.reserved_connections"`
+}
