@@ -7,13 +7,13 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode/utf16"
 
 	"golang.org/x/time/rate"
 
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 // maxNameSize is Postgres's own bound on a name, and one more for a tool's.
@@ -75,18 +75,8 @@ func outcome(err error) string {
 
 // asciiJSON quotes a name in plain ASCII, which reads the same in a log of any encoding.
 func asciiJSON(name string) string {
-	var quoted strings.Builder
-	for _, unit := range utf16.Encode([]rune(shortened(name))) {
-		switch {
-		case unit == 0: // jsonb cannot hold it, and one such line would fail a query over the whole log.
-			quoted.WriteByte('?')
-		case unit < ' ' || unit > '~' || unit == '"' || unit == '\\':
-			fmt.Fprintf(&quoted, `\u%04x`, unit)
-		default:
-			quoted.WriteByte(byte(unit))
-		}
-	}
-	return `"` + quoted.String() + `"`
+	// jsonb cannot hold a NUL, and one such line would fail a query over the whole log.
+	return rawjson.ASCII(rawjson.AppendString(nil, strings.ReplaceAll(shortened(name), "\x00", "?")))
 }
 
 func shortened(name string) string {

@@ -45,6 +45,7 @@ func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 	j.call = tools.Call{
 		Database: j.caller.Database, Role: j.caller.Role, Limits: &j.Calls, Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
 	}
+	j.call.Out.LimitEscaped(j.request.RoomForText(j.MaxResultBytes))
 	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
 	defer j.call.Cancel(nil)
 	limit := j.timeout()

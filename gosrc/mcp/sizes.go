@@ -13,6 +13,15 @@ const (
 // EnvelopeSize bounds what a reply holds beside the text of its result. Most of it is for notices, escaped.
 const EnvelopeSize = 64 << 10
 
+// RoomForText is how long the text of the request's result may be once it is escaped, or 0 for no bound.
+// Whoever has raised the cap on results past MaxLineSize has a client that reads longer lines.
+func (r *Request) RoomForText(maxResultBytes int) int {
+	if !r.OnStdio {
+		return 0
+	}
+	return max(MaxLineSize, maxResultBytes) - EnvelopeSize - len(r.ID)
+}
+
 // FitOneEvent reports whether the replies are sure to stay within MaxEventSize.
 func FitOneEvent(replies []*Reply) bool {
 	size := EnvelopeSize

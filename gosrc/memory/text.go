@@ -34,8 +34,11 @@ func (l *Lease) Text() *Text { return &Text{lease: l} }
 // Len is the number of bytes kept so far.
 func (t *Text) Len() int { return t.sealedSize + len(t.tail) }
 
-// LimitEscaped bounds the size that an empty text may reach as the inside of a JSON string.
+// LimitEscaped bounds the size that an empty text may reach as the inside of a JSON string. 0 sets no bound.
 func (t *Text) LimitEscaped(bytes int) { t.maxEscaped = bytes }
+
+// CountsEscapes reports whether LimitEscaped is in force.
+func (t *Text) CountsEscapes() bool { return t.maxEscaped > 0 }
 
 // Fits reports whether keeping tail would leave the text within LimitEscaped, with room to end it.
 func (t *Text) Fits(tail []byte) bool {

@@ -218,7 +218,7 @@ func (w *rowWriter) write(body []byte) error {
 			return fmt.Errorf("column %q: %w", w.columns[i].Name, err)
 		}
 	}
-	if err != nil || len(row) >= limit {
+	if err != nil || len(row) >= limit || !w.out.Fits(row) {
 		w.Exceeded = ByteCap
 		return nil
 	}

@@ -38,8 +38,12 @@ func (c *Call) WriteObjects(sql string, args ...any) error {
 		return fmt.Errorf("the result has more than %d rows, the cap set by edb.endpoints_mcp_max_rows; nothing was committed\n"+
 			"HINT: Add a LIMIT or a filter, or aggregate.", layout.MaxRows)
 	case outcome.Exceeded == pg.ByteCap:
-		return fmt.Errorf("the result has more than %s of JSON, the cap set by edb.endpoints_mcp_max_result_bytes; nothing was committed\n"+
-			"HINT: Select fewer rows, or fewer or shorter columns.", byteSize(layout.MaxBytes))
+		counted := ""
+		if c.Out.CountsEscapes() {
+			counted = " (on stdio, the escaped line counts too)"
+		}
+		return fmt.Errorf("the result has more than %s of JSON, the cap set by edb.endpoints_mcp_max_result_bytes%s; nothing was committed\n"+
+			"HINT: Select fewer rows, or fewer or shorter columns.", byteSize(layout.MaxBytes), counted)
 	}
 	c.Rows = outcome.Affected
 	if statement.Columns == nil {

@@ -81,6 +81,45 @@ func TestStdioCarriesOnlyTheProtocolAndEndsCleanly(t *testing.T) {
 	assert.Equal(t, "1", db.value("SELECT count(*) FROM t"))
 }
 
+func TestStdioLinesStayUnderTheCap(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t)
+	// As JSON these rows take 6 MB, and twice that as the text of a reply.
+	const quotes, rows = `repeat('"', 1000) AS s`, " generate_series(1, 3000)"
+	assert.Contains(t, writer.ok("query", args{"sql": "SELECT " + quotes + " FROM" + rows, "max_rows": 3000})[6_000_000:], `"truncated":false`)
+
+	for _, mode := range db.stdioModes() {
+		command := program(t, db.loginEnv("writer"), mode...)
+		in, err := command.StdinPipe()
+		require.NoError(t, err)
+		out, err := command.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, command.Start())
+		replies := bufio.NewReader(out)
+		call := func(tool string, arguments args) result {
+			fmt.Fprintln(in, callMessage(tool, arguments))
+			line, err := replies.ReadString('\n')
+			require.NoError(t, err)
+			assert.LessOrEqual(t, len(line), mcp.MaxLineSize)
+			answer, err := reply{status: 200, body: line}.result()
+			require.NoError(t, err)
+			return answer
+		}
+
+		cut := decode[struct {
+			Rows      [][]string
+			Truncated bool
+		}](t, call("query", args{"sql": "SELECT " + quotes + " FROM" + rows, "max_rows": 3000}).text)
+		assert.True(t, cut.Truncated)
+		assert.Greater(t, len(cut.Rows), 2500)
+		refused := call("execute_sql", args{"sql": "INSERT INTO t SELECT" + rows + " RETURNING " + quotes})
+		assert.Regexp(t, "stdio.*nothing was committed", refused.text[:min(len(refused.text), 500)])
+		require.NoError(t, in.Close())
+		require.NoError(t, command.Wait())
+	}
+	assert.Equal(t, "1", db.value("SELECT count(*) FROM t"))
+}
+
 func TestStdioServesADatabaseWithoutTheExtension(t *testing.T) {
 	t.Parallel()
 	db := boot(t, sandbox.Options{Settings: map[string]string{"shared_preload_libraries": ""}})
