@@ -27,10 +27,15 @@ typedef struct Setting
 	int			min;
 	int			max;
 	void	   *variable;		/* only for the settings that C reads */
+	const struct config_enum_entry *choices;
 } Setting;
 
 static const struct config_enum_entry log_calls_choices[] = {
 	{"none", 0, false}, {"errors", 1, false}, {"all", 2, false}, {NULL, 0, false}
+};
+
+static const struct config_enum_entry connect_via_choices[] = {
+	{"auto", 0, false}, {"socket", 1, false}, {"tcp", 2, false}, {NULL, 0, false}
 };
 
 static const Setting settings[] = {
@@ -40,6 +45,8 @@ static const Setting settings[] = {
 	{STRING, "tls_cert", "PEM file with the TLS certificate chain.", .text = ""},
 	{STRING, "tls_key", "PEM file with the TLS private key.", GUC_SUPERUSER_ONLY, ""},
 	{STRING, "database", "Databases to serve. The first answers at /mcp.", GUC_LIST_INPUT, "postgres"},
+	{CHOICE, "connect_via", "How calls reach this server: by its Unix socket or by loopback TCP.",
+	.choices = connect_via_choices},
 	{STRING, "toolsets", "Groups of built-in tools to offer.", GUC_LIST_INPUT,
 	"query, schema, semantic, materialize, diagnostics"},
 	{STRING, "allowed_origins", "Origins to accept besides loopback.", GUC_LIST_INPUT, ""},
@@ -59,7 +66,7 @@ static const Setting settings[] = {
 	.number = 1024 * 1024, .min = 1, .max = INT_MAX},
 	{INTEGER, "import_timeout", "Longest time that materialize or refresh_table may take.", GUC_UNIT_MS,
 	.number = 10 * 60 * 1000, .min = 1, .max = INT_MAX},
-	{CHOICE, "log_calls", "Calls that get an audit line in the server log.", .number = 1},
+	{CHOICE, "log_calls", "Calls that get an audit line in the server log.", .number = 1, .choices = log_calls_choices},
 	{INTEGER, "restart_max", "Restarts of the endpoint allowed within the restart window.",
 	.number = 5, .max = MCP_RESTART_LIMIT, .variable = &mcp_restart_max},
 	{INTEGER, "restart_window_secs", "Seconds for which a restart counts against the limit.",
@@ -95,7 +102,7 @@ mcp_define_settings(void)
 			DefineCustomStringVariable(name, s->description, NULL, variable, s->text,
 									   PGC_SIGHUP, s->flags, NULL, NULL, NULL);
 		else
-			DefineCustomEnumVariable(name, s->description, NULL, variable, s->number, log_calls_choices,
+			DefineCustomEnumVariable(name, s->description, NULL, variable, s->number, s->choices,
 									 PGC_SIGHUP, s->flags, NULL, NULL, NULL);
 		pfree(name);
 	}

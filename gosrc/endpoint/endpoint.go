@@ -1,10 +1,12 @@
-// Package endpoint is the server that the supervisor starts: it takes settings, listens, reloads and drains.
+// Package endpoint is the HTTP server, under the supervisor or as a program: it takes settings, listens, reloads and drains.
 package endpoint
 
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -12,9 +14,11 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/engine"
-	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/transport"
 )
+
+// SoftMemoryLimit makes the collector work harder before garbage doubles what the budget for replies allows.
+const SoftMemoryLimit = 192 << 20
 
 // stopTimeout is how long cancelled calls get to answer when the process must end. Postgres is waiting.
 const stopTimeout = 1500 * time.Millisecond
@@ -25,7 +29,7 @@ var errStopping = errors.New("the call was cancelled because the endpoint is sto
 // state and log lines go to up.
 func Run(ctx context.Context, down io.Reader, up io.Writer) {
 	calls, cancelCalls := context.WithCancelCause(context.WithoutCancel(ctx))
-	e := &endpoint{supervisor: newSupervisor(up), calls: calls}
+	e := &endpoint{supervisor: &supervisor{up: up}, calls: calls}
 	e.engine = engine.New(e.supervisor.log)
 	e.handler = transport.NewHTTP(e.engine, postgresIsReady)
 
@@ -79,12 +83,13 @@ func (e *endpoint) apply(line []byte) (url string, err error) {
 			e.stopListening(drainTimeout)
 		}
 	}()
-	next, err := readSettings(line)
+	var serving *tls.Config
+	if e.listener != nil {
+		serving = e.listener.tls.Load()
+	}
+	next, err := readSettings(line, serving, e.supervisor.warn)
 	if err != nil || !next.enabled {
 		return "", err
-	}
-	if err := engine.CheckToolsets(next.engine.Toolsets); err != nil {
-		return "", settings.Invalid("toolsets", err)
 	}
 	e.engine.Configure(next.engine)
 	e.handler.Configure(next.site)
@@ -94,8 +99,8 @@ func (e *endpoint) apply(line []byte) (url string, err error) {
 		return next.url(), nil
 	}
 	e.stopListening(drainTimeout)
-	if e.listener, err = listen(e.calls, next, e.handler, e.supervisor); err != nil {
-		return "", err
+	if e.listener, err = listen(e.calls, next, e.handler, e.supervisor.log); err != nil {
+		return "", fmt.Errorf("cannot listen at edb.endpoints_mcp_host and edb.endpoints_mcp_port: %w", err)
 	}
 	return next.url(), nil
 }
@@ -105,7 +110,7 @@ func (e *endpoint) stopListening(patience time.Duration) {
 	if old := e.listener; old != nil {
 		e.listener = nil
 		_ = old.Close() // Nothing was written to it.
-		e.draining.Go(func() { old.drain(patience) })
+		e.draining.Go(func() { old.drain(patience, errMoved, stopTimeout) })
 	}
 }
 

@@ -8,10 +8,12 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http2"
+	"golang.org/x/time/rate"
 
 	"mcp_endpoint/gosrc/transport"
 )
@@ -37,10 +39,10 @@ type listener struct {
 	cancelCalls context.CancelCauseFunc
 }
 
-func listen(calls context.Context, next *config, handler http.Handler, errorLog *supervisor) (*listener, error) {
+func listen(calls context.Context, next *config, handler http.Handler, logLine func(string)) (*listener, error) {
 	bound, err := new(net.ListenConfig).Listen(calls, "tcp", next.address)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen at edb.endpoints_mcp_host and edb.endpoints_mcp_port: %w", err)
+		return nil, err
 	}
 	l := &listener{Listener: bound, address: next.address}
 	l.tls.Store(next.tls)
@@ -49,7 +51,7 @@ func listen(calls context.Context, next *config, handler http.Handler, errorLog 
 		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return l.calls },
 		ConnState:         newSockets().track,
-		ErrorLog:          log.New(errorLog, "", 0),
+		ErrorLog:          log.New(complaints{logLine, rate.NewLimiter(rate.Every(10*time.Second), 10)}, "", 0),
 		MaxHeaderBytes:    transport.MaxHeaderSize,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,
@@ -75,15 +77,28 @@ func (l *listener) Accept() (net.Conn, error) {
 	return socket, err
 }
 
-// drain waits for the calls in flight, then cancels the rest and lets them say so.
-func (l *listener) drain(patience time.Duration) {
+// drain waits for the calls in flight, then cancels the rest for that cause and gives them a while to say so.
+func (l *listener) drain(patience time.Duration, cause error, toAnswer time.Duration) {
 	finishing, cancel := context.WithTimeout(l.calls, patience)
 	defer cancel()
 	_ = l.server.Shutdown(finishing)
-	l.cancelCalls(errMoved)
+	l.cancelCalls(cause)
 
-	answering, cancel := context.WithTimeout(context.Background(), stopTimeout)
+	answering, cancel := context.WithTimeout(context.Background(), toAnswer)
 	defer cancel()
 	_ = l.server.Shutdown(answering)
 	_ = l.server.Close()
+}
+
+// complaints is the HTTP server's error log. It is rationed, since anyone who can reach the port can write to it.
+type complaints struct {
+	logLine func(string)
+	ration  *rate.Limiter
+}
+
+func (c complaints) Write(complaint []byte) (int, error) {
+	if c.ration.Allow() {
+		c.logLine(fmt.Sprintf("mcp_endpoint: %.2000s", strings.TrimSpace(string(complaint))))
+	}
+	return len(complaint), nil
 }

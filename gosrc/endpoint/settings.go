@@ -22,6 +22,8 @@ import (
 // spareConnections of Postgres's ordinary ones are never taken, whatever max_connections says.
 const spareConnections = 2
 
+const keptCertificate = "the certificate that was being served stays"
+
 // config is the supervisor's settings, checked.
 type config struct {
 	enabled bool
@@ -38,7 +40,9 @@ func (c *config) url() string {
 	return "https://" + c.address + "/mcp"
 }
 
-func readSettings(line []byte) (read *config, err error) {
+// readSettings fails on a setting that cannot work. Where it is safe to serve on, with less than was asked for or with
+// the certificate that is being served, it only warns.
+func readSettings(line []byte, serving *tls.Config, warn func(error)) (read *config, err error) {
 	values := map[string]string{"postgres.reserved_connections": "0"} // PostgreSQL 15 has no such setting.
 	if err := json.Unmarshal(line, &values); err != nil {
 		return nil, fmt.Errorf("cannot read the settings: %w", err)
@@ -51,31 +55,45 @@ func readSettings(line []byte) (read *config, err error) {
 	if err := settings.Read(values, &listener, &calls, &postgres); err != nil || !listener.Enabled {
 		return &config{}, err
 	}
-	if read, err = listenerConfig(listener); err != nil {
+	if read, err = listenerConfig(listener, serving, warn); err != nil {
 		return nil, err
 	}
-	if err := materialize.CheckPrefixes(calls.ImportURLs); err != nil {
-		return nil, settings.Invalid("import_urls", err)
+	if err := engine.CheckToolsets(calls.Toolsets); err != nil {
+		warn(leftOut("toolsets", err))
 	}
-	read.engine, err = engineSettings(calls, postgres)
+	if err := materialize.CheckPrefixes(calls.ImportURLs); err != nil {
+		warn(leftOut("import_urls", err))
+	}
+	calls.MaxConnections = connectionsWithin(postgres, calls.MaxConnections)
+	read.engine.Calls = calls
+	read.engine.Server, err = localServer(listener.ConnectVia, postgres)
 	return read, err
 }
 
-func listenerConfig(listener settings.Listener) (read *config, err error) {
+// leftOut is for lists that allow things, where an entry that matches nothing can only allow less.
+func leftOut(setting string, err error) error {
+	return settings.Invalid(setting, fmt.Errorf("%w (only valid entries count)", err))
+}
+
+func listenerConfig(listener settings.Listener, serving *tls.Config, warn func(error)) (read *config, err error) {
 	host := listener.Host
 	if host == "*" {
 		host = "::"
 	}
 	read = &config{enabled: true, address: net.JoinHostPort(host, strconv.Itoa(listener.Port))}
-	if read.tls, err = tlsConfig(listener); err != nil {
+	if read.tls, err = tlsConfig(listener, serving, warn); err != nil {
 		return nil, err
 	}
-	if read.tls == nil && !transport.IsLoopback(host) {
+	if read.tls == nil && !pg.IsLoopback(host) {
 		return nil, settings.Invalid("host", fmt.Errorf("%q is not loopback, so passwords would cross the network; "+
 			"set edb.endpoints_mcp_tls_cert and edb.endpoints_mcp_tls_key", listener.Host))
 	}
-	if read.site.Origins, err = transport.ParseOrigins(listener.AllowedOrigins); err != nil {
-		return nil, settings.Invalid("allowed_origins", err)
+	for _, entry := range listener.AllowedOrigins {
+		if origin, err := transport.ParseOrigin(entry); err != nil {
+			warn(leftOut("allowed_origins", err))
+		} else {
+			read.site.Origins = append(read.site.Origins, origin)
+		}
 	}
 	if read.site.Databases, err = splitNames(listener.Database, true); err != nil || len(read.site.Databases) == 0 {
 		return nil, settings.Invalid("database", errors.New("expected one or more names, separated by commas as in search_path"))
@@ -83,7 +101,8 @@ func listenerConfig(listener settings.Listener) (read *config, err error) {
 	return read, nil
 }
 
-func tlsConfig(listener settings.Listener) (*tls.Config, error) {
+// tlsConfig keeps the pair that is being served if the files are no pair, as they are not while one of them is being replaced.
+func tlsConfig(listener settings.Listener, serving *tls.Config, warn func(error)) (*tls.Config, error) {
 	if listener.TLSCert == "" && listener.TLSKey == "" {
 		return nil, nil
 	}
@@ -97,7 +116,11 @@ func tlsConfig(listener settings.Listener) (*tls.Config, error) {
 	}
 	pair, err := tls.X509KeyPair(certificate, key)
 	if err != nil {
-		return nil, settings.Invalid("tls_cert and edb.endpoints_mcp_tls_key", err)
+		if err = settings.Invalid("tls_cert and edb.endpoints_mcp_tls_key", err); serving == nil {
+			return nil, err
+		}
+		warn(fmt.Errorf("%w; %s", err, keptCertificate))
+		return serving, nil
 	}
 	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}, nil
 }
@@ -113,13 +136,26 @@ func readPEM(setting, path string) ([]byte, error) {
 	return pem, nil
 }
 
-func engineSettings(calls settings.Calls, postgres settings.Postgres) (engine.Settings, error) {
+func connectionsWithin(postgres settings.Postgres, wanted int) int {
+	room := postgres.MaxConnections - postgres.SuperuserReserved - postgres.Reserved - engine.UrgentConnections - spareConnections
+	return max(1, min(wanted, room))
+}
+
+func localServer(via string, postgres settings.Postgres) (*pg.Server, error) {
 	// Postgres has started, so this list of its own is well formed.
 	socketDirs, _ := splitNames(postgres.SocketDirectories, false)
-	server, err := pg.LocalServer(append(socketDirs, "")[0], loopbackAmong(postgres.ListenAddresses), postgres.Port)
-	room := postgres.MaxConnections - postgres.SuperuserReserved - postgres.Reserved - engine.UrgentConnections - spareConnections
-	calls.MaxConnections = max(1, min(calls.MaxConnections, room))
-	return engine.Settings{Calls: calls, Server: server}, err
+	socketDir, loopback := append(socketDirs, "")[0], loopbackAmong(postgres.ListenAddresses)
+	switch {
+	case via == "socket" && socketDir == "":
+		return nil, settings.Invalid("connect_via", errors.New("unix_socket_directories is empty"))
+	case via == "tcp" && loopback == "":
+		return nil, settings.Invalid("connect_via", errors.New("listen_addresses has no loopback address"))
+	case via == "socket":
+		loopback = ""
+	case via == "tcp":
+		socketDir = ""
+	}
+	return pg.LocalServer(socketDir, loopback, postgres.Port)
 }
 
 // loopbackAmong picks a loopback address that Postgres listens on, if any. On another, a stranger could be listening for passwords.
@@ -130,7 +166,7 @@ func loopbackAmong(listenAddresses []string) string {
 			return "127.0.0.1"
 		case address == "::":
 			return "::1"
-		case transport.IsLoopback(address):
+		case pg.IsLoopback(address):
 			return address
 		}
 	}

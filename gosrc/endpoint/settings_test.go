@@ -32,7 +32,5 @@ func TestTCPFallbackGoesOnlyWherePostgresListens(t *testing.T) {
 }
 
 func TestPostgresKeepsSpareConnections(t *testing.T) {
-	read, err := engineSettings(settings.Calls{MaxConnections: 32}, settings.Postgres{MaxConnections: 20, SuperuserReserved: 3, Reserved: 1})
-	require.NoError(t, err)
-	assert.Equal(t, 12, read.MaxConnections)
+	assert.Equal(t, 12, connectionsWithin(settings.Postgres{MaxConnections: 20, SuperuserReserved: 3, Reserved: 1}, 32))
 }

@@ -84,6 +84,11 @@ func (l *Loan) open(login Login, application string) error {
 
 // vet refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.
 func (l *Loan) vet(login Login) error {
+	if !l.options.Server.local {
+		if err := l.identify(); err != nil {
+			return err
+		}
+	}
 	if refused := login.Remote; refused {
 		l.Begin(ReadOnly)
 		if err := l.QueryJSON(&refused, remoteSuperuserSQL); err != nil {
@@ -133,11 +138,14 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 	p.mu.Unlock()
 
 	started := time.Now()
-	handle, err := options.Server.connect(login, application)
+	handle, err := options.Server.connect(context.Background(), login, application)
 	if Code(err) == TooManyConnections {
 		// The limit may be held by the backend of this caller's last call, which is still exiting.
 		time.Sleep(50 * time.Millisecond)
-		handle, err = options.Server.connect(login, application)
+		handle, err = options.Server.connect(context.Background(), login, application)
+	}
+	if err == nil {
+		err = handle.SyncConn(context.Background())
 	}
 	if err != nil {
 		return nil, err
@@ -150,6 +158,9 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 	fresh := &backend{
 		wire: newWire(hijacked.Conn), Session: Session{PID: hijacked.PID, Reported: hijacked.ParameterStatuses},
 		pool: p, options: options, handle: handle, key: wanted, application: application, exited: make(chan struct{}),
+	}
+	if !options.Server.local {
+		fresh.identity = identity{login: login, pooled: true}
 	}
 	if options.Reuse {
 		fresh.expires = started.Add(reuseWindow)

@@ -2,7 +2,9 @@ package pg
 
 import (
 	"context"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,6 +22,7 @@ const (
 type backend struct {
 	wire
 	Session
+	identity
 	// expected is what Postgres owes for the messages sent or queued so far.
 	expected []reply
 	pool     *Pool
@@ -50,7 +53,9 @@ func (b *backend) reusable() bool { return time.Now().Before(b.expires) }
 func (b *backend) close(midStatement bool) {
 	go func() {
 		b.hangUp(midStatement)
-		b.awaitExit()
+		if b.awaitExit(); b.pooled && midStatement {
+			b.terminate() // Only the pooler has hung up so far.
+		}
 		close(b.exited)
 		b.pool.bury(b)
 	}()
@@ -72,7 +77,9 @@ func (b *backend) stop() {
 	b.stopOnce.Do(func() {
 		grace, cancel := context.WithTimeout(context.Background(), cancelGrace)
 		defer cancel()
-		_ = b.handle.CancelRequest(grace) // If this fails, so does the wait below.
+		if !b.pooled {
+			_ = b.handle.CancelRequest(grace) // If this fails, so does the wait below.
+		}
 		select {
 		case <-b.exited:
 			return
@@ -81,9 +88,19 @@ func (b *backend) stop() {
 		select {
 		case <-b.exited: // Both were ready.
 		default:
-			ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
-			defer cancel()
-			_ = b.options.Server.terminate(ctx, b.PID) // Nothing stronger is safe: SIGKILL restarts the cluster.
+			b.terminate()
 		}
 	})
+}
+
+// terminate is the last resort, so its errors are dropped. Nothing stronger is safe: SIGKILL restarts the cluster.
+func (b *backend) terminate() {
+	if !b.options.Server.local {
+		ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
+		defer cancel()
+		_ = b.terminateByLogin(ctx)
+	} else if process, err := os.FindProcess(int(b.PID)); err == nil { // The socket is still open, so the pid is still its own.
+		_ = process.Signal(syscall.SIGTERM)
+		_ = process.Release()
+	}
 }

@@ -149,7 +149,7 @@ func (c *Conn) fail() error {
 		return c.loseUnheard(reported)
 	}
 	c.heard, c.state, c.expected = true, idle, nil // Postgres now skips everything up to a Sync.
-	if c.transaction == unsettled {
+	if c.transaction == unsettled || c.pooled && c.transaction == implicit {
 		c.state = spent
 	} else if c.queueSync(); c.write() == nil {
 		_ = c.drain() // The first error is the one to report. A second leaves the connection lost.

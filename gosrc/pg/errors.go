@@ -11,6 +11,9 @@ import (
 // TooManyConnections is the SQLSTATE of a login that met one of Postgres's limits.
 const TooManyConnections = "53300"
 
+// cannotConnectNow is that of a login while Postgres starts or stops.
+const cannotConnectNow = "57P03"
+
 var (
 	// ErrBusy means that no connection slot came free in time.
 	ErrBusy = errors.New("the endpoint is busy: every connection that this role may use is taken; try again shortly")
@@ -47,11 +50,11 @@ func explained(message, detail, hint string) string {
 
 // Is reports a failure of authentication as ErrLoginRefused.
 func (e *Error) Is(target error) bool {
-	return target == ErrLoginRefused && e.isFatal() && strings.HasPrefix(e.Code, "28")
+	return target == ErrLoginRefused && e.isFatal() && (strings.HasPrefix(e.Code, "28") || poolerRefusedLogin(&e.PgError))
 }
 
 func (e *Error) isFatal() bool {
-	return e.SeverityUnlocalized == "FATAL" || e.SeverityUnlocalized == "PANIC"
+	return e.SeverityUnlocalized == "FATAL" || e.SeverityUnlocalized == "PANIC" || fromPooler(&e.PgError)
 }
 
 // Code returns the SQLSTATE of an error that Postgres reported, and "" for any other.

@@ -1,14 +1,16 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"os"
+	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/xdg-go/stringprep"
@@ -16,8 +18,18 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-const hbaAdvice = "For password logins add `local all +aidb_users scram-sha-256` to pg_hba.conf, " +
-	"above `local all all peer` and below the line for postgres, then reload."
+// passwordMethods are the ways of logging in that prove who the caller is. Any other would prove who this process is.
+const passwordMethods = "scram-sha-256,md5,password"
+
+// What to do when the wrong line of pg_hba.conf has matched.
+const (
+	socketAdvice = "For password logins add `local all +aidb_users scram-sha-256` to pg_hba.conf, " +
+		"above `local all all peer` and below the line for postgres, then reload. " +
+		"If that file is not yours to change, set edb.endpoints_mcp_connect_via = 'tcp'."
+	loopbackAdvice = "For password logins add `host all +aidb_users samehost scram-sha-256` to pg_hba.conf, " +
+		"above any other `host` line that matches, then reload."
+	sharedAdvice = "The first line of pg_hba.conf that matches the role, coming from where mcp-endpoint runs, must ask for a password."
+)
 
 // Login says who connects, and to what.
 type Login struct {
@@ -31,12 +43,23 @@ type Server struct {
 	template *pgconn.Config
 	// local means that this process runs as the cluster's OS user, and so can signal its backends.
 	local bool
+	// hbaAdvice is set if the logins are those of callers, and not the user's own.
+	hbaAdvice string
+	// refusesCheckInterval is set once a pooler has refused that setting at a login.
+	refusesCheckInterval atomic.Bool
 }
+
+func (s *Server) shared() bool { return s.hbaAdvice != "" }
 
 // LocalServer is the cluster that this process lives in. It is reached through the socket directory, or else
 // through the loopback address; either may be empty. Only logins whose password Postgres checks are accepted.
 func LocalServer(socketDir, loopback string, port int) (*Server, error) {
-	template, err := pgconn.ParseConfig("host=/ user=- passfile=/dev/null sslmode=disable require_auth=scram-sha-256,md5,password")
+	route, advice := "host=/ sslmode=disable", socketAdvice
+	if socketDir == "" && loopback != "" {
+		// TLS adds nothing on loopback, but a hostssl line may be the only one that matches.
+		route, advice = fmt.Sprintf("host=%s port=%d sslmode=prefer", loopback, port), loopbackAdvice
+	}
+	template, err := pgconn.ParseConfig(route + " user=- passfile=/dev/null require_auth=" + passwordMethods)
 	if err != nil {
 		return nil, err
 	}
@@ -51,23 +74,61 @@ func LocalServer(socketDir, loopback string, port int) (*Server, error) {
 		}
 		return socket, err
 	}
-	return &Server{template: template, local: true}, nil
+	return &Server{template: template, local: true, hbaAdvice: advice}, nil
 }
 
 // ServerAt is the cluster and login that a connection string and the PG* variables name, by libpq's rules.
 func ServerAt(dsn string) (*Server, Login, error) {
-	template, err := pgconn.ParseConfig(dsn)
+	template, err := parseDSN(dsn)
 	if err != nil {
 		return nil, Login{}, err
 	}
-	login := Login{Database: template.Database, Role: template.User, Password: template.Password}
-	if login.Database == "" {
-		login.Database = login.Role
-	}
-	return &Server{template: template}, login, nil
+	return &Server{template: template}, Login{Database: cmp.Or(template.Database, template.User), Role: template.User, Password: template.Password}, nil
 }
 
-func (s *Server) connect(login Login, application string) (*pgconn.PgConn, error) {
+// SharedServerAt is like ServerAt, for callers who bring their own logins. Postgres must check their passwords,
+// and those leave this machine without TLS only if the string says sslmode=disable.
+func SharedServerAt(dsn string) (server *Server, database string, err error) {
+	server, login, err := ServerAt(dsn)
+	if err != nil {
+		return nil, "", err
+	}
+	template := server.template
+	server.hbaAdvice, template.Password, template.RequireAuth = sharedAdvice, "", cmp.Or(template.RequireAuth, passwordMethods)
+	for method := range strings.SplitSeq(template.RequireAuth, ",") {
+		if !slices.Contains(strings.Split(passwordMethods, ","), strings.TrimSpace(method)) {
+			return nil, "", fmt.Errorf("require_auth may list only %s, so that each caller's password is checked", passwordMethods)
+		}
+	}
+	if routes := routesOf(template); slices.ContainsFunc(routes, usesTLS) {
+		setRoutes(template, slices.DeleteFunc(routes, func(route *pgconn.FallbackConfig) bool {
+			return !usesTLS(route) && !isSocket(route.Host) && !IsLoopback(route.Host)
+		}))
+	}
+	return server, login.Database, nil
+}
+
+// IsLoopback reports whether a host name or address can only mean this machine.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+// Ping reports whether Postgres accepts connections. Like pg_isready it needs no login, and it sends no password.
+func (s *Server) Ping(ctx context.Context) error {
+	config := s.template.Copy()
+	config.RequireAuth, config.ChannelBinding = "none", "disable"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err == nil {
+		return conn.Close(ctx)
+	}
+	if reported, ok := errors.AsType[*pgconn.PgError](err); ok && reported.Code != cannotConnectNow || wrongMethod(err) {
+		return nil
+	}
+	return s.loginError(Login{}, err)
+}
+
+func (s *Server) connect(ctx context.Context, login Login, application string) (*pgconn.PgConn, error) {
 	// A NUL would end its field of the startup packet and begin another. Postgres would cut a longer name,
 	// giving one role many spellings.
 	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > sqltext.MaxNameSize {
@@ -77,59 +138,55 @@ func (s *Server) connect(login Login, application string) (*pgconn.PgConn, error
 	config.Database, config.User, config.Password = login.Database, login.Role, login.Password
 	config.RuntimeParams["application_name"] = application
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	config.RuntimeParams["client_connection_check_interval"] = "1s"
-	conn, err := connectWithEitherSpelling(config)
+	withInterval := !s.refusesCheckInterval.Load()
+	if withInterval {
+		config.RuntimeParams[checkInterval] = checkIntervalValue
+	}
+	conn, err := connectWithEitherSpelling(ctx, config)
 	config.Password = ""
+	if reported, ok := errors.AsType[*pgconn.PgError](err); ok && withInterval && fromPooler(reported) && strings.Contains(reported.Message, checkInterval) {
+		s.refusesCheckInterval.Store(true)
+		return s.connect(ctx, login, application)
+	}
 	if err != nil {
 		return nil, s.loginError(login, err)
 	}
-	return conn, conn.SyncConn(context.Background())
+	return conn, nil
 }
 
 // connectWithEitherSpelling makes up for pgconn, which does not prepare a password for SCRAM as Postgres does.
 // So a password that SASLprep changes goes first in that form, and then as typed, which is what md5 needs.
-func connectWithEitherSpelling(config *pgconn.Config) (*pgconn.PgConn, error) {
+func connectWithEitherSpelling(ctx context.Context, config *pgconn.Config) (*pgconn.PgConn, error) {
 	typed := config.Password
 	if prepared, err := stringprep.SASLprep.Prepare(typed); err == nil && prepared != typed {
 		config.Password = prepared
-		conn, err := pgconn.ConnectConfig(context.Background(), config)
-		if reported, ok := errors.AsType[*pgconn.PgError](err); !ok || reported.Code != "28P01" {
+		conn, err := pgconn.ConnectConfig(ctx, config)
+		if reported, ok := errors.AsType[*pgconn.PgError](err); !ok || reported.Code != "28P01" && !poolerRefusedLogin(reported) {
 			return conn, err
 		}
 		config.Password = typed
 	}
-	return pgconn.ConnectConfig(context.Background(), config)
+	return pgconn.ConnectConfig(ctx, config)
 }
 
 func (s *Server) loginError(login Login, err error) error {
 	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
 		matchedWrongLine := reported.Routine == "auth_failed" || reported.Routine == "ClientAuthentication"
-		if s.local && reported.Code == "28000" && matchedWrongLine {
-			reported.Hint = hbaAdvice
+		if s.shared() && reported.Code == "28000" && matchedWrongLine {
+			reported.Hint = s.hbaAdvice
 		}
 		return &Error{*reported}
 	}
-	// pgconn has no error value for this.
-	if s.local && strings.Contains(err.Error(), "require_auth check failed") {
-		return refusal(fmt.Sprintf("login refused: Postgres would admit role %q without checking its password\nHINT: %s",
-			login.Role, hbaAdvice))
+	switch {
+	case s.shared() && wrongMethod(err) && s.template.RequireAuth == passwordMethods:
+		return refusal(fmt.Sprintf("login refused: Postgres would admit role %q without checking its password\nHINT: %s", login.Role, s.hbaAdvice))
+	case s.shared() && !s.local && strings.Contains(err.Error(), "server refused TLS") && !slices.ContainsFunc(routesOf(s.template), isPlain):
+		return errors.New("cannot connect to Postgres: it offers no TLS\nHINT: If passwords may cross this network as they are, add sslmode=disable to --dsn.")
 	}
 	return fmt.Errorf("cannot connect to Postgres: %w", errors.Unwrap(err))
 }
 
-// terminate ends a backend that ignored its cancel. Its socket is still open, so the pid is still its own.
-func (s *Server) terminate(ctx context.Context, pid uint32) error {
-	if s.local {
-		process, err := os.FindProcess(int(pid))
-		if err != nil {
-			return err
-		}
-		return errors.Join(process.Signal(syscall.SIGTERM), process.Release())
-	}
-	conn, err := pgconn.ConnectConfig(ctx, s.template)
-	if err != nil {
-		return err
-	}
-	_, err = conn.Exec(ctx, fmt.Sprintf("SELECT pg_catalog.pg_terminate_backend(%d)", pid)).ReadAll()
-	return errors.Join(err, conn.Close(ctx))
-}
+func isPlain(route *pgconn.FallbackConfig) bool { return !usesTLS(route) }
+
+// wrongMethod goes by the text, since pgconn has no error value for this.
+func wrongMethod(err error) bool { return strings.Contains(err.Error(), "require_auth check failed") }

@@ -112,9 +112,9 @@ func (l *Loan) Commit() error {
 	if l.transaction = unsettled; l.reusable() {
 		l.control(resetSQL)
 		l.queue(&pgproto3.Flush{})
-	} else {
+	} else if l.queue(&pgproto3.Flush{}); !l.pooled {
 		// The backend then exits while the reply is written, and is out of the way of the next login.
-		l.queue(&pgproto3.Flush{})
+		// A pooler would hang up at once, and drop the answer.
 		l.queue(&pgproto3.Terminate{})
 	}
 

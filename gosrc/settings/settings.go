@@ -30,10 +30,11 @@ type Listener struct {
 	Enabled        bool     `name:"enabled" default:"on"`
 	Host           string   `name:"host" default:"127.0.0.1"`
 	Port           int      `name:"port" default:"8765"`
-	TLSCert        string   `name:"tls_cert"`
-	TLSKey         string   `name:"tls_key"`
-	Database       string   `name:"database" default:"postgres"`
-	AllowedOrigins []string `name:"allowed_origins"`
+	TLSCert        string   `name:"tls_cert" help:"PEM file with the TLS certificate chain"`
+	TLSKey         string   `name:"tls_key" help:"PEM file with the TLS private key"`
+	Database       string   `name:"database" default:"postgres" help:"databases to serve, if not just that of --dsn; the first answers at /mcp"`
+	AllowedOrigins []string `name:"allowed_origins" help:"web origins to accept beside loopback"`
+	ConnectVia     string   `name:"connect_via" default:"auto"`
 }
 
 // Postgres are the cluster's own settings, which say how to connect back to it.

@@ -10,6 +10,7 @@ import (
 
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/settings"
 )
 
 const (
@@ -29,6 +30,15 @@ type Site struct {
 	// Databases are those served; /mcp is the first.
 	Databases []string
 	Origins   Origins
+	// FromFlags makes refusals name the program's flags in place of the server's settings.
+	FromFlags bool
+}
+
+func (s *Site) word(refusal string) string {
+	if s.FromFlags {
+		return settings.AsFlags(refusal)
+	}
+	return refusal
 }
 
 // HTTP serves streamable HTTP and the probes. Configure it before its first request.
@@ -55,7 +65,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := site.Origins.check(r); err != nil {
-		refuse(w, http.StatusForbidden, err.Error())
+		refuse(w, http.StatusForbidden, site.word(err.Error()))
 		return
 	}
 	allowBrowser(w, r)
@@ -66,7 +76,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/ready":
 		probe(w, r, h.ready())
 	case !found:
-		refuse(w, http.StatusNotFound, "not found: the endpoint is at /mcp, and at /mcp/<name> for each database in edb.endpoints_mcp_database")
+		refuse(w, http.StatusNotFound, site.word("not found: the endpoint is at /mcp, and at /mcp/<name> for each database in edb.endpoints_mcp_database"))
 	case r.Method == http.MethodPost:
 		h.post(w, r, database)
 	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":

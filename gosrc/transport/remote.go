@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
 )
 
 // errNoAnswer means that a message was sent and its answer was lost.
@@ -49,7 +50,7 @@ func NewRemote(address, caFile, role, password string) (*Remote, error) {
 		return nil, errors.New("the URL must look like https://host:8765/mcp")
 	case parsed.User != nil:
 		return nil, errors.New("the URL must not hold credentials; set PGUSER and PGPASSWORD")
-	case parsed.Scheme == "http" && !IsLoopback(parsed.Hostname()):
+	case parsed.Scheme == "http" && !pg.IsLoopback(parsed.Hostname()):
 		return nil, fmt.Errorf("refusing to send a password over plain HTTP to %s, which is not loopback; use https", parsed.Hostname())
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()

@@ -13,16 +13,13 @@ import (
 	"mcp_endpoint/gosrc/endpoint"
 )
 
-// softMemoryLimit makes the collector work harder before garbage doubles what the budget for replies allows.
-const softMemoryLimit = 192 << 20
-
 // McpEndpointMain serves until it is told to stop. Standard input and output are the socket to the supervisor.
 //
 //export McpEndpointMain
 func McpEndpointMain() C.int {
 	// The postmaster's PG* and proxy variables were not meant for logins or downloads made on behalf of others.
 	os.Clearenv()
-	debug.SetMemoryLimit(softMemoryLimit)
+	debug.SetMemoryLimit(endpoint.SoftMemoryLimit)
 	// A reload may signal every process of the cluster. Settings come from the supervisor.
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGHUP)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)

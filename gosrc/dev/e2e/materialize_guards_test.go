@@ -115,7 +115,4 @@ func TestMaterializeFetchesOnlyAllowedURLs(t *testing.T) {
 	assert.Zero(t, strays.Load())
 	assert.Contains(t, site.Log(), "INSERT INTO aidb.materialized_origins")
 	assert.NotContains(t, site.Log(), "hush")
-
-	require.NoError(t, site.Configure(endpointSettings([]string{"import_urls", site.Dir})))
-	site.await("SELECT state = 'idle' AND reason LIKE '%import_urls: entry 1%' FROM aidb.endpoint_status")
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"sync/atomic"
 	"testing"
 
@@ -69,6 +70,56 @@ func TestCertificateRotatesUnderACall(t *testing.T) {
 	require.NoError(t, os.Remove(old.certFile))
 	rotated := db.serveTLS("same-files")
 	assert.Equal(t, `[{"x":1}]`, rotated.as("reader").sql("SELECT 1 AS x"))
+	assert.Equal(t, heldResult, finish())
+}
+
+func TestHalfRotatedCertificateKeepsTheOldPair(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	db.agent("reader")
+	secure := db.serveTLS("old")
+	finish, keyFile := db.hold(secure.as("reader")), db.value("SHOW "+setting+"tls_key")
+	newCert, newKey, err := db.WriteCertificate("new")
+	require.NoError(t, err)
+	pem, err := os.ReadFile(newCert)
+	require.NoError(t, err)
+	secure.config.RootCAs.AppendCertsFromPEM(pem)
+
+	for _, halfDone := range [][]byte{nil, pem[:100], pem} {
+		require.NoError(t, os.WriteFile(secure.certFile, halfDone, 0o600))
+		db.reloadAndAwait("WARNING: .*tls_key.*stays")
+		assert.Equal(t, "old", secure.certificateName())
+	}
+	require.NoError(t, os.Rename(newKey, keyFile))
+	require.NoError(t, db.Configure(nil))
+	eventually(t, "the new pair is served", func() bool { return secure.certificateName() == "new" })
+	assert.Equal(t, heldResult, finish())
+
+	require.NoError(t, os.Remove(keyFile))
+	db.reloadAndAwait("WARNING: .*idle.*tls_key")
+	assert.True(t, sandbox.PortIsFree(db.EndpointPort))
+}
+
+func (c *cluster) reloadAndAwait(logLine string) {
+	c.t.Helper()
+	logged, wanted := len(c.Log()), regexp.MustCompile(logLine)
+	require.NoError(c.t, c.Configure(nil))
+	eventually(c.t, "the log has "+logLine, func() bool { return wanted.MatchString(c.Log()[logged:]) })
+}
+
+func TestBadEntriesOfListsAreLeftOut(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	finish := db.hold(reader)
+	db.set("toolsets", "query, shema", "allowed_origins", "example.com, https://app.example.com", "import_urls", "localhost/data")
+	for _, named := range []string{"toolsets.*shema", "allowed_origins.*example.com", "import_urls: entry 1"} {
+		db.reloadAndAwait("WARNING: .*" + setting + named)
+	}
+	listed := reader.with("Origin", "https://app.example.com").toolNames()
+	assert.Contains(t, listed, "query")
+	assert.NotContains(t, listed, "get_schema")
+	assert.Equal(t, http.StatusForbidden, reader.with("Origin", "https://example.com").post(initializeMessage).status)
 	assert.Equal(t, heldResult, finish())
 }
 

@@ -49,6 +49,14 @@ func (s *secured) as(role string) *agent {
 	return caller
 }
 
+// certificateName is that of the certificate which a new connection gets.
+func (s *secured) certificateName() string {
+	socket, err := tls.Dial("tcp", s.address, s.config)
+	require.NoError(s.t, err)
+	defer socket.Close()
+	return socket.ConnectionState().PeerCertificates[0].Subject.CommonName
+}
+
 func TestTLSVersionsAndProtocols(t *testing.T) {
 	t.Parallel()
 	secure := start(t).serveTLS("first")
@@ -80,13 +88,12 @@ func TestBadSettingsIdleTheEndpointUntilCorrected(t *testing.T) {
 	require.NoError(t, err)
 	defer taken.Close()
 	_, takenPort, _ := net.SplitHostPort(taken.Addr().String())
-	good := []string{"tls_cert", "", "tls_key", "", "host", "127.0.0.1", "port", fmt.Sprint(db.EndpointPort),
-		"toolsets", "query", "database", "postgres", "allowed_origins", ""}
+	good := []string{"tls_cert", "", "tls_key", "", "host", "127.0.0.1", "port", fmt.Sprint(db.EndpointPort), "database", "postgres"}
 
 	for _, bad := range [][]string{
 		{"tls_key", "", "tls_cert", cert}, {"tls_cert", "", "tls_key", key}, {"tls_key", otherKey, "tls_cert", cert},
 		{"tls_key", db.Dir, "tls_cert", cert}, {"host", "0.0.0.0"}, {"host", ""}, {"port", takenPort},
-		{"toolsets", "query, shema"}, {"database", ""}, {"allowed_origins", "example.com"},
+		{"database", ""},
 	} {
 		db.set(good...)
 		assert.Equal(t, `[{"x":1}]`, reader.sql("SELECT 1 AS x"))

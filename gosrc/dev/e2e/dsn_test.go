@@ -1,0 +1,132 @@
+package e2e
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"math/big"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/dev/sandbox"
+)
+
+// servePostgresTLS makes Postgres itself offer TLS.
+func (c *cluster) servePostgresTLS() (certFile, keyFile string) {
+	c.t.Helper()
+	certFile, keyFile, err := c.WriteCertificate("postgres")
+	require.NoError(c.t, err)
+	require.NoError(c.t, c.Configure(map[string]string{"ssl": "on", "ssl_cert_file": certFile, "ssl_key_file": keyFile}))
+	c.await("current_setting('ssl')::boolean")
+	return certFile, keyFile
+}
+
+// writeRevocations writes a list, signed by the pair, that revokes its certificate or nothing.
+func writeRevocations(t *testing.T, path, certFile, keyFile string, revoke bool, nextUpdate time.Time) string {
+	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+	require.NoError(t, err)
+	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now().Add(-2 * time.Hour), NextUpdate: nextUpdate}
+	if revoke {
+		list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: pair.Leaf.SerialNumber, RevocationTime: list.ThisUpdate}}
+	}
+	signed, err := x509.CreateRevocationList(rand.Reader, list, pair.Leaf, pair.PrivateKey.(crypto.Signer))
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(t, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: signed}), 0o644))
+	return path
+}
+
+// TestDSNConnectsWhereLibpqDoes gives each string to psql too.
+func TestDSNConnectsWhereLibpqDoes(t *testing.T) {
+	t.Parallel()
+	db, _ := bootPlain(t, sandbox.Options{})
+	certFile, keyFile := db.servePostgresTLS()
+	otherCert, otherKey, err := db.WriteCertificate("other")
+	require.NoError(t, err)
+	later := time.Now().Add(time.Hour)
+	clean := writeRevocations(t, db.Dir+"/clean.crl", certFile, keyFile, false, later)
+	revoked := writeRevocations(t, db.Dir+"/revoked.crl", certFile, keyFile, true, later)
+	expired := writeRevocations(t, db.Dir+"/expired.crl", certFile, keyFile, false, time.Now().Add(-time.Hour))
+	foreign := writeRevocations(t, db.Dir+"/foreign.crl", otherCert, otherKey, false, later)
+	verified := "host=localhost hostaddr=127.0.0.1 sslmode=verify-full sslrootcert=" + certFile
+
+	const sql = "SELECT coalesce(version, 'plain') AS v FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
+	for _, c := range []struct {
+		dsn, env, want string
+		fails          bool
+	}{
+		{dsn: "host=127.0.0.1 gssencmode=disable sslcompression=0 fallback_application_name=x replication=off", want: "TLSv1.3"},
+		{dsn: "host=127.0.0.1 keepalives=1 keepalives_idle=30 keepalives_interval=5 keepalives_count=3 tcp_user_timeout=9000", want: "TLSv1.3"},
+		{dsn: "host=" + db.SocketDir + " keepalives=0 tcp_user_timeout=9000 gssencmode=prefer", want: "plain"},
+		{dsn: "hostaddr=127.0.0.1 sslmode=require", want: "TLSv1.3"},
+		{dsn: "sslmode=require", env: "PGHOSTADDR=127.0.0.1", want: "TLSv1.3"},
+		{dsn: "postgresql:///postgres?hostaddr=127.0.0.1&ssl_max_protocol_version=TLSv1.2", want: "TLSv1.2"},
+		{dsn: "host=a.invalid,b.invalid hostaddr=127.0.0.1,127.0.0.1 sslmode=disable", want: "plain"},
+		{dsn: verified + " sslcrl=" + clean, want: "TLSv1.3"},
+		{dsn: verified + " host=db.invalid", want: "db.invalid", fails: true},
+		{dsn: verified + " sslcrl=" + revoked, want: "revoked", fails: true},
+		{dsn: verified + " sslmode=verify-ca", env: "PGSSLCRL=" + revoked, want: "revoked", fails: true},
+		{dsn: verified + " sslcrl=" + expired, want: "no current revocation list", fails: true},
+		{dsn: verified + " sslcrl=" + foreign, want: "no current revocation list", fails: true},
+	} {
+		env := []string{fmt.Sprint("PGPORT=", db.Port), "PGUSER=writer", "PGPASSWORD=sesame", "PGDATABASE=postgres", "PGHOST=" + db.SocketDir}
+		if c.env != "" {
+			env = append(env, c.env)
+		}
+		psql := db.Command("psql", "-XAtc", sql, c.dsn)
+		psql.Env = append(psql.Env, env...)
+		code, output := finish(t, psql)
+		assert.Equal(t, c.fails, code != 0, "psql %s: %s", c.dsn, output)
+
+		client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil)
+		session, err := client.Connect(t.Context(), &sdk.CommandTransport{Command: program(t, env, "stdio", "--dsn", c.dsn)}, nil)
+		require.NoError(t, err, c.dsn)
+		answer, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "execute_sql", Arguments: args{"sql": sql}})
+		require.NoError(t, err)
+		assert.Equal(t, c.fails, answer.IsError, c.dsn)
+		assert.Contains(t, answer.Content[0].(*sdk.TextContent).Text, c.want, c.dsn)
+		require.NoError(t, session.Close())
+	}
+}
+
+func TestConnectVia(t *testing.T) {
+	t.Parallel()
+	const overTCP = "SELECT inet_client_addr() IS NOT NULL AS tcp"
+	db := start(t)
+	reader := db.agent("reader")
+	answers := func(want string) {
+		t.Helper()
+		assert.EventuallyWithT(t, func(t *assert.CollectT) {
+			assert.Contains(t, (<-reader.begin(db.t.Context(), "execute_sql", args{"sql": overTCP})).text, want)
+		}, patience, 100*time.Millisecond)
+	}
+	db.set("login_failures_per_minute", "0")
+	require.NoError(t, db.SetHBA("local all postgres trust\nlocal all all peer\nhost all all 127.0.0.1/32 scram-sha-256"))
+	answers(setting + "connect_via = 'tcp'")
+	db.set("connect_via", "tcp")
+	answers(`[{"tcp":true}]`)
+
+	require.NoError(t, db.SetHBA("local all postgres trust\nhost all all 127.0.0.1/32 trust"))
+	answers("without checking its password\nHINT: For password logins add `host all")
+	db.servePostgresTLS()
+	require.NoError(t, db.SetHBA("local all postgres trust\nlocal all all scram-sha-256\nhostssl all all 127.0.0.1/32 scram-sha-256"))
+	answers(`[{"tcp":true}]`)
+
+	db.set("connect_via", "socket")
+	answers(`[{"tcp":false}]`)
+	require.NoError(t, os.Remove(fmt.Sprintf("%s/.s.PGSQL.%d", db.SocketDir, db.Port)))
+	answers("cannot connect to Postgres")
+
+	deaf := boot(t, sandbox.Options{Settings: map[string]string{"listen_addresses": "", setting + "connect_via": "tcp"}})
+	deaf.admin("CREATE EXTENSION mcp_endpoint")
+	deaf.await("SELECT state = 'idle' AND reason LIKE '%connect_via%listen_addresses%' FROM aidb.endpoint_status")
+}

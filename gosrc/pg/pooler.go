@@ -1,0 +1,85 @@
+package pg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// A server that is named by a connection string may be a pooler, such as PgBouncer, in any pool mode.
+//
+// A pooler takes its backend back at a ReadyForQuery outside a block, so it is never asked for one. The backend then
+// serves this call alone, and the pooler closes it when we hang up. Nothing that the call has set reaches another client.
+// No cancel request goes to a pooler either: PgBouncer 1.18 can crash on one that races with a hang-up.
+
+const (
+	// checkInterval makes a backend notice, also in mid-statement, that its client has gone.
+	checkInterval, checkIntervalValue = "client_connection_check_interval", "1s"
+
+	// A pid alone could name another backend by the time it is used, or one on another host.
+	identifySQL = `SELECT pid, pg_catalog.extract('epoch', backend_start), SESSION_USER
+		FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())`
+	terminateSQL = `SET ROLE NONE; SELECT pg_catalog.pg_terminate_backend(pid, 2000) FROM pg_catalog.pg_stat_get_activity(%d)
+		WHERE pg_catalog.extract('epoch', backend_start) OPERATOR(pg_catalog.=) %s`
+)
+
+// identity is how to find and end a backend on another machine.
+type identity struct {
+	login Login
+	// started is the backend's start, in seconds. It is empty until the backend has told it.
+	started string
+	// pooled holds from the login until the backend has shown that no pooler stands before it.
+	pooled bool
+}
+
+// identify asks the backend who it is. A pooler makes up the pid that it gives at the login.
+func (l *Loan) identify() error {
+	var role string
+	l.Begin(ReadOnly)
+	l.control("SET LOCAL ROLE NONE")
+	_, err := l.Each(func(row [][]byte) error {
+		pid, err := strconv.ParseUint(string(row[0]), 10, 32)
+		if _, notNumber := strconv.ParseFloat(string(row[1]), 64); err != nil || notNumber != nil {
+			return errors.New("the server does not say which backend serves this connection")
+		}
+		l.pooled, l.PID, l.started, role = l.PID != uint32(pid), uint32(pid), string(row[1]), string(row[2])
+		return nil
+	}, identifySQL)
+	switch {
+	case err != nil || !l.pooled:
+		return err
+	case l.options.Server.shared() && role != l.login.Role:
+		return refusal(fmt.Sprintf("login refused: the pooler would run the calls of %q as another role\n"+
+			"HINT: Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.", l.login.Role))
+	}
+	l.Taint()
+	l.control("SET " + checkInterval + " = '" + checkIntervalValue + "'")
+	l.control("COMMIT")
+	l.transaction = none
+	return nil
+}
+
+// terminateByLogin ends a backend on another machine, from a second login of its role, and waits until it has gone.
+func (b *backend) terminateByLogin(ctx context.Context) error {
+	if b.started == "" {
+		return nil
+	}
+	conn, err := b.options.Server.connect(ctx, b.login, b.application)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, fmt.Sprintf(terminateSQL, b.PID, b.started)).ReadAll()
+	return errors.Join(err, conn.Close(ctx))
+}
+
+// fromPooler reports whether a pooler made the error up. Postgres always sends the severity untranslated too.
+func fromPooler(reported *pgconn.PgError) bool { return reported.SeverityUnlocalized == "" }
+
+// poolerRefusedLogin goes by the text, since PgBouncer gives all its errors one code.
+func poolerRefusedLogin(reported *pgconn.PgError) bool {
+	return fromPooler(reported) && (strings.Contains(reported.Message, "authentication failed") || strings.Contains(reported.Message, "no such user"))
+}
