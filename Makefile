@@ -4,7 +4,7 @@ export PG_CONFIG
 
 SOURCE := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 C_FILES := $(wildcard $(SOURCE)/extension/*.c)
-SQL_FILES := $(sort $(wildcard $(SOURCE)/extension/sql/*.sql))
+SQL_FILES := $(sort $(filter-out %.standalone.sql,$(wildcard $(SOURCE)/extension/sql/*.sql)))
 EXTVERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' $(SOURCE)/gosrc/version/version.go)
 CREATE_SCRIPT = mcp_endpoint--$(EXTVERSION).sql
 UPDATE_SCRIPTS = $(patsubst %.sql,mcp_endpoint--%--$(EXTVERSION).sql,$(notdir $(wildcard $(SOURCE)/extension/updates/[0-9]*.sql)))
@@ -64,7 +64,7 @@ $(GO_LIBRARY): $(GO_SOURCES)
 	CGO_ENABLED=1 $(GO_BUILD) -buildmode=c-shared ./gosrc/cmd/libendpoint
 	@touch $@
 
-$(GO_PROGRAM): $(GO_SOURCES)
+$(GO_PROGRAM): $(GO_SOURCES) $(wildcard $(SOURCE)/extension/sql/* $(SOURCE)/extension/updates/*)
 	CGO_ENABLED=0 $(GO_BUILD) ./gosrc/cmd/mcp-endpoint
 	@touch $@
 

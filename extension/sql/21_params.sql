@@ -75,9 +75,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.bind_statement(statement text, names text[], replacements text[]) RETURNS text
-LANGUAGE c STABLE STRICT SET standard_conforming_strings = on
-AS 'MODULE_PATHNAME', 'mcp_bind_statement';
+-- The files 19_bind.* define this one.
 COMMENT ON FUNCTION aidb.bind_statement IS
     'Replaces ${name} placeholders and checks that one valid statement results, without running it';
 

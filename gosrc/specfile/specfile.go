@@ -1,20 +1,37 @@
-// Package specfile reads semantic models and metrics from YAML or JSON, remembering the line of everything in them.
+// Package specfile reads tools, notes, models and metrics from YAML or JSON, remembering the line of everything in them,
+// and writes them as YAML.
 package specfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Spec is one model or metric.
+// Kind is what a spec defines. A file lists the specs of a kind under its plural.
+type Kind string
+
+// The kinds of spec.
+const (
+	Tool   Kind = "tool"
+	Note   Kind = "note"
+	Model  Kind = "model"
+	Metric Kind = "metric"
+)
+
+// Kinds has every kind, each after those that it may build on.
+var Kinds = []Kind{Tool, Note, Model, Metric}
+
+// Spec is one definition.
 type Spec struct {
-	IsMetric bool
+	Kind Kind
 	// JSON is what the extension's definition functions take.
 	JSON string
 	file string
@@ -39,8 +56,8 @@ func Read(file string, content []byte) (specs []Spec, err error) {
 			return nil, err
 		}
 	}
-	if len(r.specs) == 0 {
-		return nil, fmt.Errorf("%s:1: the file holds no models and no metrics", file)
+	if !r.hasList {
+		return nil, fmt.Errorf("%s:1: the file holds no models, metrics, tools or notes", file)
 	}
 	return r.specs, nil
 }
@@ -48,6 +65,8 @@ func Read(file string, content []byte) (specs []Spec, err error) {
 type reader struct {
 	file  string
 	specs []Spec
+	// hasList tells a file that says "models: []" from one that is blank by accident.
+	hasList bool
 	// values counts what has been converted, since aliases can make a small file expand without end.
 	values int
 }
@@ -58,20 +77,24 @@ func (r *reader) fault(at *yaml.Node, format string, args ...any) error {
 
 func (r *reader) document(root *yaml.Node, isTop bool) error {
 	if root = resolved(root); root.Kind != yaml.MappingNode {
-		return r.list(root, false)
+		return r.list(root, Model)
 	}
 	entries, err := r.entries(root)
 	if err != nil {
 		return err
 	}
+	// Beside the key "semantic", the rest of the file may be some other program's.
+	shared := isTop && member(root, "semantic") != nil
 	for _, entry := range entries {
-		switch name := entry.key.Value; {
+		name, value := entry.key.Value, resolved(entry.value)
+		switch kind := slices.IndexFunc(Kinds, func(kind Kind) bool { return name == kind.plural() }); {
 		case name == "semantic" && isTop:
-			err = r.document(entry.value, false)
-		case name == "models" || name == "metrics":
-			err = r.list(resolved(entry.value), name == "metrics")
-		case !isTop || member(root, "semantic") == nil: // Beside that key, the rest of the file is some other program's.
-			err = r.fault(entry.key, "unknown key %q; expected models, metrics or semantic", name)
+			err = r.document(value, false)
+		case shared && (name == Tool.plural() || name == Note.plural()) && !looksOurs(value):
+		case kind >= 0:
+			err = r.list(value, Kinds[kind])
+		case !shared:
+			err = r.fault(entry.key, "unknown key %q; expected tools, notes, models, metrics or semantic", name)
 		}
 		if err != nil {
 			return err
@@ -80,16 +103,27 @@ func (r *reader) document(root *yaml.Node, isTop bool) error {
 	return nil
 }
 
-func (r *reader) list(list *yaml.Node, ofMetrics bool) error {
+func (k Kind) plural() string { return string(k) + "s" }
+
+// looksOurs reports whether a list has an item with a key that our tools or notes need.
+func looksOurs(list *yaml.Node) bool {
+	return list.Kind == yaml.SequenceNode && slices.ContainsFunc(list.Content, func(item *yaml.Node) bool {
+		item = resolved(item)
+		return cmp.Or(member(item, "sql_statement"), member(item, "function"), member(item, "relation")) != nil
+	})
+}
+
+func (r *reader) list(list *yaml.Node, kind Kind) error {
 	if list.Kind != yaml.SequenceNode && list.ShortTag() != "!!null" {
 		return r.fault(list, "expected a list")
 	}
+	r.hasList = r.hasList || list.Kind == yaml.SequenceNode
 	for _, item := range list.Content {
 		text, err := r.appendJSON(nil, item, 0)
 		if err != nil {
 			return err
 		}
-		r.specs = append(r.specs, Spec{IsMetric: ofMetrics, JSON: string(text), file: r.file, node: item})
+		r.specs = append(r.specs, Spec{Kind: kind, JSON: string(text), file: r.file, node: item})
 	}
 	return nil
 }

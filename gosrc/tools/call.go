@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"fmt"
 
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/memory"
@@ -32,33 +31,10 @@ type Call struct {
 	Out  *memory.Text
 	Rows int64
 
-	hasExtension *bool
+	installation *Installation
 }
 
 // QueryKey is the caller's key for a query id.
 func (c *Call) QueryKey(id string) QueryKey {
 	return QueryKey{Database: c.Database, Role: c.Role, ID: id}
-}
-
-// HasExtension reports whether mcp_endpoint is installed in the database. Ask before touching schema aidb:
-// without the extension, any role that may create a schema could have made one of that name, full of traps.
-func (c *Call) HasExtension() (bool, error) {
-	if c.hasExtension == nil {
-		found, err := c.Conn.Exec("SELECT FROM pg_catalog.pg_extension WHERE extname OPERATOR(pg_catalog.=) 'mcp_endpoint'")
-		if err != nil {
-			return false, err
-		}
-		c.hasExtension = new(found > 0)
-	}
-	return *c.hasExtension, nil
-}
-
-// RequireExtension fails, naming the database, unless mcp_endpoint is installed in it.
-func (c *Call) RequireExtension(consequence string) error {
-	installed, err := c.HasExtension()
-	if err != nil || installed {
-		return err
-	}
-	return fmt.Errorf("%s: database %q lacks the extension\nHINT: A superuser can run CREATE EXTENSION mcp_endpoint there.",
-		consequence, c.Database)
 }

@@ -1,135 +1,142 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/specfile"
 	"mcp_endpoint/gosrc/tools"
 )
 
+// specsByKind is what the files define.
+type specsByKind map[specfile.Kind][]specfile.Spec
+
 func applyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "apply FILE...",
-		Short: "Load semantic models and metrics from YAML or JSON",
-		Long:  "Create or replace the semantic models and metrics in the files, all in one transaction.\nThe login must be a member of aidb_admins.",
+		Short: "Load tools, notes, models and metrics from YAML or JSON",
+		Long:  "Create or replace the tools, notes, models and metrics in the files, all in one transaction.\nThe login must be a member of aidb_admins.",
 		Args:  cobra.MinimumNArgs(1),
 	}
 	dsn := addDSNFlag(command)
+	dryRun := command.Flags().Bool("dry-run", false, "check the files and list the changes, but keep none")
+	prune := command.Flags().Bool("prune", false, "also delete every tool, note, model and metric that the files do not define")
 	command.RunE = func(_ *cobra.Command, files []string) error {
-		models, metrics, err := readSpecs(files)
+		specs, err := readSpecs(files)
 		if err != nil {
 			return err
 		}
-		if err := apply(command.Context(), *dsn, models, metrics); err != nil {
+		var changes string
+		err = inTransaction(command.Context(), *dsn, "apply", pg.ReadWrite, !*dryRun, func(call *tools.Call) (err error) {
+			changes, err = apply(call, specs, *prune)
 			return err
+		})
+		switch {
+		case err != nil:
+			return err
+		case *dryRun:
+			fmt.Printf("%swould apply: %s\n", changes, specs)
+		case *prune:
+			fmt.Printf("%sapplied: %s\n", changes, specs)
+		default:
+			fmt.Printf("applied: %s\n", specs)
 		}
-		fmt.Printf("applied: models %d, metrics %d\n", len(models), len(metrics))
 		return nil
 	}
 	return command
 }
 
-func readSpecs(files []string) (models, metrics []specfile.Spec, err error) {
-	type identity struct {
-		isMetric bool
-		name     string
-	}
-	first := map[identity]string{}
+func readSpecs(files []string) (specsByKind, error) {
+	specs := specsByKind{}
 	for _, file := range files {
 		content, err := os.ReadFile(file)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		specs, err := specfile.Read(file, content)
+		read, err := specfile.Read(file, content)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		for _, spec := range specs {
-			id := identity{spec.IsMetric, spec.Name()}
-			if place, twice := first[id]; twice && id.name != "" {
-				return nil, nil, fmt.Errorf("%s: %q is already defined at %s", spec.Locate("name"), id.name, place)
-			}
-			if first[id] = spec.Locate("name"); spec.IsMetric {
-				metrics = append(metrics, spec)
-			} else {
-				models = append(models, spec)
-			}
+		for _, spec := range read {
+			specs[spec.Kind] = append(specs[spec.Kind], spec)
 		}
 	}
-	return models, metrics, nil
+	return specs, nil
 }
 
-func apply(ctx context.Context, dsn string, models, metrics []specfile.Spec) error {
-	server, login, err := pg.ServerAt(dsn)
+func (s specsByKind) String() string {
+	counts := fmt.Sprintf("models %d, metrics %d", len(s[specfile.Model]), len(s[specfile.Metric]))
+	if s.hasToolsOrNotes() {
+		counts += fmt.Sprintf(", tools %d, notes %d", len(s[specfile.Tool]), len(s[specfile.Note]))
+	}
+	return counts
+}
+
+func (s specsByKind) hasToolsOrNotes() bool { return len(s[specfile.Tool])+len(s[specfile.Note]) > 0 }
+
+func (s specsByKind) names(kind specfile.Kind) (names []string) {
+	for _, spec := range s[kind] {
+		names = append(names, spec.Name())
+	}
+	return names
+}
+
+// apply returns a line for each definition that it has changed.
+func apply(call *tools.Call, specs specsByKind, prune bool) (changes string, err error) {
+	if err := call.RequireExtension("cannot apply"); err != nil {
+		return "", err
+	}
+	if specs.hasToolsOrNotes() {
+		if err := call.RequireUpdate("applying tools and notes"); err != nil {
+			return "", err
+		}
+	}
+	conn := call.Conn
+	// Another author waits, and agents do not.
+	conn.Queue("LOCK aidb.tool_definitions, aidb.note_definitions, aidb.model_definitions, aidb.metric_definitions IN SHARE ROW EXCLUSIVE MODE")
+	before, err := storedDefinitions(conn)
 	if err != nil {
-		return err
+		return "", err
 	}
-	var pool pg.Pool
-	pool.Configure(pg.Options{Server: server, MaxConnections: 1})
-	loan, err := pool.Acquire(ctx, login, "mcp-endpoint apply", memory.NewBudget(0).Lease(), func() error { return nil })
-	if err != nil {
-		return err
+	// Pruning comes first, so that nothing can build on what it deletes. Only Postgres can tell
+	// which tool or note a spec means, and nothing builds on those, so they are all made anew.
+	if prune {
+		conn.Queue("DELETE FROM aidb.tool_definitions")
+		conn.Queue("DELETE FROM aidb.note_definitions")
+		conn.Queue("SELECT aidb.delete_metric(name) FROM aidb.metric_definitions WHERE name <> ALL ($1)", specs.names(specfile.Metric))
+		if _, err := conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.model_definitions WHERE name <> ALL ($1)", specs.names(specfile.Model)); err != nil {
+			return "", err
+		}
 	}
-	defer loan.Release()
-
-	loan.Begin(pg.ReadWrite)
-	conn := &loan.Conn
-	if err := (&tools.Call{Conn: conn, Database: login.Database}).RequireExtension("cannot apply"); err != nil {
-		return err
+	if err := defineAll(conn, specs); err != nil {
+		return "", err
 	}
-	if err := defineModels(conn, models); err != nil {
-		return err
-	}
-	if _, err := define(conn, "SELECT aidb.create_metric($1)", metrics); err != nil {
-		return err
-	}
-	return loan.Commit()
+	after, err := storedDefinitions(conn)
+	return describeChanges(before, after), err
 }
 
-func defineModels(conn *pg.Conn, models []specfile.Spec) error {
-	const create = "SELECT aidb.create_semantic_model($1)"
-	failed, faults := define(conn, create, models)
-	if faults == nil {
-		return nil
+func describeChanges(before, after []definition) string {
+	var lines strings.Builder
+	left := map[identity]definition{}
+	for _, old := range before {
+		left[old.identity] = old
 	}
-	// When both ends of a relationship change, each fits only the other's new form, so the old ones must go first.
-	for _, model := range failed {
-		if _, err := conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.compiled_models WHERE name = $1", model.Name()); err != nil {
-			return faults
+	for _, now := range after {
+		if old, existed := left[now.identity]; !existed {
+			fmt.Fprintln(&lines, "create", now.identity)
+		} else if old.JSON != now.JSON || old.Compiled != now.Compiled {
+			fmt.Fprintln(&lines, "change", now.identity)
+		}
+		delete(left, now.identity)
+	}
+	for _, old := range before {
+		if _, gone := left[old.identity]; gone {
+			fmt.Fprintln(&lines, "delete", old.identity)
 		}
 	}
-	if _, err := define(conn, create, failed); err != nil {
-		return faults
-	}
-	return nil
-}
-
-// define goes round again with the specs that failed, since one may build on another that comes later.
-// It reports every distinct fault, as the first may be only the effect of another.
-func define(conn *pg.Conn, statement string, specs []specfile.Spec) (failed []specfile.Spec, _ error) {
-	var faults []error
-	seen := map[string]bool{}
-	for _, spec := range specs {
-		err := conn.Try(func() error {
-			_, err := conn.Exec(statement, spec.JSON)
-			return err
-		})
-		if err == nil {
-			continue
-		}
-		if failed = append(failed, spec); !seen[err.Error()] {
-			seen[err.Error()], faults = true, append(faults, fmt.Errorf("%s: %w", spec.Locate(err.Error()), err))
-		}
-	}
-	if len(failed) > 0 && len(failed) < len(specs) {
-		return define(conn, statement, failed)
-	}
-	return failed, errors.Join(faults...)
+	return lines.String()
 }

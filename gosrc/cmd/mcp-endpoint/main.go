@@ -1,4 +1,4 @@
-// Command mcp-endpoint serves beside a database, connects clients that speak only stdio, loads semantic models, and checks an endpoint.
+// Command mcp-endpoint serves MCP beside a database or on stdio, installs schema aidb, moves definitions in and out, and checks an endpoint.
 package main
 
 import (
@@ -35,7 +35,7 @@ func run() int {
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	status := exitUsage
-	for _, command := range []*cobra.Command{serveCommand(), stdioCommand(), applyCommand(), checkCommand()} {
+	for _, command := range []*cobra.Command{serveCommand(), stdioCommand(), installCommand(), applyCommand(), exportCommand(), checkCommand()} {
 		work := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
 			status = exitFailure

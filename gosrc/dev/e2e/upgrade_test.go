@@ -17,8 +17,10 @@ import (
 var upgradeFrom = flag.String("upgrade-from", "", "the pg_config of an older version for TestPgUpgrade to start from")
 
 // furnish defines one of everything that users can store.
-func (c *cluster) furnish() {
-	c.admin(`CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE sales (id int PRIMARY KEY, amount int); CREATE TABLE dropped (id int PRIMARY KEY);
+func (c *cluster) furnish() { c.furnishAs("postgres") }
+
+func (c *cluster) furnishAs(author string) {
+	c.admin(`SET ROLE ` + author + `; CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TABLE sales (id int PRIMARY KEY, amount int); CREATE TABLE dropped (id int PRIMARY KEY);
 		INSERT INTO sales VALUES (1, 10), (2, 30); CREATE FUNCTION twice(n int) RETURNS int IMMUTABLE RETURN 2 * n;
 		SELECT aidb.create_sql_tool('feel', 'd', 'SELECT ${m} AS m', aidb.tool_params(aidb.tool_param('m', 'mood', 'd'))),
 			aidb.create_function_tool('twice(int)'), aidb.annotate_table('sales', 'In cents.'), aidb.annotate_table('dropped', 'Gone.'),

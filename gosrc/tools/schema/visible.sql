@@ -60,7 +60,7 @@ relation AS NOT MATERIALIZED (
                WHEN reltuples >= 0 AND relkind <> 'v' THEN reltuples::bigint
            END AS estimated_rows,
            has_table_privilege(class.oid, 'SELECT, INSERT, UPDATE, REFERENCES') AS whole,
-           NOT relispartition AND nspname !~ '^pg_' AND nspname <> 'information_schema' AND class.oid NOT IN (
+           NOT relispartition AND nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'aidb') AND class.oid NOT IN (
                SELECT objid FROM pg_depend
                WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass AND deptype = 'e'
            ) AS listed

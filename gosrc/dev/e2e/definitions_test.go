@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/dev/sandbox"
+)
+
+// startAuthoring returns a cluster with the demo's shop, and a role author who may define things on it.
+func startAuthoring(t testing.TB) *cluster {
+	db := start(t, "database", "postgres, restored")
+	db.admin(readSource(t, "gosrc/dev/demo/shop.sql"))
+	db.admin("CREATE ROLE author LOGIN PASSWORD 'sesame' IN ROLE aidb_admins, pg_read_all_data")
+	return db
+}
+
+// save writes a file where runs finds it, and returns its name.
+func (c *cluster) save(name, content string) string {
+	require.NoError(c.t, os.WriteFile(filepath.Join(c.Dir, name), []byte(content), 0o600))
+	return name
+}
+
+func TestExportAndApplyGoRound(t *testing.T) {
+	t.Parallel()
+	db := startAuthoring(t)
+	empty := db.save("empty.yaml", db.runs("author", 0, "export"))
+	db.admin(readSource(t, "gosrc/dev/demo/tools.sql") + readSource(t, "gosrc/dev/demo/models.sql"))
+	db.furnish()
+	db.admin(`SELECT aidb.delete_semantic_model('dropped'), aidb.annotate_table('shop.orders', E'\t"Größe": 1\r\n # ', '{null_,007}', '{status}'),
+		aidb.create_sql_tool('odd', '', E'\n  SELECT ${a}, ${b}, ${c}, ${d}; -- end ', aidb.tool_params(
+			aidb.tool_param('a', 'numeric', '', default_value => 0.10), aidb.tool_param('b', 'text[]', 'no', default_value => ARRAY['a b', NULL]),
+			aidb.tool_param('c', 'jsonb', '', default_value => '{"k": null}'), aidb.tool_param('d', '"char"', '', false)), read_only => false);
+		ALTER TABLE sales RENAME TO "Sales, net"`)
+	const tools = "SELECT * FROM aidb.tool_definitions ORDER BY name"
+	stored, exported := db.admin(tools), db.runs("author", 0, "export")
+	all := db.save("all.yaml", exported)
+
+	db.admin("SELECT aidb.create_sql_tool('extra', 'd', 'SELECT 1'), aidb.annotate_table('shop.orders', 'Other.'), aidb.delete_metric('doubled')")
+	const changes = "create metric doubled\nchange note shop.orders\ndelete tool extra\n"
+	drifted := db.runs("author", 0, "export")
+	assert.Regexp(t, "^"+changes+"would apply: ", db.runs("author", 0, "apply", "--prune", "--dry-run", all))
+	assert.Equal(t, drifted, db.runs("author", 0, "export"))
+	assert.Regexp(t, "^"+changes+"applied: ", db.runs("author", 0, "apply", "--prune", all))
+	assert.Equal(t, exported, db.runs("author", 0, "export"))
+
+	db.runs("author", 0, "apply", "--prune", empty)
+	assert.Equal(t, "tools: []\nnotes: []\nmodels: []\nmetrics: []\n", db.runs("author", 0, "export"))
+	db.runs("author", 0, "apply", all)
+	assert.Equal(t, exported, db.runs("author", 0, "export"))
+	assert.Equal(t, stored, db.admin(tools))
+}
+
+func TestTheDocsDefinitionsApply(t *testing.T) {
+	t.Parallel()
+	db := startAuthoring(t)
+	db.admin(docExample(t, "docs/writing-tools.md", "CREATE FUNCTION shop.priciest"))
+	db.admin("SELECT aidb.delete_tool('priciest')")
+	file := db.save("shop.yaml", docExample(t, "docs/definitions.md", "sql_statement:"))
+	assert.Contains(t, docExample(t, "docs/definitions.md", "--dry-run"), db.runs("author", 0, "apply", "--dry-run", file))
+	db.runs("author", 0, "apply", file)
+	author := db.as("author", "sesame")
+	assert.Len(t, decode[[]args](t, author.ok("orders_in", nil)), 10)
+	assert.Len(t, decode[[]args](t, author.ok("priciest", args{"category": db.value("SELECT min(category) FROM shop.products"), "count": 1})), 1)
+	assert.Contains(t, author.ok("describe_table", args{"table": "shop.orders"}), "Returned orders")
+}
+
+func TestABadFileChangesNothing(t *testing.T) {
+	t.Parallel()
+	db := startAuthoring(t)
+	db.admin(readSource(t, "gosrc/dev/demo/tools.sql") + readSource(t, "gosrc/dev/demo/models.sql") + "CREATE SEQUENCE runs; GRANT ALL ON runs TO author")
+	before := db.runs("author", 0, "export")
+	good := db.save("good.yaml", "tools: [{name: fine, description: d, sql_statement: SELECT 1}]\nnotes: [{relation: shop.orders, wiki: New.}]")
+	const tool = "tools:\n- description: d\n  name: t\n"
+	const withParam = tool + "  sql_statement: SELECT ${a}\n  params:\n  - name: a\n"
+	for content, want := range map[string]string{
+		"":                             ":1: the file holds no",
+		"tools:":                       ":1: the file holds no",
+		"tools: [7]":                   ":1: spec: must be an object",
+		tool:                           ":2: sql_statement: is required",
+		tool + "  sql: SELECT 1":       ":4: sql: unknown key",
+		tool + "  sql_statement: SELE": ":4: sql_statement: syntax error",
+		tool + "  sql_statement: SELECT 1; SELECT nextval('public.runs')":                ":4: sql_statement: expected exactly one",
+		tool + "  sql_statement: SELECT 1\n  read_only: no":                              ":5: read_only: must be of type boolean",
+		tool + "  sql_statement: SELECT 1\n  params: [{name: a, type: int}]":             `:5: params: parameter "a" is not used`,
+		withParam + "    type: itn":                                                      `:7: params[0].type: type "itn" does not exist`,
+		withParam + "    type: int[]\n    default_value: [1, x]":                         ":8: params[0].default_value: invalid default",
+		"tools:\n- function: pg_backend_pid\n  name: query":                              ":3: name: tool name",
+		"tools:\n- function: pg_backend_pid\n  name: fine":                               `:2: "fine" is already defined at good.yaml:1`,
+		"tools:\n- name: t\n  function: shop.nothing()":                                  ":3: function: function",
+		"tools:\n- function: now()\n  read_only: true":                                   ":3: read_only: unknown key",
+		"notes:\n- wiki: w\n  relation: nothing":                                         ":3: relation: there is no permanent table",
+		"notes:\n- relation: orders":                                                     `:2: "shop.orders" is already defined at good.yaml:2`,
+		"notes:\n- relation: products\n  examples:\n  - 1":                               ":4: examples[0]: must be a string",
+		"metrics:\n- name: m\n  kind: {derived: {expr: '2 * {orders.count}'}} # pruned.": ":3: kind.derived.expr: there is no measure",
+	} {
+		assert.Contains(t, db.runs("author", 1, "apply", "--prune", good, db.save("bad.yaml", content)), "bad.yaml"+want)
+	}
+	assert.Equal(t, before, db.runs("author", 0, "export"))
+	assert.Equal(t, "f", db.value("SELECT is_called FROM runs"))
+}
+
+func TestExportIsTheWayRoundADumpWithoutASchema(t *testing.T) {
+	t.Parallel()
+	db := startAuthoring(t)
+	db.admin(readSource(t, "gosrc/dev/demo/tools.sql") + readSource(t, "gosrc/dev/demo/models.sql"))
+	db.furnish()
+	assert.Contains(t, db.runs("author", 1, "export", "--exclude-schema", "shpo"), `"shpo" does not exist`)
+	warning, exported, _ := strings.Cut(db.runs("author", 0, "export", "--exclude-schema", "shop"), "\n")
+	assert.Equal(t, "WARNING: model dropped is left out: its table was dropped", warning)
+
+	db.admin("CREATE DATABASE restored")
+	mustRun(t, db.Command("pg_dump", "-Fc", "-f", "dump", "--exclude-schema", "shop",
+		"--exclude-table-data", "aidb.model_definitions", "--exclude-table-data", "aidb.note_definitions", "postgres"))
+	mustRun(t, db.Command("pg_restore", "--exit-on-error", "-d", "restored", "dump"))
+	db.runs("author", 0, "apply", "--dsn", "dbname=restored", "--prune", db.save("rest.yaml", exported))
+	db.checkFurnished("restored")
+}
+
+func TestTheProgramWorksOnTheRelease(t *testing.T) {
+	t.Parallel()
+	db := boot(t, sandbox.Options{})
+	require.NoError(t, db.WaitServing())
+	db.admin(createRelease)
+	db.furnish()
+	db.admin("CREATE ROLE author LOGIN PASSWORD 'sesame' IN ROLE aidb_admins; SELECT aidb.delete_semantic_model('dropped')")
+	assert.Equal(t, "applied: models 1, metrics 0\n", db.runs("author", 0, "apply", db.save("model.yaml", "- {name: more, source: sales}")))
+	exported := db.runs("author", 0, "export")
+	assert.Contains(t, db.runs("author", 1, "apply", db.save("all.yaml", exported)), "ALTER EXTENSION mcp_endpoint UPDATE")
+
+	db.admin("ALTER EXTENSION mcp_endpoint UPDATE")
+	assert.Regexp(t, "^applied: ", db.runs("author", 0, "apply", "--prune", "all.yaml"))
+	assert.Equal(t, exported, db.runs("author", 0, "export"))
+}
