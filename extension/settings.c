@@ -8,6 +8,7 @@
 
 #include <limits.h>
 
+#include "common/string.h"
 #include "mcp_endpoint.h"
 #include "utils/guc.h"
 #include "utils/json.h"
@@ -15,6 +16,12 @@
 bool		mcp_enabled;
 int			mcp_restart_max;
 int			mcp_restart_window_secs;
+
+/*
+ * Marks a setting that a superuser can set for one role or database.  Postgres
+ * reports it at login, so Go learns a role's policy without a query.
+ */
+#define POLICY GUC_REPORT
 
 typedef struct Setting
 {
@@ -31,7 +38,7 @@ typedef struct Setting
 } Setting;
 
 static const struct config_enum_entry log_calls_choices[] = {
-	{"none", 0, false}, {"errors", 1, false}, {"all", 2, false}, {NULL, 0, false}
+	{"none", 0, false}, {"errors", 1, false}, {"writes", 2, false}, {"all", 3, false}, {NULL, 0, false}
 };
 
 static const struct config_enum_entry connect_via_choices[] = {
@@ -50,11 +57,7 @@ static const Setting settings[] = {
 	{STRING, "toolsets", "Groups of built-in tools to offer.", GUC_LIST_INPUT,
 	"query, schema, semantic, materialize, diagnostics"},
 	{STRING, "allowed_origins", "Origins to accept besides loopback.", GUC_LIST_INPUT, ""},
-	{INTEGER, "call_timeout", "Longest time that a call may take.", GUC_UNIT_MS,
-	.number = 30 * 1000, .min = 1, .max = INT_MAX},
-	{INTEGER, "max_rows", "Most rows in one result.", .number = 10000, .min = 1, .max = INT_MAX},
-	{INTEGER, "max_result_bytes", "Largest result, measured as JSON.", GUC_UNIT_BYTE,
-	.number = 10 * 1024 * 1024, .min = 1, .max = 64 * 1024 * 1024},
+	{STRING, "trusted_proxies", "Addresses whose X-Forwarded-For header is believed.", GUC_LIST_INPUT, ""},
 	{INTEGER, "max_connections", "Most calls that hold a connection at once.",
 	.number = 32, .min = 1, .max = 10000},
 	{BOOLEAN, "reuse_connections", "Lets a connection serve later calls of the same login.", .number = false},
@@ -66,11 +69,27 @@ static const Setting settings[] = {
 	.number = 1024 * 1024, .min = 1, .max = INT_MAX},
 	{INTEGER, "import_timeout", "Longest time that materialize or refresh_table may take.", GUC_UNIT_MS,
 	.number = 10 * 60 * 1000, .min = 1, .max = INT_MAX},
-	{CHOICE, "log_calls", "Calls that get an audit line in the server log.", .number = 1, .choices = log_calls_choices},
 	{INTEGER, "restart_max", "Restarts of the endpoint allowed within the restart window.",
 	.number = 5, .max = MCP_RESTART_LIMIT, .variable = &mcp_restart_max},
 	{INTEGER, "restart_window_secs", "Seconds for which a restart counts against the limit.",
 	.number = 60, .min = 1, .max = INT_MAX, .variable = &mcp_restart_window_secs},
+
+	{STRING, "tools", "Tools and toolsets that a role is offered.", POLICY | GUC_LIST_INPUT, "*"},
+	{INTEGER, "call_timeout", "Longest time that a call may take.", POLICY | GUC_UNIT_MS,
+	.number = 30 * 1000, .min = 1, .max = INT_MAX},
+	{INTEGER, "max_rows", "Most rows in one result.", POLICY, .number = 10000, .min = 1, .max = INT_MAX},
+	{INTEGER, "max_result_bytes", "Largest result, measured as JSON.", POLICY | GUC_UNIT_BYTE,
+	.number = 10 * 1024 * 1024, .min = 1, .max = 64 * 1024 * 1024},
+	{INTEGER, "reply_budget", "Size to which exploring tools shorten a reply. 0 sets none.", POLICY | GUC_UNIT_BYTE,
+	.max = 64 * 1024 * 1024},
+	{INTEGER, "max_rows_changed", "Most rows that a call may insert, update and delete. -1 sets no limit.", POLICY,
+	.number = -1, .min = -1, .max = INT_MAX},
+	{BOOLEAN, "allow_ddl", "Lets a call change the system catalogs.", POLICY, .number = true},
+	{BOOLEAN, "confirm_changes", "Asks the person about a call that changes more than it may.", POLICY, .number = false},
+	{INTEGER, "calls_per_minute", "Most calls of one role in a minute. 0 sets no limit.", POLICY, .max = INT_MAX},
+	{STRING, "allowed_addresses", "Client addresses that a role may call from. Empty allows any.", POLICY | GUC_LIST_INPUT, ""},
+	{CHOICE, "log_calls", "Calls that get an audit line in the server log.", POLICY, .number = 1, .choices = log_calls_choices},
+	{BOOLEAN, "log_sql", "Puts a call's SQL or arguments in its audit line.", POLICY, .number = false},
 };
 
 /* What Go needs to know to connect back to this server. */
@@ -80,6 +99,14 @@ static const char *const server_settings[] = {
 	"reserved_connections",
 #endif
 };
+
+/* A reported value goes to every client, and only ASCII exists in every encoding. */
+static bool
+check_ascii(char **value, void **extra, GucSource source)
+{
+	GUC_check_errdetail("Only ASCII characters are allowed.");
+	return pg_is_ascii(*value);
+}
 
 void
 mcp_define_settings(void)
@@ -91,19 +118,20 @@ mcp_define_settings(void)
 		const Setting *s = &settings[i];
 		char	   *name = psprintf(MCP_SETTING_PREFIX "%s", s->name);
 		void	   *variable = s->variable ? s->variable : &values[i];
+		GucContext	context = s->flags & POLICY ? PGC_SUSET : PGC_SIGHUP;
 
 		if (s->type == BOOLEAN)
 			DefineCustomBoolVariable(name, s->description, NULL, variable, s->number,
-									 PGC_SIGHUP, s->flags, NULL, NULL, NULL);
+									 context, s->flags, NULL, NULL, NULL);
 		else if (s->type == INTEGER)
 			DefineCustomIntVariable(name, s->description, NULL, variable, s->number, s->min, s->max,
-									PGC_SIGHUP, s->flags, NULL, NULL, NULL);
+									context, s->flags, NULL, NULL, NULL);
 		else if (s->type == STRING)
 			DefineCustomStringVariable(name, s->description, NULL, variable, s->text,
-									   PGC_SIGHUP, s->flags, NULL, NULL, NULL);
+									   context, s->flags, s->flags & POLICY ? check_ascii : NULL, NULL, NULL);
 		else
 			DefineCustomEnumVariable(name, s->description, NULL, variable, s->number, s->choices,
-									 PGC_SIGHUP, s->flags, NULL, NULL, NULL);
+									 context, s->flags, NULL, NULL, NULL);
 		pfree(name);
 	}
 }

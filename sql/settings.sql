@@ -5,7 +5,7 @@ LOAD 'mcp_endpoint';
 SELECT substr(name, length('edb.endpoints_mcp_') + 1) AS name, vartype, boot_val, unit, min_val, max_val, context
 FROM pg_settings WHERE starts_with(name, 'edb.endpoints_mcp_') ORDER BY name COLLATE "C";
 
-SET edb.endpoints_mcp_max_rows = 1;
+SET edb.endpoints_mcp_max_connections = 1;
 ALTER SYSTEM SET edb.endpoints_mcp_port = 65536;
 ALTER SYSTEM SET edb.endpoints_mcp_log_calls = 'some';
 
@@ -16,6 +16,7 @@ CREATE ROLE regress_user;
 SET ROLE regress_user;
 SELECT count(*) AS visible FROM pg_settings WHERE starts_with(name, 'edb.endpoints_mcp_');
 \set VERBOSITY sqlstate
+SET edb.endpoints_mcp_max_rows = 1;
 SHOW edb.endpoints_mcp_tls_key;
 SHOW edb.endpoints_mcp_import_dir;
 SHOW edb.endpoints_mcp_import_urls;

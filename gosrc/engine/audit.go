@@ -32,7 +32,7 @@ func newAuditLog(log func(line string)) *auditLog {
 }
 
 func (a *auditLog) record(j *job, duration time.Duration, err error) {
-	if j.LogCalls == "none" || j.LogCalls == "errors" && err == nil {
+	if j.LogCalls == "none" || j.LogCalls != "all" && err == nil || isRepeatedRefusal(err) {
 		return
 	}
 	if j.session == nil && !a.anonymous.Allow() {

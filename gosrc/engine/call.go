@@ -12,7 +12,10 @@ import (
 
 func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	j.name, j.tool = j.request.Tool, j.builtins[j.request.Tool]
-	if err := j.perform(ctx, j.logIn, j.resolve, j.readArguments, j.run, j.commit); err != nil {
+	err := j.perform(ctx,
+		j.logIn, j.adoptPolicy, j.spend, j.authorize,
+		j.resolve, j.authorizeResolved, j.readArguments, j.run, j.commit)
+	if err != nil {
 		return j.request.Fail(err, j.notices)
 	}
 	return j.request.Result(j.call.Out, j.notices)

@@ -25,7 +25,7 @@ const (
 type Settings struct {
 	settings.Calls
 	Server *pg.Server
-	// FromFlags makes errors name the program's flags in place of the server's settings.
+	// FromFlags makes errors name the program's flags in place of the server's settings, and the flags every role's policy.
 	FromFlags bool
 }
 
@@ -49,6 +49,7 @@ type Engine struct {
 	pool, urgent pg.Pool
 	queries      cancels.Registry[tools.QueryKey]
 	failures     loginFailures
+	rates        callRates
 	audit        *auditLog
 }
 

@@ -22,6 +22,7 @@ var (
 // job is one request on its way to a reply.
 type job struct {
 	*Engine
+	// setup is the server's until the stage adoptPolicy, and the caller's from then on.
 	*setup
 	caller  *Caller
 	request *mcp.Request
@@ -34,6 +35,11 @@ type job struct {
 	session *pg.Session
 	loan    *pg.Loan
 	notices string
+	started time.Time
+	// timer ends the call at its timeout.
+	timer *time.Timer
+	// spent is set once the job has counted against the rate.
+	spent bool
 }
 
 // stage is one step of a job. An error ends the job, and rolls back what the stages before it did.
@@ -41,22 +47,22 @@ type stage func() error
 
 // perform runs the stages within the timeout, and audits the outcome.
 func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
-	started := time.Now()
+	j.started = time.Now()
 	j.call = tools.Call{
-		Database: j.caller.Database, Role: j.caller.Role, Limits: &j.Calls, Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
+		Database: j.caller.Database, Role: j.caller.Role, Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
 	}
-	j.call.Out.LimitEscaped(j.request.RoomForText(j.MaxResultBytes))
 	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
 	defer j.call.Cancel(nil)
-	limit := j.timeout()
-	defer time.AfterFunc(limit.after, func() { j.call.Cancel(limit) }).Stop()
+	j.applyLimits()
+	defer func() { j.timer.Stop() }()
 
 	for again := true; again; {
 		err = j.attempt(stages)
 		again = j.release(err)
 	}
 	j.failures.note(j, err)
-	j.audit.record(j, time.Since(started), err)
+	j.audit.record(j, time.Since(j.started), err)
+	pauseAfterRepeatedRefusal(ctx, err)
 	if err != nil && j.FromFlags && pg.Code(err) == "" {
 		return errors.New(settings.AsFlags(err.Error()))
 	}
@@ -86,7 +92,12 @@ func (j *job) logIn() (err error) {
 		return errNoCredentials
 	}
 	// This runs again after the wait for a slot, or a burst of guesses would all pass it.
-	admit := func() error { return j.failures.check(j) }
+	admit := func() error {
+		if err := j.failures.check(j); err != nil || j.spent || !j.isRated() {
+			return err
+		}
+		return j.rates.recall(j.caller)
+	}
 	if err := admit(); err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func jobOf(address, role string) *job {
-	calls := settings.Calls{LoginFailuresPerMinute: 2, LogCalls: "all"}
+	calls := settings.Calls{LoginFailuresPerMinute: 2, Policy: settings.Policy{LogCalls: "all"}}
 	return &job{setup: &setup{Settings: Settings{Calls: calls}}, caller: &Caller{Login: pg.Login{Role: role}, Address: address}}
 }
 

@@ -12,7 +12,7 @@ import (
 func (j *job) listTools(ctx context.Context) *mcp.Reply {
 	var listed []mcp.Tool
 	j.name = mcp.ListTools
-	err := j.perform(ctx, j.logIn, func() (err error) {
+	err := j.perform(ctx, j.logIn, j.adoptPolicy, func() (err error) {
 		listed, err = j.offered()
 		return err
 	})
@@ -22,7 +22,7 @@ func (j *job) listTools(ctx context.Context) *mcp.Reply {
 	return j.request.Tools(listed)
 }
 
-// offered returns the built-in tools that work in the caller's database, and then the catalog's.
+// offered returns the built-in tools that work in the caller's database and then the catalog's, as far as its policy has them.
 func (j *job) offered() (defined []mcp.Tool, err error) {
 	j.loan.Begin(pg.ReadOnly)
 	installed, err := j.call.HasExtension()
@@ -31,8 +31,9 @@ func (j *job) offered() (defined []mcp.Tool, err error) {
 	}
 	builtins := slices.DeleteFunc(slices.Clone(j.listed), func(listing mcp.Tool) bool {
 		tool := j.builtins[listing.Name]
-		return tool.NeedsExtension && !installed ||
+		return !j.offers(tool.Name) || tool.NeedsExtension && !installed ||
 			tool.YieldsName && slices.ContainsFunc(defined, func(own mcp.Tool) bool { return own.Name == tool.Name })
 	})
+	defined = slices.DeleteFunc(defined, func(own mcp.Tool) bool { return !j.Tools.Has(own.Name, catalogToolset) })
 	return append(builtins, defined...), err
 }

@@ -22,8 +22,10 @@ type field struct {
 
 func fields(group any) iter.Seq[field] {
 	return func(yield func(field) bool) {
-		for declared, value := range reflect.ValueOf(group).Elem().Fields() {
-			if !yield(field{declared.Tag, declared.Tag.Get("name"), value.Addr().Interface()}) {
+		whole := reflect.ValueOf(group).Elem()
+		for _, declared := range reflect.VisibleFields(whole.Type()) {
+			value := whole.FieldByIndex(declared.Index).Addr().Interface()
+			if !declared.Anonymous && !yield(field{declared.Tag, declared.Tag.Get("name"), value}) {
 				return
 			}
 		}
@@ -36,7 +38,9 @@ func (f field) set(text string) (err error) {
 	case *string:
 		*value = text
 	case *[]string:
-		*value = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(", \t\r\n\"", r) })
+		*value = entries(text)
+	case pflag.Value:
+		err = value.Set(text)
 	case *bool:
 		*value = text == "on"
 	case *int:
@@ -90,6 +94,8 @@ func AddFlags(flags *pflag.FlagSet, group any) {
 			flags.StringVar(value, name, *value, help)
 		case *[]string:
 			flags.StringSliceVar(value, name, *value, help)
+		case pflag.Value:
+			flags.Var(value, name, help)
 		case *bool:
 			flags.BoolVar(value, name, *value, help)
 		case *int:

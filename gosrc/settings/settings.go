@@ -11,10 +11,8 @@ const Prefix = "edb.endpoints_mcp_"
 
 // Calls are the settings that a call obeys.
 type Calls struct {
+	Policy
 	Toolsets               []string      `name:"toolsets" default:"query, schema, semantic, materialize, diagnostics" help:"built-in toolsets to offer"`
-	CallTimeout            time.Duration `name:"call_timeout" default:"30000" help:"the most that one call may take"`
-	MaxRows                int           `name:"max_rows" default:"10000" help:"the most rows in one result"`
-	MaxResultBytes         int           `name:"max_result_bytes" default:"10485760" help:"the most bytes of JSON in one result"`
 	MaxConnections         int           `name:"max_connections" default:"32" help:"the most calls that hold a connection at once"`
 	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
 	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" help:"refused logins for one address and role; 0 sets no limit"`
@@ -22,7 +20,6 @@ type Calls struct {
 	ImportURLs             []string      `name:"import_urls" help:"URL prefixes that materialize may read from"`
 	ImportMaxBytes         int64         `name:"import_max_bytes" default:"1048576" unit:"kB" help:"the most bytes in one import"`
 	ImportTimeout          time.Duration `name:"import_timeout" default:"600000" help:"the most that one import may take"`
-	LogCalls               string        `name:"log_calls" default:"errors" help:"which calls get an audit line: none, errors or all"`
 }
 
 // Listener are the settings of the HTTP server.
@@ -34,6 +31,7 @@ type Listener struct {
 	TLSKey         string   `name:"tls_key" help:"PEM file with the TLS private key"`
 	Database       string   `name:"database" default:"postgres" help:"databases to serve, if not just that of --dsn; the first answers at /mcp"`
 	AllowedOrigins []string `name:"allowed_origins" help:"web origins to accept beside loopback"`
+	TrustedProxies Networks `name:"trusted_proxies" help:"addresses and CIDR ranges of proxies whose X-Forwarded-For is believed"`
 	ConnectVia     string   `name:"connect_via" default:"auto"`
 }
 

@@ -69,8 +69,10 @@ func checkLimits(limits *settings.Calls) error {
 		return errors.New("--max-rows and --call-timeout must be above zero, and so must the other limits")
 	case limits.MaxResultBytes < 1 || limits.MaxResultBytes > 64<<20:
 		return errors.New("--max-result-bytes must be from 1 to 67108864")
-	case !slices.Contains([]string{"none", "errors", "all"}, limits.LogCalls):
-		return errors.New("--log-calls must be none, errors or all")
+	case !slices.Contains([]string{"none", "errors", "writes", "all"}, limits.LogCalls):
+		return errors.New("--log-calls must be none, errors, writes or all")
+	case limits.ReplyBudget < 0 || limits.CallsPerMinute < 0 || limits.MaxRowsChanged < -1:
+		return errors.New("--reply-budget and --calls-per-minute cannot be below 0, nor --max-rows-changed below -1")
 	}
 	if err := materialize.CheckPrefixes(limits.ImportURLs); err != nil {
 		return fmt.Errorf("--import-urls: %w", err)

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
+)
+
+const (
+	rateWindow = time.Minute
+	// refusalMemory is how long a refusal is repeated without a login, and so how late a raised limit can apply.
+	refusalMemory = 2 * time.Second
+	// refusalPause slows a client that answers a refusal by calling again.
+	refusalPause = 100 * time.Millisecond
+)
+
+var credentialsSeed = maphash.MakeSeed()
+
+// callRates enforces calls_per_minute. Only callers that have logged in take room in it.
+type callRates struct {
+	mu sync.Mutex
+	// recent holds the times of the calls in the window, oldest first.
+	recent map[spender][]time.Time
+	// refused is keyed by a hash of the credentials, so that nobody learns of it or causes it by claiming a role.
+	refused map[uint64]rateError
+	swept   time.Time
+}
+
+// spender is who has an allowance of calls.
+type spender struct{ role string }
+
+type rateError struct {
+	limit     int
+	at, until time.Time
+	// repeated marks a refusal that was given from memory.
+	repeated bool
+}
+
+func (r rateError) Error() string {
+	return fmt.Sprintf("this role may make %d calls a minute (edb.endpoints_mcp_calls_per_minute); try again in %.0f seconds",
+		r.limit, max(1, math.Ceil(time.Until(r.until).Seconds())))
+}
+
+func credentialsOf(caller *Caller) uint64 {
+	return maphash.Comparable(credentialsSeed, struct {
+		pg.Login
+		address string
+	}{caller.Login, caller.Address})
+}
+
+// isRated leaves out listings, and the tool that stops other calls.
+func (j *job) isRated() bool {
+	return j.request.Method == mcp.CallTool && (j.tool == nil || !j.tool.Urgent)
+}
+
+// spend counts the job against its role's rate, once.
+func (j *job) spend() error {
+	if j.CallsPerMinute == 0 || j.spent || !j.isRated() {
+		return nil
+	}
+	j.spent = true
+	return j.rates.spend(j.caller, j.CallsPerMinute)
+}
+
+func (r *callRates) spend(caller *Caller, limit int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now, who := time.Now(), spender{caller.Role}
+	r.sweep(now)
+	times := r.recent[who]
+	expired, _ := slices.BinarySearchFunc(times, now.Add(1-rateWindow), time.Time.Compare)
+	if times = times[expired:]; len(times) < limit {
+		r.recent[who] = append(times, now)
+		return nil
+	}
+	refusal := rateError{limit: limit, at: now, until: times[len(times)-limit].Add(rateWindow)}
+	r.refused[credentialsOf(caller)] = refusal
+	return refusal
+}
+
+// sweep forgets idle callers, once in a window.
+func (r *callRates) sweep(now time.Time) {
+	if r.recent == nil {
+		r.recent, r.refused = map[spender][]time.Time{}, map[uint64]rateError{}
+	}
+	if now.Sub(r.swept) >= rateWindow {
+		r.swept = now
+		maps.DeleteFunc(r.recent, func(_ spender, times []time.Time) bool { return now.Sub(times[len(times)-1]) >= rateWindow })
+		clear(r.refused)
+	}
+}
+
+// recall repeats a fresh refusal, so that a caller who loops at its limit takes no connection and costs no login.
+func (r *callRates) recall(caller *Caller) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.refused) == 0 {
+		return nil
+	}
+	refusal, found := r.refused[credentialsOf(caller)]
+	if !found || time.Since(refusal.at) >= refusalMemory || time.Until(refusal.until) <= 0 {
+		return nil
+	}
+	refusal.repeated = true
+	return refusal
+}
+
+func isRepeatedRefusal(err error) bool {
+	refusal, _ := errors.AsType[rateError](err)
+	return refusal.repeated
+}
+
+func pauseAfterRepeatedRefusal(ctx context.Context, err error) {
+	if isRepeatedRefusal(err) {
+		select {
+		case <-time.After(refusalPause):
+		case <-ctx.Done():
+		}
+	}
+}
