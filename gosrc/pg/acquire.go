@@ -27,10 +27,12 @@ type key struct {
 	database, role string
 	password       [sha256.Size]byte
 	remote         bool
+	// People share a role, and a session keeps its claims for life.
+	subject, claims string
 }
 
 func keyOf(login Login) key {
-	made := key{database: login.Database, role: login.Role, remote: login.Remote}
+	made := key{database: login.Database, role: login.Role, remote: login.Remote, subject: login.Subject, claims: login.Claims}
 	hash := hmac.New(sha256.New, passwordHashKey)
 	hash.Write([]byte(login.Password))
 	hash.Sum(made.password[:0])
@@ -163,7 +165,7 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 		fresh.identity = identity{login: login, pooled: true}
 	}
 	if options.Reuse {
-		fresh.expires = started.Add(reuseWindow)
+		fresh.expires = login.notPast(started.Add(reuseWindow))
 	}
 	return fresh, nil
 }

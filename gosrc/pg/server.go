@@ -36,6 +36,8 @@ type Login struct {
 	Database, Role, Password string
 	// Remote is set for a caller from off loopback, whom pg_hba.conf cannot tell from a local one.
 	Remote bool
+	// Token takes the place of Password.
+	Token
 }
 
 // Server is a way to reach one Postgres cluster.
@@ -138,6 +140,9 @@ func (s *Server) connect(ctx context.Context, login Login, application string) (
 	config.Database, config.User, config.Password = login.Database, login.Role, login.Password
 	config.RuntimeParams["application_name"] = application
 	config.RuntimeParams["client_encoding"] = "UTF8"
+	if login.HasToken() {
+		config.RequireAuth, config.RuntimeParams[claimsSetting] = "none", login.Claims
+	}
 	withInterval := !s.refusesCheckInterval.Load()
 	if withInterval {
 		config.RuntimeParams[checkInterval] = checkIntervalValue
@@ -170,6 +175,9 @@ func connectWithEitherSpelling(ctx context.Context, config *pgconn.Config) (*pgc
 }
 
 func (s *Server) loginError(login Login, err error) error {
+	if login.HasToken() {
+		return tokenLoginError(login.Role, err)
+	}
 	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
 		matchedWrongLine := reported.Routine == "auth_failed" || reported.Routine == "ClientAuthentication"
 		if s.shared() && reported.Code == "28000" && matchedWrongLine {

@@ -27,9 +27,9 @@ var holderSeed = maphash.MakeSeed()
 func shareHolder(caller engine.Caller, requests []*mcp.Request) holder {
 	urgent := len(requests) == 1 && requests[0].Tool == "cancel_query"
 	return holder(maphash.Comparable(holderSeed, struct {
-		role, password string
-		urgent         bool
-	}{caller.Role, caller.Password, urgent}))
+		role, password, subject string
+		urgent                  bool
+	}{caller.Role, caller.Password, caller.Subject, urgent}))
 }
 
 func (s *shares) take(who holder, count int) bool {
