@@ -41,7 +41,7 @@ func (j *job) resolve() (err error) {
 }
 
 func (j *job) readArguments() (err error) {
-	j.call.Args, err = j.tool.ReadArgs(j.request.Arguments)
+	j.call.Args, err = j.tool.ReadArgs(j.request.Arguments, j.caller.Lease)
 	return err
 }
 

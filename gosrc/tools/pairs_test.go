@@ -18,12 +18,12 @@ func TestAnObjectWithAnyKeysIsListedAndReadAsPairs(t *testing.T) {
 		`{"params":[{"name":"a","value":1.10},{"name":"b","value":null},{"value":"","name":"c"}]}`,
 		`{"params":"[{\"name\":\"a\",\"value\":\"1.10\"},{\"name\":\"b\"},{\"name\":\"c\",\"value\":\"\"}]"}`,
 	} {
-		args, err := tool.ReadArgs([]byte(arguments))
+		args, err := tool.ReadArgs([]byte(arguments), roomyLease())
 		require.NoError(t, err)
 		assert.Equal(t, Args{"a": "1.10", "b": nil, "c": ""}, args.Object("params"), arguments)
 	}
 	for _, pairs := range []string{`[1]`, `[[]]`, `[{"value":1}]`, `[{"name":"a","val":1}]`, `[{"name":"a","value":[]}]`, `[{"name":"a"},{"name":"a"}]`} {
-		_, err := tool.ReadArgs([]byte(`{"params":` + pairs + `}`))
+		_, err := tool.ReadArgs([]byte(`{"params":`+pairs+`}`), roomyLease())
 		assert.ErrorContains(t, err, "argument 'params[", pairs)
 	}
 }

@@ -10,11 +10,16 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
-// maxArgumentValues bounds the values in one call's arguments, each of which costs far more memory than its text.
-const maxArgumentValues = 100_000
+const (
+	// maxArgumentValues bounds the values in one call's arguments.
+	maxArgumentValues = 100_000
+	// valueCost is the memory that a value takes beside its text, here and in the copies that a tool makes.
+	valueCost = 320
+)
 
 var (
 	numberText = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$|^[-+]?Infinity$|^NaN$`)
@@ -24,18 +29,19 @@ var (
 )
 
 // ReadArgs checks a call's arguments against the tool's parameters. Models often send a value as a string,
-// so each is read by its declared kind, wherever that loses nothing.
-func (t *Tool) ReadArgs(arguments rawjson.Value) (Args, error) {
+// so each is read by its declared kind, wherever that loses nothing. The lease pays for the values.
+func (t *Tool) ReadArgs(arguments rawjson.Value, lease *memory.Lease) (Args, error) {
 	if arguments = unwrap(arguments); !arguments.IsNull() && !arguments.IsObject() {
 		return nil, errors.New("arguments must be an object")
 	}
-	reader := argReader{keepsEmpty: t.KeepsEmpty}
+	reader := argReader{keepsEmpty: t.KeepsEmpty, lease: lease}
 	return reader.object("", t.Params, arguments)
 }
 
 type argReader struct {
 	keepsEmpty bool
 	values     int
+	lease      *memory.Lease
 }
 
 func (r *argReader) object(path string, params []Param, object rawjson.Value) (Args, error) {
@@ -76,7 +82,7 @@ func (r *argReader) count() error {
 	if r.values++; r.values > maxArgumentValues {
 		return fmt.Errorf("the arguments hold more than %d values", maxArgumentValues)
 	}
-	return nil
+	return r.lease.Reserve(valueCost)
 }
 
 func (r *argReader) value(path string, param Param, value rawjson.Value) (any, error) {
