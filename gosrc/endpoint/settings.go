@@ -81,6 +81,7 @@ func listenerConfig(listener settings.Listener, serving *tls.Config, warn func(e
 		host = "::"
 	}
 	read = &config{enabled: true, address: net.JoinHostPort(host, strconv.Itoa(listener.Port))}
+	read.site.TrustedProxies = listener.TrustedProxies
 	if read.tls, err = tlsConfig(listener, serving, warn); err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (j *job) adoptPolicy() error {
 
 // applyLimits puts the limits of the job's setup in force. The timeout counts from the job's start.
 func (j *job) applyLimits() {
-	j.call.Limits = &j.Calls
+	j.call.Limits, j.call.Offers = &j.Calls, j.offers
 	j.call.Out.LimitEscaped(j.request.RoomForText(j.MaxResultBytes))
 	limit := j.timeout()
 	if j.timer != nil {

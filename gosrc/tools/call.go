@@ -21,7 +21,10 @@ type Call struct {
 	Conn           *pg.Conn
 	Database, Role string
 	Args           Args
-	Limits         *settings.Calls
+	// Limits holds the caller's own policy.
+	Limits *settings.Calls
+	// Offers reports whether the caller has this built-in tool, by the server's toolsets and by its own policy.
+	Offers func(tool string) bool
 	// Queries holds the running queries of all callers.
 	Queries *cancels.Registry[QueryKey]
 	// Progress tells a client that asked how far the call has come. Done must grow; total is 0 if unknown.

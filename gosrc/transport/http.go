@@ -28,8 +28,9 @@ const (
 // Site is the part of the settings that HTTP obeys.
 type Site struct {
 	// Databases are those served; /mcp is the first.
-	Databases []string
-	Origins   Origins
+	Databases      []string
+	Origins        Origins
+	TrustedProxies settings.Networks
 	// FromFlags makes refusals name the program's flags in place of the server's settings.
 	FromFlags bool
 }
@@ -78,7 +79,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !found:
 		refuse(w, http.StatusNotFound, site.word("not found: the endpoint is at /mcp, and at /mcp/<name> for each database in edb.endpoints_mcp_database"))
 	case r.Method == http.MethodPost:
-		h.post(w, r, database)
+		h.post(w, fromClient(r, site.TrustedProxies), database)
 	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":
 		answerBriefly(w, http.StatusNoContent)
 	default:
