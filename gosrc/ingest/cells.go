@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 )
 
 // cellKind is what the file itself says about a value.
@@ -33,69 +35,90 @@ type cellReader interface {
 	headers() []string
 	// place names the last row for a message.
 	place() string
+	// review follows the last row. It tells what the reader left out or still doubts, or refuses the file.
+	review(columns []*textColumn) (notes []string, err error)
 }
 
-func openText(ctx context.Context, file *File) (*Table, error) {
-	table := new(Table)
-	open := func() (cellReader, error) { return newJSONReader(ctx, file) }
-	plainPoints := true
+// nullingReader empties the cells that options.nulls lists.
+type nullingReader struct {
+	cellReader
+	nulls map[string]bool
+}
+
+func (r nullingReader) next() ([]cell, error) {
+	row, err := r.cellReader.next()
+	emptyNulls(row, r.nulls)
+	return row, err
+}
+
+func emptyNulls(row []cell, nulls map[string]bool) {
+	for i := 0; i < len(row) && len(nulls) > 0; i++ {
+		if nulls[row[i].text] {
+			row[i] = cell{}
+		}
+	}
+}
+
+func (o Options) nullSet() map[string]bool {
+	nulls := map[string]bool{}
+	for _, text := range o.Nulls {
+		nulls[text], nulls[strings.TrimSpace(text)] = true, true
+	}
+	return nulls
+}
+
+// openCells finds the layout, shows every cell to its column, lets the columns decide, and starts the second pass.
+func openCells(ctx context.Context, file *File) (*Table, error) {
+	open, delimiter := func() (cellReader, error) { return newJSONReader(file) }, ""
 	if file.Format == CSV {
-		layout, err := findLayout(ctx, file)
+		layout, err := findLayout(file)
 		if err != nil {
 			return nil, err
 		}
-		open = func() (cellReader, error) { return newCSVReader(ctx, file, layout) }
-		table.Notes, plainPoints = layout.notes, layout.delimiter == ','
+		open, delimiter = func() (cellReader, error) { return newCSVReader(file, layout) }, layout.delimiter
 	}
-
 	rows, err := open()
 	if err != nil {
 		return nil, err
 	}
-	columns, err := survey(rows, file)
+	names, nulls := newNamer(file.Types), file.nullSet()
+	columns, err := survey(nullingReader{rows, nulls}, names, &file.Options)
 	if err != nil {
 		return nil, err
 	}
-	habits := habitsOf(columns, plainPoints)
-	var kept []*textColumn
+	table, habits := new(Table), habitsOf(columns, delimiter)
 	for _, column := range columns {
-		if column.header == "" && column.values == 0 {
-			continue // Spreadsheets save the empty cells beside a table too.
-		}
 		if err := column.decide(habits); err != nil {
 			return nil, err
 		}
-		kept, table.Columns = append(kept, column), append(table.Columns, column.Column)
-		if column.note != "" {
-			table.Notes = append(table.Notes, column.note)
-		}
 	}
-	if kept == nil {
-		return nil, errors.New("the file has no columns")
+	if table.Notes, err = rows.review(columns); err != nil {
+		return nil, err
 	}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, column.Column)
+	}
+	table.Notes = slices.Concat(table.Notes, columnNotes(columns), names.notes(table.Columns))
 
 	if rows, err = open(); err != nil {
 		return nil, err
 	}
-	table.Rows = &copyReader{ctx: ctx, appendRow: func(out []byte) ([]byte, error) { return appendCells(out, rows, kept) }}
+	rows = nullingReader{rows, nulls}
+	table.Rows = &copyReader{ctx: ctx, appendRow: func(out []byte) ([]byte, error) { return appendCells(out, rows, columns) }}
 	return table, nil
 }
 
 // survey shows every cell to its column.
-func survey(rows cellReader, file *File) ([]*textColumn, error) {
+func survey(rows cellReader, names *namer, options *Options) ([]*textColumn, error) {
 	var columns []*textColumn
-	names := newNamer(file.Types)
-	for {
+	for ended := false; !ended; {
 		row, err := rows.next()
-		if err != nil && !errors.Is(err, io.EOF) {
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
 			return nil, err
 		}
 		for _, header := range rows.headers()[len(columns):] {
 			name, chosen := names.add(header)
-			columns = append(columns, newTextColumn(len(columns), header, name, chosen, &file.Options))
-		}
-		if errors.Is(err, io.EOF) {
-			return columns, names.check()
+			columns = append(columns, newTextColumn(len(columns), header, name, chosen, options))
 		}
 		for i, value := range row {
 			if value.kind != nullCell {
@@ -103,6 +126,12 @@ func survey(rows cellReader, file *File) ([]*textColumn, error) {
 			}
 		}
 	}
+	// Spreadsheets save the empty cells beside a table too.
+	columns = slices.DeleteFunc(columns, func(c *textColumn) bool { return c.header == "" && c.values == 0 })
+	if len(columns) == 0 {
+		return nil, errors.New("the file has no columns")
+	}
+	return columns, names.check()
 }
 
 func appendCells(out []byte, rows cellReader, columns []*textColumn) ([]byte, error) {

@@ -1,170 +1,131 @@
 package ingest
 
 import (
-	"bufio"
-	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
-	"strings"
 )
 
 // csvReader reads the rows under a CSV file's header.
 type csvReader struct {
-	text    *textReader
-	records *csv.Reader
+	records *recordReader
 	layout  *layout
+	options *Options
 	header  []string
-	// named is the number of cells up to the header's last name. No row may have fewer.
+	// named is the number of cells up to the header's last name. A row with fewer is short.
 	named int
-	row   []cell
-	// pending is true while row holds the first row of a file without a header.
+	// pending is true while the current record is the first row of a file without a header.
 	pending bool
-	// count is the number of records read, and label the first value of the last one.
+	// count is the number of records read, and last a copy of the latest.
 	count int
-	label string
-	// remarks is true while every record since an empty row has had a single value.
+	last  record
+	// remarks is true while every record since a row of empty cells has had a single value.
 	remarks bool
 	// wide is true for a table of several columns.
 	wide bool
+	// padded and joined are the short rows, and the rows that quotes may have made of several.
+	padded, joined tally
 }
 
-var totalLabel = regexp.MustCompile(`(?i)^(grand total|totals?|sum|summe|gesamt|totale|totaal):?$`)
+// tally counts rows of one sort.
+type tally struct{ count, firstLine int }
 
-func newCSVReader(ctx context.Context, file *File, layout *layout) (*csvReader, error) {
-	text, err := newTextReader(ctx, file)
+func (t *tally) add(line int) {
+	if t.count++; t.count == 1 {
+		t.firstLine = line
+	}
+}
+
+func newCSVReader(file *File, layout *layout) (*csvReader, error) {
+	text, err := openText(file)
 	if err != nil {
 		return nil, err
 	}
-	text.delimiter = []byte(string(layout.delimiter))
-	lines := bufio.NewReaderSize(text, bufferSize)
-	if err := skipLines(lines, text, layout.skipped); err != nil {
+	r := &csvReader{records: newRecordReader(text, layout.dialect), layout: layout, options: &file.Options, pending: file.NoHeader}
+	if err := r.records.skipLines(layout.skipped); err != nil {
 		return nil, err
 	}
-	r := &csvReader{text: text, records: newRecordReader(lines, layout.delimiter), layout: layout}
-	r.records.ReuseRecord = true
-	if _, err := r.read(); errors.Is(err, io.EOF) {
-		return nil, errEmpty
+	row, err := r.read()
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("the file is empty")
 	} else if err != nil {
 		return nil, err
 	}
-	if r.named = extent(r.row); r.named > maxColumns {
+	if r.named, r.wide = extent(row), filled(row) > 1; r.named > maxColumns {
 		return nil, errTooManyColumns
 	}
-	r.wide = filled(r.row) > 1
-	r.header, r.pending = make([]string, min(len(r.row), maxColumns)), file.NoHeader
-	for i := range r.header {
-		if !file.NoHeader {
-			r.header[i] = r.row[i].text
-		}
+	r.header = make([]string, min(len(row), maxColumns))
+	for i := 0; i < len(r.header) && !file.NoHeader; i++ {
+		r.header[i] = row[i].text
 	}
 	return r, nil
 }
 
-func newRecordReader(text io.Reader, delimiter rune) *csv.Reader {
-	records := csv.NewReader(text)
-	records.Comma, records.FieldsPerRecord = delimiter, -1
-	// This lets a quote follow a space. It would also swallow a delimiter that is itself a space.
-	records.TrimLeadingSpace = delimiter != '\t' && delimiter != ' '
-	return records
-}
-
-func skipLines(lines *bufio.Reader, text *textReader, count int) error {
-	for count > 0 {
-		switch _, err := lines.ReadSlice('\n'); {
-		case err == nil:
-			count--
-			text.startRow()
-		case errors.Is(err, io.EOF):
-			return errors.New("options.skip_rows skips the whole file")
-		case !errors.Is(err, bufio.ErrBufferFull):
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *csvReader) headers() []string { return r.header }
 
-func (r *csvReader) place() string {
-	line, _ := r.records.FieldPos(0)
-	return fmt.Sprintf("line %d", r.layout.skipped+line)
-}
+func (r *csvReader) place() string { return fmt.Sprintf("line %d", r.last.line) }
 
 func (r *csvReader) next() ([]cell, error) {
 	if r.pending {
 		r.pending = false
-		return r.row[:len(r.header)], nil
+		return r.records.cells[:len(r.header)], nil
 	}
 	if r.count == r.layout.records {
 		return nil, io.EOF
 	}
 	row, err := r.read()
-	if errors.Is(err, io.EOF) && r.layout.records == 0 && r.endsInFooter() {
-		return nil, fmt.Errorf("the last row starts with %.40q, so it may be a sum or a remark\n"+
-			"HINT: Set options.skip_footer to the number of rows to leave out, or to 0 to keep them.", r.label)
-	}
 	if err != nil {
 		return nil, err
 	}
-	if len(row) < r.named || extent(row) > len(r.header) {
-		return nil, fmt.Errorf("%s has %d cells where the header has %d, split at %q\n"+
-			"HINT: Set options.skip_footer if it is a footer, or options.delimiter or options.skip_rows if the header is wrong.",
-			r.place(), len(row), r.named, r.layout.delimiter)
+	switch length := extent(row); {
+	case len(row) < r.named && r.options.PadRows:
+		r.padded.add(r.last.line)
+	case len(row) < r.named:
+		return nil, r.misfit(row, "options.pad_rows to true to fill short rows with nulls")
+	case length > len(r.header) && r.options.PadRows && r.options.NoHeader:
+		if length > maxColumns {
+			return nil, errTooManyColumns
+		}
+		r.header = append(r.header, make([]string, length-len(r.header))...)
+	case length > len(r.header):
+		return nil, r.misfit(row, "options.pad_rows to true and options.header to false to keep every cell")
 	}
 	return row[:min(len(row), len(r.header))], nil
 }
 
-func (r *csvReader) endsInFooter() bool {
-	return r.count > 1 && (totalLabel.MatchString(r.label) || r.remarks && r.wide)
+func (r *csvReader) misfit(row []cell, remedy string) error {
+	return fmt.Errorf("%s has %d cells where the header has %d, split at %q\n"+
+		"HINT: Set %s, or options.skip_footer if it is a footer. If the split is wrong, set options.delimiter, quote, escape or skip_rows.",
+		r.place(), len(row), r.named, r.layout.delimiter, remedy)
 }
 
 // read returns the next record that is not empty.
 func (r *csvReader) read() ([]cell, error) {
-	for apart := r.remarks; ; apart = true {
-		r.text.startRow()
-		record, err := r.records.Read()
-		if err != nil {
-			return nil, r.explain(err)
+	for apart := r.remarks; ; apart = apart || len(r.records.cells) > 1 || r.options.PadRows {
+		if err := r.records.read(); err != nil {
+			return nil, err
 		}
-		if r.row = appendRecord(r.row[:0], record); extent(r.row) > 0 {
-			r.count, r.remarks = r.count+1, apart && filled(r.row) == 1
-			r.label = r.row[slices.IndexFunc(r.row, func(value cell) bool { return value.kind != nullCell })].text
-			return r.row, nil
+		if row := r.records.cells; extent(row) > 0 {
+			r.count, r.remarks = r.count+1, apart && filled(row) == 1
+			r.last = record{line: r.records.line, cells: append(r.last.cells[:0], row...)}
+			if r.records.joinsRows {
+				r.joined.add(r.last.line)
+			}
+			return row, nil
 		}
 	}
 }
 
-func (r *csvReader) explain(err error) error {
-	malformed, ok := errors.AsType[*csv.ParseError](err)
-	if !ok {
-		return err
+func (r *csvReader) review(columns []*textColumn) ([]string, error) {
+	if r.padded.count > 0 {
+		r.layout.note("Short rows were filled with nulls at the end: %d, the first on line %d.", r.padded.count, r.padded.firstLine)
 	}
-	// A quote also looks unclosed when reading fails inside it.
-	if failed, ok := r.text.source.(failedReader); ok {
-		return failed.err
+	if r.joined.count > 0 && r.options.Quote == "" {
+		r.layout.note(`Quotes join lines that could each be a row: %d times, first from line %d. If quotes are only text, set options.quote to "none".`,
+			r.joined.count, r.joined.firstLine)
 	}
-	return r.layout.strayQuote(malformed)
-}
-
-func (l *layout) strayQuote(malformed *csv.ParseError) error {
-	return fmt.Errorf("line %d has a stray or unclosed quote, or a space after a closing one, when split at %q\n"+
-		`HINT: Put the whole cell in quotes and double those inside it, as in "5"" nail", or set options.delimiter or options.skip_rows.`,
-		l.skipped+malformed.StartLine, l.delimiter)
-}
-
-func appendRecord(row []cell, record []string) []cell {
-	for _, field := range record {
-		if field = strings.TrimSpace(field); field == "" {
-			row = append(row, cell{})
-		} else {
-			row = append(row, cell{untypedCell, field})
-		}
-	}
-	return row
+	err := r.reviewLastRow(columns)
+	return r.layout.notes, err
 }
 
 // filled counts the cells that are not empty.

@@ -12,17 +12,23 @@ var (
 )
 
 // findHeader skips title rows, and refuses to go on where the header is in doubt.
-func (l *layout) findHeader(sample *split) error {
+func (l *layout) findHeader(sample *split, file *File) error {
+	if len(sample.records) == 0 {
+		return nil
+	}
 	titles := sample.titles()
 	header, below := sample.records[titles], sample.records[titles+1:]
-	line := l.skipped + header.line
-	for _, malformed := range sample.malformed {
-		if malformed.StartLine > header.line {
+	line, nulls := header.line, file.nullSet()
+	for _, record := range below {
+		emptyNulls(record.cells, nulls)
+	}
+	for _, stray := range sample.strays {
+		if stray.line > line {
 			break
 		}
 		// Only a single line that stands apart is surely a title, and not the header or rows.
-		if titles++; malformed.Line > malformed.StartLine || malformed.Line == header.line-1 {
-			return l.strayQuote(malformed)
+		if titles++; stray.lastLine > stray.line || stray.lastLine == line-1 {
+			return stray
 		}
 	}
 	if i := dataInHeader(header, below); i >= 0 {
@@ -30,20 +36,30 @@ func (l *layout) findHeader(sample *split) error {
 			"HINT: Set options.skip_rows to the number of lines above the header (%d if this is it), options.header to false, or options.delimiter.",
 			line, header.cells[i].text, l.delimiter, line-1)
 	}
-	if startsWithHeader(below) {
-		second := l.skipped + below[0].line
+	if namesData(below, 1) {
+		second := below[0].line
 		return fmt.Errorf("line %d has words where the rows below have numbers or dates, so it may be a second header or units\n"+
 			"HINT: Set options.skip_rows to %d to keep it as a row, to %d to make it the header, or to %d with options.header false.",
 			second, line-1, second-1, second)
 	}
 	if other := fullerHeader(header, below); other != nil {
 		return fmt.Errorf("the header may be line %d, or the fuller line %d under an empty row\nHINT: Set options.skip_rows to %d or to %d.",
-			line, l.skipped+other.line, line-1, l.skipped+other.line-1)
+			line, other.line, line-1, other.line-1)
 	}
 	if l.skipped = line - 1; titles > 0 {
-		l.notes = []string{fmt.Sprintf("Line %d is the header; what is above it was skipped. options.skip_rows overrides that.", line)}
+		l.note("Line %d is the header; what is above it was skipped. options.skip_rows overrides that.", line)
+	}
+	if titles > 0 && file.Delimiter == "" && sample.mayBeOneColumn() {
+		l.note("If the file is one column with %q in its values, set options.delimiter to a character that it lacks.", l.delimiter)
 	}
 	return nil
+}
+
+// mayBeOneColumn reports whether the titles could as well be the header of a single column, whose values hold the delimiter.
+// An empty row under them shows otherwise, as do names above numbers or dates.
+func (s *split) mayBeOneColumn() bool {
+	titles := s.titles()
+	return titles > 0 && len(s.records[0].cells) == 1 && !s.records[titles].spaced && !namesData(s.records[titles:], 0)
 }
 
 // titles counts the leading records that fill too little of the table's width to be its header.
@@ -85,13 +101,13 @@ func fullerHeader(header record, below []record) *record {
 	return &below[0]
 }
 
-// startsWithHeader reports whether the first record has no number or date, and a word above a column of them.
-func startsWithHeader(records []record) bool {
+// namesData reports whether the first record has no number or date, and a word above a column of more than so many.
+func namesData(records []record, moreThan int) bool {
 	if len(records) == 0 || slices.ContainsFunc(records[0].cells, isData) {
 		return false
 	}
 	for i, first := range records[0].cells {
-		if !missingValue.MatchString(first.text) && countAll(records[1:], i, isData) > 1 {
+		if !missingValue.MatchString(first.text) && countAll(records[1:], i, isData) > moreThan {
 			return true
 		}
 	}
@@ -114,6 +130,6 @@ func countAll(records []record, column int, fits func(cell) bool) (count int) {
 func isData(value cell) bool {
 	_, isPoint := appendNumber(nil, value.text, decimalPoint, false)
 	_, isComma := appendNumber(nil, value.text, decimalComma, false)
-	_, isDate := parseDate(value.text, false)
+	_, isDate := parseDate(value.text, "")
 	return isPoint || isComma || isDate
 }

@@ -1,10 +1,7 @@
 package ingest
 
 import (
-	"bufio"
-	"bytes"
-	"context"
-	"encoding/csv"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,15 +17,19 @@ const (
 )
 
 var (
-	errEmpty = errors.New("the file is empty")
 	// delimiterLine is how Excel lets a file declare its delimiter.
-	delimiterLine = regexp.MustCompile(`^"?sep=(.)"?\r?\n`)
+	delimiterLine = regexp.MustCompile(`^"?sep=(.)"?(\r\n|\r|\n)`)
 	markup        = regexp.MustCompile(`(?i)^\s*<(!doctype|html|\?xml)\b`)
+	aligned       = regexp.MustCompile(`^.*\S  +\S`)
+
+	usualDelimiters = []string{",", ";", "\t", "|"}
+	// rareDelimiters are too common in text to be taken without being named.
+	rareDelimiters = []string{"#", "~", "^", ":", " "}
 )
 
 // layout is where a CSV file's table is. It is found from the start of the file, and every row is then held to it.
 type layout struct {
-	delimiter rune
+	dialect
 	// skipped counts the lines above the header.
 	skipped int
 	// records counts the header and the rows above the footer. It is 0 if they run to the end.
@@ -36,145 +37,161 @@ type layout struct {
 	notes   []string
 }
 
-func findLayout(ctx context.Context, file *File) (*layout, error) {
+func (l *layout) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
+}
+
+func findLayout(file *File) (*layout, error) {
 	found := new(layout)
-	start, err := readSample(ctx, file, found)
+	sample, err := found.readSample(file)
 	if err != nil {
 		return nil, err
 	}
-	if markup.MatchString(start) {
+	if markup.MatchString(sample) {
 		return nil, errors.New("the file is HTML or XML, not CSV; a URL must lead to the data itself, without a login")
 	}
 	named := file.Delimiter
-	if declared := delimiterLine.FindStringSubmatch(start); declared != nil {
-		start, found.skipped = start[len(declared[0]):], found.skipped+1
-		if named == "" {
-			named = declared[1]
-		}
+	if declared := delimiterLine.FindStringSubmatch(sample); declared != nil {
+		sample, found.skipped, named = sample[len(declared[0]):], found.skipped+1, cmp.Or(named, declared[1])
 	}
-	best, err := chooseSplit(start, named)
-	if err != nil {
+	if found.dialect, err = newDialect(named, file.Quote, file.Escape); err != nil {
 		return nil, err
 	}
-	found.delimiter = best.delimiter
-	if file.SkipRows == nil && !file.NoHeader && len(best.records) > 0 {
-		if err := found.findHeader(best); err != nil {
-			return nil, err
-		}
+	seeksHeader := file.SkipRows == nil && !file.NoHeader
+	if found.delimiter == "" {
+		err = found.findDelimiter(sample, seeksHeader)
 	}
-	if file.SkipFooter != nil {
-		err = found.findFooter(ctx, file)
+	if err == nil && seeksHeader {
+		err = found.findHeader(found.split(sample, found.delimiter), file)
+	}
+	if err == nil && file.SkipFooter != nil {
+		err = found.findFooter(file)
 	}
 	return found, err
 }
 
-// findFooter takes a pass of its own, so that no pass has to hold rows back.
-func (l *layout) findFooter(ctx context.Context, file *File) error {
-	rows, err := newCSVReader(ctx, file, l)
-	lastTotal := -1
-	for err == nil {
-		if _, err = rows.read(); totalLabel.MatchString(rows.label) && rows.count > 1 {
-			lastTotal = rows.count
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return err
-	}
-	if l.records = rows.count - *file.SkipFooter; l.records < 1 || l.records > rows.count {
-		return fmt.Errorf("options.skip_footer must be from 0 to %d for this file", rows.count-1)
-	}
-	if lastTotal == l.records && *file.SkipFooter > 0 {
-		l.notes = append(l.notes, "The last row that was kept may be a sum of the others. Add 1 to options.skip_footer to leave it out.")
-	}
-	return nil
-}
-
-// readSample returns the start of the text below the lines that the caller said to skip.
-func readSample(ctx context.Context, file *File, found *layout) (string, error) {
-	text, err := newTextReader(ctx, file)
+// readSample returns the first lines below those that the caller said to skip.
+func (l *layout) readSample(file *File) (string, error) {
+	text, err := openText(file)
 	if err != nil {
 		return "", err
 	}
-	lines := bufio.NewReader(text)
 	if file.SkipRows != nil {
-		if found.skipped = *file.SkipRows; found.skipped < 0 {
+		if l.skipped = *file.SkipRows; l.skipped < 0 {
 			return "", errors.New("options.skip_rows must not be negative")
 		}
 	}
-	if err := skipLines(lines, text, found.skipped); err != nil {
+	lines := newRecordReader(text, dialect{})
+	if err := lines.skipLines(l.skipped); err != nil {
 		return "", err
 	}
-	sample, err := io.ReadAll(io.LimitReader(lines, sampleSize))
-	if end := bytes.LastIndexByte(sample, '\n'); len(sample) == sampleSize && end > 0 {
-		sample = sample[:end]
+	var sample strings.Builder
+	for {
+		line, err := lines.nextLine()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		if err != nil || sample.Len() > 0 && sample.Len()+len(line) > sampleSize {
+			return sample.String(), nil
+		}
+		sample.WriteString(line[:min(len(line), sampleSize)])
 	}
-	return string(sample), err
+}
+
+// newDialect reads the options. The delimiter may be left open.
+func newDialect(delimiter, quote, escape string) (dialect, error) {
+	marks := dialect{delimiter, cmp.Or(quote, `"`), escape}
+	if delimiter == `\t` || strings.EqualFold(delimiter, "tab") {
+		marks.delimiter = "\t"
+	}
+	if strings.EqualFold(quote, "none") {
+		marks.quote = ""
+	}
+	if escape == marks.quote || strings.EqualFold(escape, "none") {
+		marks.escape = "" // A doubled quote is always read as one.
+	}
+	taken := "\r\n\x00\uFFFD"
+	for _, option := range [][2]string{{"quote", marks.quote}, {"escape", marks.escape}, {"delimiter", marks.delimiter}} {
+		name, mark := option[0], option[1]
+		if utf8.RuneCountInString(mark) > 1 || strings.ContainsAny(mark, taken) {
+			return marks, fmt.Errorf("options.%s must be one character that has no other job and ends no line, not %.20q", name, mark)
+		}
+		taken += mark
+	}
+	return marks, nil
+}
+
+// findDelimiter takes the one that divides the sample most evenly.
+func (l *layout) findDelimiter(sample string, seeksHeader bool) error {
+	splits := l.splits(sample, usualDelimiters)
+	if len(splits) == 0 || splits[0].misfits > 0 {
+		if rare := l.splits(sample, rareDelimiters); len(rare) > 0 && rare[0].misfits == 0 && len(rare[0].records) > 1 {
+			l.note("%q divides the lines evenly. If it separates the cells, set options.delimiter.", rare[0].delimiter)
+		} else if len(splits) == 0 && aligned.MatchString(sample) {
+			l.note("The file was read as one column. Columns that are lined up with spaces need a delimiter between them.")
+		}
+	}
+	if len(splits) == 0 {
+		l.delimiter = ","
+		return nil
+	}
+	best := splits[0]
+	if len(splits) > 1 && splits[1].misfits == best.misfits {
+		return fmt.Errorf("the cells from line %d on may be separated by %q or by %q\nHINT: Set options.delimiter.",
+			best.records[0].line, best.delimiter, splits[1].delimiter)
+	}
+	// A single column would have its commas in quotes, and hardly holds tabs, but may well hold lists such as red;blue.
+	if seeksHeader && strings.Contains(";|", best.delimiter) && best.mayBeOneColumn() {
+		return fmt.Errorf("line %d may be the header of a single column, or a title above cells that %q separates\n"+
+			`HINT: Set options.delimiter to "," for a single column, or to %[2]q.`, best.records[0].line, best.delimiter)
+	}
+	l.delimiter = best.delimiter
+	return nil
 }
 
 // split is the sample as one delimiter divides it.
 type split struct {
-	delimiter rune
+	delimiter string
 	records   []record
-	// width is the commonest number of cells, and misfits the number of records that have another, or a stray quote.
+	strays    []*strayQuote
+	// width is the commonest number of cells, and misfits the number of records that have another, or a quote out of place.
 	width, misfits int
-	// malformed holds the records with a stray quote.
-	malformed []*csv.ParseError
 }
 
-type record struct {
-	line  int
-	cells []cell
-	// spaced is true under an empty row.
-	spaced bool
-}
-
-func chooseSplit(sample, named string) (*split, error) {
-	if named == `\t` || strings.EqualFold(named, "tab") {
-		named = "\t"
-	}
-	if named != "" {
-		delimiter, size := utf8.DecodeRuneInString(named)
-		if size != len(named) || strings.ContainsAny(named, "\"\r\n\x00\uFFFD") {
-			return nil, fmt.Errorf("options.delimiter must be one character, other than a quote or a line end, not %.20q", named)
-		}
-		return splitSample(sample, delimiter), nil
-	}
-	var splits []*split
-	for _, delimiter := range ",;\t|" {
-		if candidate := splitSample(sample, delimiter); candidate.width > 1 {
-			splits = append(splits, candidate)
+// splits returns the splits that give several columns, the best first.
+func (l *layout) splits(sample string, delimiters []string) (splits []*split) {
+	for _, delimiter := range delimiters {
+		if made := l.split(sample, delimiter); made.width > 1 && delimiter != l.quote && delimiter != l.escape {
+			splits = append(splits, made)
 		}
 	}
 	slices.SortStableFunc(splits, func(a, b *split) int { return a.misfits - b.misfits })
-	switch {
-	case len(splits) == 0:
-		return splitSample(sample, ','), nil
-	case len(splits) > 1 && splits[0].misfits == splits[1].misfits:
-		return nil, fmt.Errorf("the cells may be separated by %q or by %q\nHINT: Set options.delimiter.", splits[0].delimiter, splits[1].delimiter)
-	}
-	return splits[0], nil
+	return splits
 }
 
-func splitSample(sample string, delimiter rune) *split {
-	made := &split{delimiter: delimiter}
-	records, counts := newRecordReader(strings.NewReader(sample), delimiter), map[int]int{}
-	nextLine := 1
-	for range sampleRecords {
-		fields, err := records.Read()
-		if errors.Is(err, io.EOF) {
+func (l *layout) split(sample, delimiter string) *split {
+	made, widths := &split{delimiter: delimiter}, map[int]int{}
+	reader := newRecordReader(strings.NewReader(sample), dialect{delimiter, l.quote, l.escape})
+	reader.lastLine = l.skipped
+	for len(made.records)+len(made.strays) < sampleRecords {
+		err := reader.read()
+		if stray, ok := errors.AsType[*strayQuote](err); ok {
+			made.strays = append(made.strays, stray)
+		} else if err != nil {
 			break
-		}
-		if malformed, ok := errors.AsType[*csv.ParseError](err); ok {
-			made.malformed = append(made.malformed, malformed)
-		} else if cells := appendRecord(nil, fields); extent(cells) > 0 {
-			line, _ := records.FieldPos(0)
-			made.records = append(made.records, record{line, cells, line > nextLine})
-			nextLine = line + 1 + strings.Count(strings.Join(fields, ""), "\n")
-			if counts[len(cells)]++; counts[len(cells)] >= counts[made.width] {
-				made.width = len(cells)
+		} else if found := reader.record; extent(found.cells) > 0 {
+			found.cells = slices.Clone(found.cells)
+			made.records = append(made.records, found)
+			if widths[len(found.cells)]++; widths[len(found.cells)] >= widths[made.width] {
+				made.width = len(found.cells)
 			}
 		}
 	}
-	made.misfits = len(made.malformed) + len(made.records) - counts[made.width]
+	made.misfits = len(made.strays)
+	for _, found := range made.records {
+		if len(found.cells) != made.width || found.looseQuote {
+			made.misfits++
+		}
+	}
 	return made
 }

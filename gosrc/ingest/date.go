@@ -10,14 +10,19 @@ type date struct {
 	year, month, day int
 	// swappable is true for 01/02/2024, which is held day first.
 	swappable, shortYear bool
+	// mayStartWithYear is true for 15/07/18, which may also be in 2015.
+	mayStartWithYear     bool
 	hasClock             bool
 	hour, minute, second int
 	fraction, zone       string
 }
 
 // parseDate reads 2024-01-31, 31.1.2024, 1/31/24, 31-Jan-2024, January 31, 2024 and the like, with an optional time.
-// Unless the order is given, dots mean day first, and 1.2.24 is left alone as a version.
-func parseDate(text string, orderGiven bool) (read date, ok bool) {
+// Unless options.date_order is given, dots mean day first, and 1.2.24 is left alone as a version.
+func parseDate(text, order string) (read date, ok bool) {
+	if strings.Contains(text, "  ") {
+		text = strings.Join(strings.Fields(text), " ")
+	}
 	first, rest := cutDatePart(text)
 	firstGap, rest := cutDateGap(rest)
 	second, rest := cutDatePart(rest)
@@ -33,12 +38,14 @@ func parseDate(text string, orderGiven bool) (read date, ok bool) {
 		return read, false
 	case !isDigit(first[0]):
 		day, month = second, first
-	case len(first) == 4:
+	case len(first) == 4 || order == "ymd" && len(first) == 2 && len(third) <= 2:
 		day, year = third, first
-	case numeric && len(year) == 2 && firstGap != "/" && !orderGiven:
+	case numeric && len(year) == 2 && firstGap != "/" && order == "":
 		return read, false
 	case numeric:
-		read.swappable = firstGap[0] != '.' || orderGiven
+		read.swappable = firstGap[0] != '.' || order == "dmy" || order == "mdy"
+		read.mayStartWithYear = order == "" && len(first)+len(second) == 4 && len(third) == 2 &&
+			dateExists(2000+decimalValue(first), decimalValue(second), decimalValue(third))
 	}
 	if len(day) > 2 || !isDigit(day[0]) || len(year) != 2 && len(year) != 4 {
 		return read, false

@@ -1,7 +1,11 @@
 // Package ingest turns a CSV, JSON or Parquet file into typed columns and rows for COPY. It never talks to Postgres.
 //
 // Text files are read twice: once to find the types that fit every row, and once to write the rows.
-// Neither pass holds more than one row.
+// Neither pass holds more than one row. Three rules decide their layout and types:
+//
+//  1. Where the file allows one reading, take it.
+//  2. Where it allows two, refuse, and name the cell or line in doubt and the option that settles it.
+//  3. Whatever was left out, renamed or kept as text against appearances gets a note.
 package ingest
 
 import (
@@ -9,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"reflect"
 	"strings"
 
 	"mcp_endpoint/gosrc/ingest/parquet"
@@ -29,6 +34,7 @@ type Format string
 const (
 	CSV     Format = "csv"
 	JSON    Format = "json"
+	GeoJSON Format = "geojson"
 	Parquet Format = "parquet"
 )
 
@@ -39,6 +45,8 @@ func FormatOf(name string) Format {
 		return CSV
 	case ".json", ".jsonl", ".ndjson":
 		return JSON
+	case ".geojson":
+		return GeoJSON
 	case ".parquet":
 		return Parquet
 	}
@@ -52,22 +60,57 @@ type File struct {
 	Format Format
 	// MaxBytes bounds the size after decompression.
 	MaxBytes int64
+	// Scratch makes a temporary file, which the caller closes after the last row. Only a wide Parquet file needs one.
+	Scratch func() (Scratch, error)
 	Options
 	// Types overrides the types of columns, given by name or by header.
 	Types map[string]Type
 }
 
+// Scratch is an empty temporary file.
+type Scratch interface {
+	io.Writer
+	io.ReaderAt
+}
+
 // Options settle what a file leaves open. The zero value leaves everything to the file.
 type Options struct {
 	Delimiter string `json:"delimiter,omitempty"`
-	Encoding  string `json:"encoding,omitempty"`
+	// Quote is a character or "none", and Escape the character that makes the next quote or delimiter plain text.
+	Quote    string `json:"quote,omitempty"`
+	Escape   string `json:"escape,omitempty"`
+	Encoding string `json:"encoding,omitempty"`
 	// SkipRows is the number of lines above the header, and SkipFooter the number of rows to leave out at the end.
 	SkipRows   *int `json:"skip_rows,omitempty"`
 	SkipFooter *int `json:"skip_footer,omitempty"`
 	NoHeader   bool `json:"no_header,omitempty"`
-	// DateOrder is "dmy" or "mdy", and Decimal "." or ",".
+	// PadRows fills short rows with nulls.
+	PadRows bool `json:"pad_rows,omitempty"`
+	// RowsAt is the path of keys, joined by dots, to the array that holds a JSON file's rows.
+	RowsAt string `json:"rows_at,omitempty"`
+	// Nulls are the texts that stand for no value.
+	Nulls []string `json:"nulls,omitempty"`
+	// DateOrder is "dmy", "mdy" or "ymd", and Decimal "." or ",".
 	DateOrder string `json:"date_order,omitempty"`
 	Decimal   string `json:"decimal,omitempty"`
+}
+
+// IsZero reports whether no option is set.
+func (o Options) IsZero() bool { return reflect.ValueOf(o).IsZero() }
+
+// check refuses an option that would have no effect, since that would be a silent misreading.
+func (o Options) check(format Format) error {
+	switch format {
+	case CSV:
+		o = Options{RowsAt: o.RowsAt}
+	case JSON, GeoJSON:
+		o.Encoding, o.SkipRows, o.RowsAt, o.Nulls, o.DateOrder, o.Decimal = "", nil, "", nil, "", ""
+	}
+	if o.IsZero() {
+		return nil
+	}
+	return fmt.Errorf("some of these options do not apply to %s: CSV takes all but rows_at; "+
+		"JSON takes encoding, skip_rows, rows_at, nulls, date_order, decimal and types; Parquet takes only types", format)
 }
 
 // Type is a Postgres type that the caller chose for a column.
@@ -81,7 +124,9 @@ type Family string
 
 // The families.
 const (
-	Numbers   Family = "numbers"
+	Numbers Family = "numbers"
+	// Money is like Numbers, but Postgres itself reads the currency.
+	Money     Family = "money"
 	Dates     Family = "dates"
 	Strings   Family = "strings"
 	Documents Family = "documents"
@@ -104,19 +149,27 @@ func Open(ctx context.Context, file File) (*Table, error) {
 	if file.Size > file.MaxBytes {
 		return nil, TooLarge(file.MaxBytes)
 	}
-	// An option that had no effect would be a silent misreading.
-	shared := Options{}
-	if file.Format == JSON {
-		shared = Options{Encoding: file.Encoding, SkipRows: file.SkipRows, DateOrder: file.DateOrder, Decimal: file.Decimal}
+	if err := file.check(file.Format); err != nil {
+		return nil, err
 	}
-	if file.Format != CSV && file.Options != shared {
-		return nil, fmt.Errorf("some of these options do not apply to %s: JSON takes encoding, skip_rows, date_order, decimal and types, "+
-			"and Parquet only types", file.Format)
-	}
+	file.Data = stoppable{ctx, file.Data}
 	if file.Format == Parquet {
 		return openParquet(ctx, &file)
 	}
-	return openText(ctx, &file)
+	return openCells(ctx, &file)
+}
+
+// stoppable is a file that cannot be read once its context has ended.
+type stoppable struct {
+	ctx  context.Context
+	data io.ReaderAt
+}
+
+func (s stoppable) ReadAt(p []byte, offset int64) (int, error) {
+	if s.ctx.Err() != nil {
+		return 0, context.Cause(s.ctx)
+	}
+	return s.data.ReadAt(p, offset)
 }
 
 // TooLarge is the error for a file of more than maxBytes.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -28,34 +29,44 @@ func fileOf(format Format, content string) File {
 
 // load returns a line of columns and then the rows, with | for tabs.
 func load(file File) (string, error) {
+	table, _, err := loadWithNotes(file)
+	return table, err
+}
+
+func loadWithNotes(file File) (_, notes string, err error) {
 	table, err := Open(context.Background(), file)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	columns := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
 		columns[i] = column.Name + " " + column.Type
 	}
 	rows, err := io.ReadAll(table.Rows)
-	return strings.Join(columns, ", ") + "\n" + strings.ReplaceAll(string(rows), "\t", "|"), err
+	return strings.Join(columns, ", ") + "\n" + strings.ReplaceAll(string(rows), "\t", "|"), strings.Join(table.Notes, "\n"), err
 }
 
-// sample is a file with the table that it gives, or else a part of its error.
+// sample is a file with the table that it gives, or else a part of its error. A note is a part of its notes, or silent.
 type sample struct {
-	content, table, refusal string
-	options                 Options
-	types                   map[string]Type
+	content, table, refusal, note string
+	options                       Options
+	types                         map[string]Type
 }
+
+const silent = "(no note)"
 
 func checkSamples(t *testing.T, format Format, samples []sample) {
 	t.Helper()
 	for _, s := range samples {
 		file := fileOf(format, s.content)
 		file.Options, file.Types = s.options, s.types
-		if table, err := load(file); s.refusal != "" {
+		if table, notes, err := loadWithNotes(file); s.refusal != "" {
 			assert.ErrorContains(t, err, s.refusal, "%.200q gave %.200q", s.content, table)
 		} else if assert.NoError(t, err, "%.200q", s.content) {
-			assert.Equal(t, s.table, table, "%.200q", s.content)
+			if s.table != "" || s.note == "" {
+				assert.Equal(t, s.table, table, "%.200q", s.content)
+			}
+			assert.Contains(t, cmp.Or(notes, silent), s.note, "%.200q", s.content)
 		}
 	}
 }

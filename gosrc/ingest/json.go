@@ -1,13 +1,8 @@
 package ingest
 
 import (
-	"bufio"
-	"bytes"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"mcp_endpoint/gosrc/rawjson"
@@ -16,113 +11,129 @@ import (
 // maxKeysSize bounds the keys that are remembered as headers.
 const maxKeysSize = 1 << 20
 
-// jsonReader reads an array of objects, or objects one after another.
+// jsonReader makes a row of each record of a JSON file.
 type jsonReader struct {
-	text    *textReader
-	ahead   *bufio.Reader
-	decoder *json.Decoder
-	inArray bool
-	object  json.RawMessage
-	count   int
+	*jsonRecords
+	// features is true for GeoJSON, and bare for an array whose elements are not objects, which is one column.
+	features, bare bool
 
 	keys     []string
 	keysSize int
-	columns  map[string]int
+	columns  map[jsonKey]int
 	// lastSeen holds, for each column, the count at which its key last appeared.
 	lastSeen []int
 	row      []cell
 }
 
-func newJSONReader(ctx context.Context, file *File) (*jsonReader, error) {
-	text, err := newTextReader(ctx, file)
-	if err != nil {
-		return nil, err
-	}
-	r := &jsonReader{text: text, ahead: bufio.NewReaderSize(text, bufferSize), columns: map[string]int{}}
-	if file.SkipRows != nil {
-		if err := skipLines(r.ahead, text, *file.SkipRows); err != nil {
-			return nil, err
-		}
-	}
-	start, _ := r.ahead.Peek(bufferSize) // An error comes again with the next read.
-	r.decoder, r.inArray = json.NewDecoder(r.ahead), bytes.HasPrefix(bytes.TrimSpace(start), []byte("["))
-	if r.inArray {
-		_, err = r.decoder.Token()
-	}
-	return r, err
+// jsonKey keeps a feature's own members, such as id, apart from its properties of the same name.
+type jsonKey struct {
+	name      string
+	ofFeature bool
+}
+
+func newJSONReader(file *File) (*jsonReader, error) {
+	records, err := newJSONRecords(file)
+	return &jsonReader{jsonRecords: records, features: file.Format == GeoJSON, columns: map[jsonKey]int{}}, err
 }
 
 func (r *jsonReader) headers() []string { return r.keys }
 
-func (r *jsonReader) place() string { return fmt.Sprintf("record %d", r.count) }
-
 func (r *jsonReader) next() ([]cell, error) {
-	r.text.startRow()
-	r.count++
-	if r.inArray && !r.decoder.More() {
-		return nil, r.endArray()
-	}
-	if err := r.decoder.Decode(&r.object); err != nil {
-		return nil, r.explain(err)
-	}
-	object := rawjson.Value(r.object)
-	if !object.IsObject() {
-		return nil, fmt.Errorf("%s is not an object: expected an array of objects, or one object on each line", r.place())
+	record, err := r.read()
+	if err != nil {
+		return nil, err
 	}
 	clear(r.row)
-	for key, value := range object.Members() {
-		column, err := r.column(key)
-		if err == nil {
-			r.row[column], err = jsonCell(value)
+	if r.count == 1 {
+		r.bare = r.inArray && !r.features && !record.IsObject() && !record.IsNull()
+	}
+	switch {
+	case r.bare:
+		err = r.set(jsonKey{name: "value"}, record)
+	case !record.IsObject():
+		err = fmt.Errorf("%s is not an object: expected an array of objects, or one object on each line", r.place())
+	case r.features:
+		err = r.setFeature(record)
+	default:
+		err = r.setMembers(record)
+	}
+	return r.row, err
+}
+
+func (r *jsonReader) setMembers(object rawjson.Value) error {
+	for name, value := range object.Members() {
+		if err := r.set(jsonKey{name: name}, value); err != nil {
+			return err
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s, key %.100q: %w", r.place(), key, err)
+	}
+	return nil
+}
+
+// setFeature puts a feature's properties first, then its geometry and any other members.
+func (r *jsonReader) setFeature(feature rawjson.Value) error {
+	for name, value := range feature.Members() {
+		if name == "properties" {
+			if err := r.setMembers(value); err != nil {
+				return err
+			}
 		}
 	}
-	return r.row, nil
+	for name, value := range feature.Members() {
+		if name == "properties" && (value.IsObject() || value.IsNull()) || name == "type" && value.String() == "Feature" {
+			continue
+		}
+		if err := r.set(jsonKey{name, true}, value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// endArray returns io.EOF if the array closes and nothing follows it.
-func (r *jsonReader) endArray() error {
-	if _, err := r.decoder.Token(); err != nil {
-		return r.explain(err)
+func (r *jsonReader) set(key jsonKey, value rawjson.Value) error {
+	column, err := r.column(key)
+	if err == nil {
+		r.row[column], err = jsonCell(value)
 	}
-	r.inArray = false
-	if _, err := r.decoder.Token(); err != nil {
-		return r.explain(err)
+	if err != nil {
+		return fmt.Errorf("%s, key %.100q: %w", r.place(), key.name, err)
 	}
-	return errors.New("more follows the array: expected one array of objects, or one object on each line")
+	return nil
 }
 
-func (r *jsonReader) explain(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) && r.inArray {
-		return fmt.Errorf("the JSON is cut short at %s", r.place())
-	}
-	if _, malformed := errors.AsType[*json.SyntaxError](err); !malformed {
-		return err
-	}
-	unparsed, _ := io.ReadAll(r.decoder.Buffered())
-	unread, _ := r.ahead.Peek(r.ahead.Buffered())
-	line := r.text.line - bytes.Count(bytes.TrimLeft(unparsed, ", \t\r\n"), []byte("\n")) - bytes.Count(unread, []byte("\n"))
-	return fmt.Errorf("%s, from line %d, is not valid JSON: %w", r.place(), line, err)
-}
-
-func (r *jsonReader) column(key string) (int, error) {
+func (r *jsonReader) column(key jsonKey) (int, error) {
 	column, known := r.columns[key]
 	if !known {
-		if r.keysSize += len(key); r.keysSize > maxKeysSize {
+		if r.keysSize += len(key.name); r.keysSize > maxKeysSize {
 			return 0, fmt.Errorf("the keys take more than %d MiB", maxKeysSize>>20)
 		}
 		if column = len(r.keys); column == maxColumns {
 			return 0, errTooManyColumns
 		}
-		r.columns[key], r.keys, r.lastSeen, r.row = column, append(r.keys, key), append(r.lastSeen, 0), append(r.row, cell{})
+		r.columns[key], r.keys, r.lastSeen, r.row = column, append(r.keys, key.name), append(r.lastSeen, 0), append(r.row, cell{})
 	}
 	if r.lastSeen[column] == r.count {
 		return 0, errors.New("the object has it twice")
 	}
 	r.lastSeen[column] = r.count
 	return column, nil
+}
+
+func (r *jsonReader) review(columns []*textColumn) (notes []string, _ error) {
+	geometry, hasGeometry := r.columns[jsonKey{"geometry", true}]
+	for _, c := range columns {
+		if hasGeometry && c.index == geometry && c.values == 0 && c.chosen.SQL == "" {
+			c.Type = "jsonb" // No cell shows it.
+		}
+	}
+	if len(r.leftOut) > 0 {
+		notes = append(notes, fmt.Sprintf("Only the rows at %.100q were read. Keys that were left out include %.100q.", r.rowsAt, r.leftOut))
+	}
+	if r.count == 1 && r.rowsAt == "" && !r.startsWithArray {
+		if hint := hintAtRows(r.record); hint != "" {
+			notes = append(notes, "The file is one object, so it is one row. "+hint)
+		}
+	}
+	return notes, nil
 }
 
 func jsonCell(value rawjson.Value) (cell, error) {

@@ -1,6 +1,11 @@
 package ingest
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/currency"
+)
 
 const (
 	// maxNumberSize keeps a number well within what numeric holds.
@@ -8,6 +13,9 @@ const (
 	// phoneDigits is the length from which a whole number with a plus sign is more likely a telephone's.
 	phoneDigits = 7
 )
+
+// currencyMark finds $, R$ or what may be a code such as EUR, with the spaces around it.
+var currencyMark = regexp.MustCompile(`\p{Zs}*([A-Z]{0,3}\p{Sc}|([A-Z]{3}))\p{Zs}*`)
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
 
@@ -94,6 +102,21 @@ func cutMinus(text string, sure bool) string {
 		return text[:len(text)-1]
 	}
 	return cutAny(text, "-", "\u2212")
+}
+
+// cutCurrency takes the currency from before or after an amount, as in -$5, ($5.00) or 5 EUR.
+func cutCurrency(text string) (amount, sign string) {
+	match := currencyMark.FindStringSubmatch(text)
+	if match == nil {
+		return text, ""
+	}
+	before, after, _ := strings.Cut(text, match[0])
+	_, unknown := currency.ParseISO(match[2])
+	amidDigits := strings.Trim(before, "(+-\u2212") != "" && strings.Trim(after, ")-") != ""
+	if amidDigits || match[2] != "" && unknown != nil {
+		return text, ""
+	}
+	return before + after, match[1]
 }
 
 // cutAny removes the first of the prefixes that text has.

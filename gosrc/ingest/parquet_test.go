@@ -3,7 +3,10 @@ package ingest
 import (
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"math"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -112,6 +115,62 @@ func TestParquetGroupsBecomeDocuments(t *testing.T) {
 		}
 		require.Equal(t, want, table)
 	})
+}
+
+func TestParquetInfinity(t *testing.T) {
+	type row struct {
+		Day   int32 `parquet:"day,date"`
+		Micro int64 `parquet:"micro,timestamp(microsecond)"`
+		Nano  int64 `parquet:"nano,timestamp(nanosecond)"`
+	}
+	checkSamples(t, Parquet, []sample{{
+		content: parquetOf(t, []row{{math.MaxInt32, math.MaxInt64, math.MaxInt64}, {-math.MaxInt32, -math.MaxInt64, -math.MaxInt64}}),
+		table:   "day date, micro timestamptz, nano timestamptz\ninfinity|infinity|infinity\n-infinity|-infinity|-infinity\n",
+	}})
+}
+
+// The pages of the second row group are too large to be held side by side.
+func TestWideParquetGoesThroughAFile(t *testing.T) {
+	const columns, cellSize = 130, 10_000
+	schema := parquet.Group{}
+	for column := range columns {
+		schema[fmt.Sprintf("c%03d", column)] = parquet.Optional(parquet.Encoded(parquet.String(), &parquet.Plain))
+	}
+	cellAt := func(row, column int) string { return fmt.Sprint(row, "\t", column, strings.Repeat("x", cellSize)) }
+	var saved strings.Builder
+	writer := parquet.NewWriter(&saved, parquet.NewSchema("wide", schema), parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(2<<20))
+	want := crc32.NewIEEE()
+	for row := range 110 {
+		values, cells := make(parquet.Row, columns), make([]string, columns)
+		for column := range columns {
+			values[column], cells[column] = parquet.NullValue().Level(0, 0, column), copyNull
+			if text := cellAt(row, column); row != column {
+				values[column], cells[column] = parquet.ValueOf(text).Level(0, 1, column), string(appendEscaped(nil, text))
+			}
+		}
+		_, _ = fmt.Fprintln(want, strings.Join(cells, "\t"))
+		_, err := writer.WriteRows([]parquet.Row{values})
+		require.NoError(t, err)
+		if row == 1 {
+			require.NoError(t, writer.Flush())
+		}
+	}
+	require.NoError(t, writer.Close())
+
+	scratch, err := os.CreateTemp(t.TempDir(), "")
+	require.NoError(t, err)
+	defer scratch.Close()
+	file := fileOf(Parquet, saved.String())
+	file.Scratch = func() (Scratch, error) { return scratch, nil }
+	table, err := Open(t.Context(), file)
+	require.NoError(t, err)
+	got := crc32.NewIEEE()
+	_, err = io.Copy(got, table.Rows)
+	require.NoError(t, err)
+	assert.Equal(t, want.Sum32(), got.Sum32())
+	spilled, err := scratch.Seek(0, io.SeekCurrent)
+	require.NoError(t, err)
+	assert.Positive(t, spilled)
 }
 
 func TestDamagedParquetNeverPanics(t *testing.T) {

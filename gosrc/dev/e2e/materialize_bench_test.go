@@ -39,6 +39,17 @@ func BenchmarkMaterializeCSV(b *testing.B) {
 	}
 }
 
+// BenchmarkMaterializeWrappedJSON imports 100 MB of rows from inside an object.
+func BenchmarkMaterializeWrappedJSON(b *testing.B) {
+	site := startImporting(b)
+	const row = `{"id":1234567,"customer":"Customer 1234","amount":12.5,"day":"2024-01-31","tags":["ring","twice"]}`
+	site.write("orders.json", `{"data":[`+strings.Repeat(row+",", 100_000_000/len(row))+row+`],"next":null}`)
+	for b.Loop() {
+		site.maker.ok("materialize", args{"name": "orders", "file": "orders.json", "options": args{"rows_at": "data"}})
+	}
+	b.ReportMetric(peakMB(b, site.endpointPID()), "peak-MB")
+}
+
 // BenchmarkMaterializeAtTheLimits asks for twelve imports at once, each of a file that is about as costly as is allowed.
 func BenchmarkMaterializeAtTheLimits(b *testing.B) {
 	site := startImporting(b)

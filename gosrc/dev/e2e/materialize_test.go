@@ -181,7 +181,7 @@ func TestMaterializeKeepsValuesExact(t *testing.T) {
 	site.write("late.csv", "n\n"+strings.Repeat("7\n", 50_000)+"n/a\n")
 	late := site.maker.call("materialize", args{"name": "late", "file": "late.csv"})
 	assert.Contains(t, late.text, `"row_count":50001`)
-	assert.Equal(t, `NOTE: Column "n" is text because of "n/a" (line 50002).`, late.notices)
+	assert.Equal(t, `NOTE: Column "n" is text because of "n/a" (line 50002). If that means no value, set options.nulls to ["n/a"].`, late.notices)
 
 	site.admin("CREATE DOMAIN document AS jsonb; CREATE DOMAIN clock AS time")
 	site.write("d.json", `{"d":"123","c":"10:00"}`)

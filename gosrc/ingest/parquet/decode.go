@@ -110,7 +110,7 @@ func (l *leaf) decode(encoding format.Encoding, data []byte, count int) (decoded
 	default:
 		return decoded, unsupported("the encoding " + encoding.String())
 	}
-	if err != nil && !errors.Is(err, errDamaged) && !errors.Is(err, errPagesTooLarge) {
+	if err != nil && !errors.Is(err, errDamaged) && !errors.Is(err, ErrPagesTooLarge) {
 		err = damaged(err.Error())
 	}
 	return decoded, err

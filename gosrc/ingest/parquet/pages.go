@@ -17,7 +17,8 @@ import (
 // maxPagesSize bounds the pages that all the columns of a file hold at one time.
 const maxPagesSize = 128 << 20
 
-var errPagesTooLarge = fmt.Errorf("the Parquet file's pages need more than the limit of %d MiB at once; write it with smaller pages or row groups",
+// ErrPagesTooLarge says that the columns which are being read do not fit in memory side by side.
+var ErrPagesTooLarge = fmt.Errorf("the Parquet file's pages need more than the limit of %d MiB at once; write it with smaller pages or row groups",
 	maxPagesSize>>20)
 
 // pageSource reads and unpacks pages within the limits. The library's own page reader
@@ -35,7 +36,7 @@ func (s *pageSource) hold(share *int64, size int64) error {
 		return damaged("a size is negative")
 	}
 	if *share, s.held = *share+size, s.held+size; s.held > maxPagesSize {
-		return errPagesTooLarge
+		return ErrPagesTooLarge
 	}
 	return nil
 }

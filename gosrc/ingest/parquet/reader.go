@@ -26,16 +26,20 @@ func survive(err *error) {
 // Reader puts rows together from the columns of one row group after another.
 type Reader struct {
 	Columns []Column
-	leaves  []*leaf
 	groups  []rowGroup
-	// left counts the rows that remain in the current group.
-	left int64
+	// leaves are the stored columns that are being read, and firstLeaf is the place of the first among all of the file's.
+	leaves    []*leaf
+	firstLeaf int
+	// begun counts the groups that were started, and left the rows that remain in the current one.
+	begun int
+	left  int64
 }
 
 // Column is a top-level field, with the Postgres type that holds it.
 type Column struct {
 	Name, Type string
 	field      *field
+	firstLeaf  int
 }
 
 // Open reads the schema. It calls onPage with the size of each page before unpacking it, and an error from that ends the reading.
@@ -51,8 +55,10 @@ func Open(data *io.SectionReader, onPage func(size int64) error) (_ *Reader, err
 		return nil, err
 	}
 	reader := &Reader{leaves: root.leaves, groups: metadata.RowGroups}
+	firstLeaf := 0
 	for _, child := range root.children {
-		column := Column{child.name, "jsonb", child}
+		column := Column{child.name, "jsonb", child, firstLeaf}
+		firstLeaf += len(child.leaves)
 		if child.isScalar() {
 			column.Type = child.scalar.sqlType
 		}
@@ -61,7 +67,15 @@ func Open(data *io.SectionReader, onPage func(size int64) error) (_ *Reader, err
 	return reader, nil
 }
 
-// Next moves to the next row, or returns io.EOF. Append must then be called once on each column.
+// Restart frees all pages and goes back to before the first row, to read just the one column.
+func (r *Reader) Restart(only Column) {
+	for _, leaf := range r.leaves {
+		leaf.startChunk(new(chunkPages))
+	}
+	r.leaves, r.firstLeaf, r.begun, r.left = only.field.leaves, only.firstLeaf, 0, 0
+}
+
+// Next moves to the next row, or returns io.EOF. Append must then be called once on each column that is being read.
 func (r *Reader) Next() (err error) {
 	defer survive(&err)
 	for r.left <= 0 && err == nil {
@@ -93,18 +107,19 @@ func (r *Reader) nextGroup() error {
 			return cmp.Or(err, damaged("a column has more values than its row group has rows"))
 		}
 	}
-	if len(r.groups) == 0 {
+	if r.begun == len(r.groups) {
 		return io.EOF
 	}
-	group := r.groups[0]
-	if r.groups, r.left = r.groups[1:], group.NumRows; r.left <= 0 {
+	group := r.groups[r.begun]
+	if r.begun, r.left = r.begun+1, group.NumRows; r.left <= 0 {
 		return nil
 	}
 	for i, leaf := range r.leaves {
-		if group.Columns[i].FilePath != "" {
+		chunk := &group.Columns[r.firstLeaf+i]
+		if chunk.FilePath != "" {
 			return unsupported("columns in other files")
 		}
-		leaf.startChunk(&group.Columns[i].Pages)
+		leaf.startChunk(&chunk.Pages)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ func scalarOf(element *format.SchemaElement) *scalar {
 	case *format.DecimalType:
 		return &scalar{"numeric", decimalAppender(element.Type.V, int(logical.Scale)), true}
 	case *format.DateType:
-		return &scalar{"date", appendDays, false}
+		return &scalar{"date", orInfinity(appendDays), false}
 	case *format.TimeType:
 		return &scalar{"time", timeAppender(logical.Unit.Value.Duration()), false}
 	case *format.TimestampType:

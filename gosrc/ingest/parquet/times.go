@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"time"
 	"unicode"
 )
@@ -25,6 +26,19 @@ func appendInstant(out []byte, at time.Time, layout, zone string) []byte {
 	return append(append(at.AppendFormat(fmt.Appendf(out, "%04d", year), layout), zone...), era...)
 }
 
+// orInfinity reads the greatest number of its width, and the negative of that, as DuckDB writes them.
+func orInfinity(appendFinite appender) appender {
+	return func(out, value []byte) ([]byte, error) {
+		switch greatest := int64(math.MaxInt64) >> (64 - 8*len(value)); signed(value) {
+		case greatest:
+			return append(out, "infinity"...), nil
+		case -greatest:
+			return append(out, "-infinity"...), nil
+		}
+		return appendFinite(out, value)
+	}
+}
+
 func appendDays(out, value []byte) ([]byte, error) {
 	return appendInstant(out, time.Unix(signed(value)*secondsPerDay, 0), "-01-02", ""), nil
 }
@@ -35,9 +49,9 @@ func sinceEpoch(value []byte, unit time.Duration) time.Time {
 }
 
 func timestampAppender(unit time.Duration, zone string) appender {
-	return func(out, value []byte) ([]byte, error) {
+	return orInfinity(func(out, value []byte) ([]byte, error) {
 		return appendInstant(out, sinceEpoch(value, unit), "-01-02T"+clockLayout, zone), nil
-	}
+	})
 }
 
 func timeAppender(unit time.Duration) appender {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"mcp_endpoint/gosrc/ingest"
@@ -22,8 +21,7 @@ var downloads = &http.Transport{
 	TLSHandshakeTimeout: 30 * time.Second, MaxResponseHeaderBytes: 64 << 10,
 }
 
-// download copies a URL into a temporary file without a name, so that nothing is left however the process ends.
-// Its errors never quote the URL, which may hold a secret.
+// download copies a URL into a temporary file. Its errors never quote the URL, which may hold a secret.
 func download(ctx context.Context, limits *settings.Calls, address string, meter *progress) (*source, error) {
 	response, err := get(ctx, limits.ImportURLs, address)
 	if err != nil {
@@ -37,18 +35,14 @@ func download(ctx context.Context, limits *settings.Calls, address string, meter
 		return nil, ingest.TooLarge(limits.ImportMaxBytes)
 	}
 
-	file, err := os.CreateTemp("", "mcp_endpoint_import_")
+	spool, err := newTemporary()
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary file: %w", withoutPath(err))
-	}
-	spool := &source{File: file}
-	if os.Remove(file.Name()) != nil {
-		spool.leftover = file.Name()
+		return nil, err
 	}
 	meter.step = "downloading"
 	// The byte past the cap is for ingest to refuse.
-	if _, err = io.Copy(io.MultiWriter(file, meter), io.LimitReader(response.Body, limits.ImportMaxBytes+1)); err == nil {
-		spool.opened, err = file.Stat()
+	if _, err = io.Copy(io.MultiWriter(spool, meter), io.LimitReader(response.Body, limits.ImportMaxBytes+1)); err == nil {
+		spool.opened, err = spool.Stat()
 	}
 	if err != nil {
 		spool.close()

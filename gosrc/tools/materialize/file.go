@@ -46,6 +46,19 @@ func openFile(dir, name string) (*source, error) {
 	return &source{File: file, opened: opened}, nil
 }
 
+// newTemporary makes a file without a name, so that nothing is left however the process ends.
+func newTemporary() (*source, error) {
+	file, err := os.CreateTemp("", "mcp_endpoint_import_")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary file: %w", withoutPath(err))
+	}
+	made := &source{File: file}
+	if os.Remove(file.Name()) != nil {
+		made.leftover = file.Name()
+	}
+	return made, nil
+}
+
 // withoutPath keeps the server's directories out of an error.
 func withoutPath(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {

@@ -37,8 +37,12 @@ func originOf(args tools.Args) (*origin, error) {
 		Format: ingest.Format(args.String("format")), Types: options.StringMap("types"),
 		Options: ingest.Options{
 			Delimiter: options.String("delimiter"), Encoding: options.String("encoding"), NoHeader: !options.Bool("header", true),
-			DateOrder: options.String("date_order"), Decimal: options.String("decimal"),
+			DateOrder: options.String("date_order"), Decimal: options.String("decimal"), Quote: options.String("quote"), Escape: options.String("escape"),
+			PadRows: options.Bool("pad_rows", false), RowsAt: options.String("rows_at"),
 		},
+	}
+	if nulls := options.Strings("nulls"); len(nulls) > 0 {
+		from.Options.Nulls = nulls
 	}
 	if options.Has("skip_rows") {
 		from.Options.SkipRows = new(options.Int("skip_rows", 0))
@@ -51,7 +55,7 @@ func originOf(args tools.Args) (*origin, error) {
 		return nil, errors.New("give exactly one of 'sql', 'file' and 'url'")
 	case from.SQL == "" && len(from.Params) > 0:
 		return nil, errors.New("'params' goes only with 'sql'")
-	case from.SQL != "" && (from.Format != "" || len(from.Types) > 0 || from.Options != ingest.Options{}):
+	case from.SQL != "" && (from.Format != "" || len(from.Types) > 0 || !from.Options.IsZero()):
 		return nil, errors.New("'format' and 'options' go only with 'file' or 'url'")
 	}
 	return from, nil

@@ -28,14 +28,21 @@ var imports = semaphore.NewWeighted(importRoom)
 // shadowableTypes are the inferred types whose names are not keywords, and so would follow the search path.
 var shadowableTypes = []string{"text", "date", "timestamptz", "jsonb", "uuid", "bytea"}
 
-//go:embed type_family.sql
-var typeFamilySQL string
+// dataException is the class of the errors by which Postgres refuses a value.
+const dataException = "22"
+
+var (
+	//go:embed type_family.sql
+	typeFamilySQL string
+	//go:embed reserved_names.sql
+	reservedNamesSQL string
+)
 
 func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64, err error) {
 	location, _, _ := strings.Cut(from.URL, "?")
 	format := cmp.Or(from.Format, ingest.FormatOf(from.File), ingest.FormatOf(location))
 	if format == "" {
-		return 0, errors.New("the extension does not tell the format; set 'format' to csv, json or parquet")
+		return 0, errors.New("the extension does not tell the format; set 'format' to csv, json, geojson or parquet")
 	}
 	types, err := resolveTypes(call, from.Types)
 	if err != nil {
@@ -61,11 +68,21 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 		return 0, err
 	}
 	defer file.close()
+	var scratch *source
+	defer func() {
+		if scratch != nil {
+			scratch.close()
+		}
+	}()
 
 	meter.step = "reading"
 	parsed, err := ingest.Open(call.Context, ingest.File{
 		Data: meteredFile{file, meter}, Size: file.opened.Size(), Format: format,
 		MaxBytes: call.Limits.ImportMaxBytes, Options: from.Options, Types: types,
+		Scratch: func() (_ ingest.Scratch, err error) {
+			scratch, err = newTemporary()
+			return scratch, err
+		},
 	})
 	if err != nil {
 		return 0, err
@@ -88,6 +105,8 @@ func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.
 		switch found.Output {
 		case "json_out", "jsonb_out":
 			family = ingest.Documents
+		case "cash_out":
+			family = ingest.Money
 		case "time_out", "timetz_out":
 			family = ""
 		}
@@ -110,13 +129,33 @@ func copyInto(call *tools.Call, staging stagingTable, parsed *ingest.Table) (int
 	if refused, ok := errors.AsType[*pg.Error](err); ok && strings.Contains(refused.Where, staging.name) {
 		// COPY's lines are the table's rows, without the header or what was skipped.
 		_, place, _ := strings.Cut(refused.Where, staging.name+", ")
-		return 0, fmt.Errorf("%w\nCONTEXT: %.200s", err, strings.Replace(place, "line", "row", 1))
+		err = fmt.Errorf("%w\nCONTEXT: %.200s", err, strings.Replace(place, "line", "row", 1))
+		if strings.HasPrefix(refused.Code, dataException) {
+			err = fmt.Errorf("%w\nHINT: Give the column another type in options.types or, in a text file, list the value in options.nulls.", err)
+		}
 	}
 	if err != nil {
+		return 0, err
+	}
+	if err := noteKeywords(call, parsed.Columns); err != nil {
 		return 0, err
 	}
 	for _, note := range parsed.Notes {
 		call.Conn.Notice("NOTE: " + note)
 	}
 	return rows, nil
+}
+
+// noteKeywords warns of names that SQL reads as something else. Some raise no error: SELECT user gives the role's name.
+func noteKeywords(call *tools.Call, columns []ingest.Column) error {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	var reserved string
+	err := ownQuery(call, &reserved, reservedNamesSQL, names)
+	if reserved != "" {
+		call.Conn.Notice("NOTE: These column names are SQL keywords, and need their double quotes in a query: " + reserved + ".")
+	}
+	return err
 }

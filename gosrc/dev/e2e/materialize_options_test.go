@@ -1,0 +1,49 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// The first call's error or note names the option, which then gives the right rows, also on a refresh.
+func TestMaterializeTeachesItsOptions(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	for _, c := range []struct {
+		file, content, option string
+		value                 any
+		rows                  string
+	}{
+		{"a.tsv", "line\tn\n\"Go\t1\naway\"\t2\n", "quote", "none", `("""Go",1) ("away""",2)`},
+		{"a.csv", "id,t\n" + `1,"say \"hi\" now"`, "escape", `\`, `(1,"say ""hi"" now")`},
+		{"a.csv", "x,n\n1.5,1\nNA,2\n", "nulls", []string{"NA"}, "(,2) (1.5,1)"},
+		{"a.csv", "a,b\nx,1\ny\nz,3\n", "pad_rows", true, "(x,1) (y,) (z,3)"},
+		{"a.json", `{"data":[{"id":1},{"id":2}],"next":null}`, "rows_at", "data", "(1) (2)"},
+		{"a.csv", "x,n\n\"$1,200.50\",1\n$3.00,2\n", "types", args{"x": "numeric"}, "(1200.50,1) (3.00,2)"},
+		{"a.csv", "d\n18/07/15\n", "date_order", "ymd", "(2018-07-15)"},
+	} {
+		site.write(c.file, c.content)
+		first := <-site.maker.begin(t.Context(), "materialize", args{"name": "t", "file": c.file})
+		assert.Contains(t, first.text+first.notices, "options."+c.option)
+		site.maker.ok("materialize", args{"name": "t", "file": c.file, "options": args{c.option: c.value}})
+		site.maker.ok("refresh_table", args{"table": "t"})
+		assert.Equal(t, c.rows, site.rows("t"))
+	}
+}
+
+func TestMaterializeGeoJSON(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	site.write("a.geojson", `{"type":"FeatureCollection","features":[{"type":"Feature","properties":{"n":1},"geometry":{"type":"Point"}}]}`)
+	site.maker.ok("materialize", args{"name": "t", "file": "a.geojson", "options": args{"nulls": []string{}, "pad_rows": false}})
+	assert.Equal(t, "1Point", site.value("SELECT n || (geometry->>'type') FROM materialized.t"))
+}
+
+func TestMaterializeSaysWhichNamesNeedQuotes(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	site.write("a.csv", "order,name,user,time,Left,current_date\n1,a,b,c,d,e\n")
+	made := <-site.maker.begin(t.Context(), "materialize", args{"name": "t", "file": "a.csv"})
+	assert.Contains(t, made.notices, `double quotes in a query: "order", "user", "left", "current_date".`)
+}

@@ -1,0 +1,108 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const totalWords = `(grand total|totals?|sum|summe|gesamt|totale|totaal)`
+
+var (
+	totalLabel    = regexp.MustCompile(`(?i)^` + totalWords + `:?$`)
+	mentionsTotal = regexp.MustCompile(`(?i)\b(sub)?` + totalWords + `\b`)
+)
+
+// findFooter takes a pass of its own, so that no pass has to hold rows back.
+func (l *layout) findFooter(file *File) error {
+	rows, err := newCSVReader(file, l)
+	for err == nil {
+		_, err = rows.read()
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if l.records = rows.count - *file.SkipFooter; l.records < 1 || l.records > rows.count {
+		return fmt.Errorf("options.skip_footer must be from 0 to %d for this file", rows.count-1)
+	}
+	return nil
+}
+
+// reviewLastRow refuses a last row that is likely a total or a remark, and notes one that may be.
+func (r *csvReader) reviewLastRow(columns []*textColumn) error {
+	skipped := r.options.SkipFooter
+	if r.count < 2 || skipped != nil && *skipped == 0 {
+		return nil
+	}
+	label := r.last.cells[slices.IndexFunc(r.last.cells, func(value cell) bool { return value.kind != nullCell })].text
+	sums, mentioned := compareSums(r.last.cells, columns), mentionsTotal.MatchString(label)
+	likely := totalLabel.MatchString(label) || r.remarks && r.wide || sums.likely || sums.column != "" && mentioned
+	why := fmt.Sprintf("starts with %.40q", label)
+	if sums.column != "" {
+		why += fmt.Sprintf(" and holds the sum of column %q", sums.column)
+	}
+	switch {
+	case likely && skipped == nil:
+		return fmt.Errorf("the last row, %s, %s, so it may be a total or a remark\n"+
+			"HINT: Set options.skip_footer to the number of rows to leave out, or to 0 to keep them.", r.place(), why)
+	case likely || mentioned || sums.column != "":
+		r.layout.note("The last row that was kept, %s, %s. If it is a total, add 1 to options.skip_footer.", r.place(), why)
+	}
+	return nil
+}
+
+// sumMatch names a column whose last value is the sum of those above. It is likely if chance hardly explains that.
+type sumMatch struct {
+	column string
+	likely bool
+}
+
+func compareSums(last []cell, columns []*textColumn) (match sumMatch) {
+	lead := 0 // How many more of the row's numbers and dates are sums than are not.
+	for _, c := range columns {
+		if c.index >= len(last) || last[c.index].kind == nullCell || c.possible&(asNumber|asDate) == 0 {
+			continue
+		}
+		sum := c.sums[c.possible.markIndex()]
+		switch text := last[c.index].text; {
+		case c.possible&asNumber == 0 || !sum.endsInTotal(), sum.counts() && c.index == 0:
+			lead--
+		case sum.counts():
+			match.column = c.Name
+		default:
+			const unmistakableDigits = 4
+			lead++
+			match = sumMatch{c.Name, match.likely || len(strings.Trim(text, "-0.,")) >= unmistakableDigits}
+		}
+	}
+	match.likely = match.likely || lead > 0
+	return match
+}
+
+// runningSum adds up a column. Floats will do, as it only raises a doubt.
+type runningSum struct {
+	// above is the sum without last. terms counts its numbers that are not zero, and first is the first of those.
+	above, first, last float64
+	terms              int
+}
+
+func (s *runningSum) add(number string) {
+	if s.last != 0 {
+		if s.above, s.terms = s.above+s.last, s.terms+1; s.terms == 1 {
+			s.first = s.last
+		}
+	}
+	s.last, _ = strconv.ParseFloat(number, 64)
+}
+
+func (s *runningSum) endsInTotal() bool { return s.terms > 1 && s.last != 0 && nearly(s.above, s.last) }
+
+// counts reports whether the numbers are like 1, 2, 3 or 10, 20, 30, where the third is the sum by chance.
+func (s *runningSum) counts() bool { return s.terms == 2 && nearly(3*s.first, s.last) }
+
+func nearly(a, b float64) bool { return math.Abs(a/b-1) < 1e-11 }

@@ -1,0 +1,69 @@
+package ingest
+
+import "testing"
+
+func TestOneColumnOrSeveral(t *testing.T) {
+	const tags = "tags\nred;blue\ngreen;pink\nblack;white\n"
+	checkSamples(t, CSV, []sample{
+		{content: tags, refusal: `options.delimiter to "," for a single column, or to ";"`},
+		{content: tags, options: Options{Delimiter: ","}, table: "tags text\nred;blue\ngreen;pink\nblack;white\n", note: silent},
+		{content: tags, options: Options{Delimiter: ";"}, table: "red text, blue text\ngreen|pink\nblack|white\n", note: "Line 2 is the header"},
+		{content: "ids\n1|2\n3|4\n", refusal: "single column"},
+		{content: "tags\nred\nx;y\nz;w\nu;v\n", refusal: "single column"},
+		{content: "tags\nred;blue\ngreen\npink\n", table: "tags text\nred;blue\ngreen\npink\n"},
+		{content: "Staff\n\nname;city\nann;Rome\n", table: "name text, city text\nann|Rome\n"},
+		{content: "Staff\nname;age\nann;31\n", table: "name text, age bigint\nann|31\n"},
+		{content: "name\nSmith, Jo\nDoe, Al\n", note: "If the file is one column"},
+		{content: "a#b\nx#1\n", note: `"#" divides the lines evenly`},
+		{content: "id   name\n1    ann lee\n", note: "lined up with spaces"},
+	})
+}
+
+func TestUnevenRows(t *testing.T) {
+	const short = "a,b,c\nx,1,y\nx,2\nx,4,z\n"
+	pad := Options{PadRows: true}
+	checkSamples(t, CSV, []sample{
+		{content: short, refusal: "line 3 has 2 cells where the header has 3, split at \",\"\nHINT: Set options.pad_rows"},
+		{content: short, options: pad, table: "a text, b bigint, c text\nx|1|y\nx|2|\\N\nx|4|z\n", note: "1, the first on line 3"},
+		{content: "a,b,c\nx\ny\nz,1,2\n", options: pad, table: "a text, b bigint, c bigint\nx|\\N|\\N\ny|\\N|\\N\nz|1|2\n"},
+		{content: "a;b;c\nx\ny\nz;1;2\n", options: pad, table: "a text, b bigint, c bigint\nx|\\N|\\N\ny|\\N|\\N\nz|1|2\n"},
+		{content: "a,b,c\nx,y\nz,w\n", options: pad, table: "a text, b text, c text\nx|y|\\N\nz|w|\\N\n"},
+		{content: "a,b\nx,1\ny,2\n\nSource: us\n", options: pad, refusal: "options.skip_footer"},
+		{content: "a,b\nx,1\nx,1\ny,2,3\n", options: pad, refusal: "options.header to false"},
+		{
+			content: "x,1\ny,2,z\nw\n", options: Options{PadRows: true, NoHeader: true},
+			table: "column_1 text, column_2 bigint, column_3 text\nx|1|\\N\ny|2|z\nw|\\N|\\N\n",
+		},
+	})
+}
+
+func TestTotalRow(t *testing.T) {
+	const refusal = "options.skip_footer"
+	checkSamples(t, CSV, []sample{
+		{content: "item,amount\nA,1\nB,2\nTransactions Total,3\n", refusal: `line 4, starts with "Transactions Total" and holds the sum of column "amount"`},
+		{content: "item,amount\nA,1\nB,2\nTransactions Total,3\n", options: Options{SkipFooter: new(1)}, table: "item text, amount bigint\nA|1\nB|2\n", note: silent},
+		{content: "item,amount\nA,10\nB,25\n合計,35\n", refusal: refusal},
+		{content: "item,amount\nA,0.1\nB,-0.4\nC,\nD,0.6\n,0.3\n", refusal: refusal},
+		{content: "item;amount\nA;1.200,50\nB;3\nAlles;1.203,50\n", refusal: refusal},
+		{content: "id,n,mean,rate\n1,1200,2,4\n2,34,3,5\nAll,1234,2.5,4.5\n", refusal: refusal},
+		{content: "a,x\np,$5\nq,$7\nAll,$12\n", types: map[string]Type{"x": {"numeric", Numbers}}, refusal: refusal},
+		{content: "item,amount\nA,10\nB,25\nC,35\n", options: Options{SkipFooter: new(0)}, note: silent},
+
+		// Where chance explains it as well, the row stays.
+		{content: "item,amount\nA,10\nB,20\nC,30\n", note: refusal},
+		{content: "id,amount\n1,5\n2,7\n3,12\n", note: refusal},
+		{content: "item,amount\nA,10\nB,25\nTotal (rounded),36\n", note: refusal},
+		{content: "id,name\n1,a\n2,b\n3,c\n", note: silent},
+		{content: "item,amount\nA,5\nB,0\nC,5\n", note: silent},
+		{content: "item,amount\nA,5\nB,-5\nC,0\n", note: silent},
+	})
+}
+
+func TestRenamedColumnsAreNoted(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "Price ($),Price (%)\n1,2\n", note: `price from "Price ($)", price_2 from "Price (%)".`},
+		{content: "a,A,b\n1,2,3\n", note: `a from "a", a_2 from "A".`},
+		{content: "#,xmin\n1,2\n", note: `column_1 from "#", xmin_2 from "xmin".`},
+		{content: "Unit Price,e-mail,Größe\n1,2,3\n", note: silent},
+	})
+}

@@ -1,0 +1,219 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+)
+
+// maxRowCells keeps a row of nothing but delimiters from costing many times its size.
+const maxRowCells = 256 << 10
+
+// dialect is how a file marks its cells. Each mark is one character, and an empty quote or escape means that there is none.
+type dialect struct{ delimiter, quote, escape string }
+
+// record is one row as the file has it.
+type record struct {
+	line, lastLine int
+	cells          []cell
+	// spaced is true under an empty row.
+	spaced bool
+	// looseQuote is true if a quote stands in a cell that does not start with one, as in 27".
+	looseQuote bool
+	// joinsRows is true if quotes join several lines, of which each has the delimiters of a whole row.
+	joinsRows bool
+}
+
+// recordReader splits text into records. encoding/csv would not do: it has one quote, no escape, and ends no line at a lone CR.
+type recordReader struct {
+	dialect
+	record
+	lines     *bufio.Scanner
+	unescaper *strings.Replacer
+	// first is the record's first line, and size counts the bytes of all its lines.
+	first string
+	size  int
+	// delimiters is how many each line of the record has, once it has several, or -1 if they differ.
+	delimiters int
+}
+
+func newRecordReader(text io.Reader, marks dialect) *recordReader {
+	r := &recordReader{dialect: marks, lines: bufio.NewScanner(text)}
+	r.lines.Buffer(make([]byte, bufferSize), maxRowSize+bufferSize)
+	r.lines.Split(scanLine)
+	quote := cmp.Or(r.quote, `"`)
+	r.unescaper = strings.NewReplacer(r.escape+r.escape, r.escape, r.escape+quote, quote, r.escape+r.delimiter, r.delimiter)
+	return r
+}
+
+// scanLine finds a line with its ending, which is LF, CRLF or CR.
+func scanLine(data []byte, atEOF bool) (int, []byte, error) {
+	// Searching in steps keeps a file that has only one of the two from being searched to its end for the other.
+	const step = 256
+	for start := 0; start < len(data); start += step {
+		part := data[start:min(start+step, len(data))]
+		end := min(uint(bytes.IndexByte(part, '\n')), uint(bytes.IndexByte(part, '\r'))) // -1 becomes the greatest.
+		if end > step {
+			continue
+		}
+		size := start + int(end) + 1
+		if data[size-1] == '\r' && size == len(data) {
+			break
+		}
+		if data[size-1] == '\r' && data[size] == '\n' {
+			size++
+		}
+		return size, data[:size], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+func (r *recordReader) nextLine() (string, error) {
+	r.lastLine++
+	scanned := r.lines.Scan()
+	line, err := r.lines.Text(), r.lines.Err()
+	switch r.size += len(line); {
+	case errors.Is(err, bufio.ErrTooLong) || r.size > maxRowSize+bufferSize:
+		return "", r.tooLarge()
+	case scanned && (err == nil || strings.HasSuffix(line, "\n") || strings.HasSuffix(line, "\r")):
+		return line, nil
+	case errors.Is(err, errNotText):
+		return "", fmt.Errorf("line %d %w", r.lastLine, err)
+	}
+	return "", cmp.Or(err, io.EOF)
+}
+
+func (r *recordReader) skipLines(count int) error {
+	for range count {
+		if _, err := r.nextLine(); errors.Is(err, io.EOF) {
+			return errSkipsAll
+		} else if err != nil {
+			return err
+		}
+		r.size = 0
+	}
+	return nil
+}
+
+// read moves to the next record, which may be empty. After a *strayQuote it can go on with the next line.
+func (r *recordReader) read() error {
+	spaced := r.line > 0 && extent(r.cells) == 0
+	r.record, r.size = record{line: r.lastLine + 1, lastLine: r.lastLine, cells: r.cells[:0], spaced: spaced}, 0
+	rest, err := r.nextLine()
+	if err != nil {
+		return err
+	}
+	r.first = rest
+	hasQuotes := r.quote != "" && strings.Contains(rest, r.quote)
+	for more := true; more; {
+		var text string
+		if !hasQuotes || !strings.HasPrefix(r.skipSpace(rest), r.quote) {
+			text, rest, more = r.cut(rest, r.delimiter)
+			r.looseQuote = r.looseQuote || hasQuotes && strings.Contains(text, r.quote)
+		} else if text, rest, err = r.cutQuoted(r.skipSpace(rest)[len(r.quote):]); err != nil {
+			return err
+		} else if rest, more = strings.CutPrefix(r.skipSpace(rest), r.delimiter); !more && rest != "" {
+			return r.strayQuote()
+		}
+		if r.cells = append(r.cells, csvCell(text)); len(r.cells) > maxRowCells {
+			return r.tooLarge()
+		}
+	}
+	r.joinsRows = r.lastLine > r.line && r.delimiters == len(r.cells)-1
+	return nil
+}
+
+func csvCell(text string) cell {
+	if text = strings.TrimSpace(text); text == "" {
+		return cell{}
+	}
+	return cell{untypedCell, text}
+}
+
+func (r *recordReader) skipSpace(text string) string {
+	if text != "" && text[0] > ' ' && text[0] <= '~' {
+		return text
+	}
+	return strings.TrimLeftFunc(text, func(c rune) bool { return unicode.IsSpace(c) && string(c) != r.delimiter })
+}
+
+// cut is strings.Cut that heeds the escape.
+func (r *recordReader) cut(text, mark string) (before, after string, found bool) {
+	if r.escape == "" {
+		return strings.Cut(text, mark)
+	}
+	for i := 0; i < len(text); i++ {
+		if strings.HasPrefix(text[i:], mark) {
+			return r.unescaper.Replace(text[:i]), text[i+len(mark):], true
+		}
+		if strings.HasPrefix(text[i:], r.escape) {
+			i += len(r.escape)
+		}
+	}
+	return r.unescaper.Replace(text), "", false
+}
+
+// cutQuoted reads a cell from after its opening quote to after its closing one, over as many lines as that takes.
+func (r *recordReader) cutQuoted(rest string) (text, after string, err error) {
+	var joined strings.Builder
+	for {
+		part, after, closed := r.cut(rest, r.quote)
+		switch {
+		case strings.HasPrefix(after, r.quote):
+			joined.WriteString(part)
+			joined.WriteString(r.quote)
+			rest = after[len(r.quote):]
+		case closed && joined.Len() == 0:
+			return part, after, nil
+		case closed:
+			return joined.String() + part, after, nil
+		default:
+			joined.WriteString(strings.Replace(part, "\r\n", "\n", 1))
+			if rest, err = r.continueRecord(); err != nil {
+				return "", "", err
+			}
+		}
+	}
+}
+
+// continueRecord reads another line of a quoted cell.
+func (r *recordReader) continueRecord() (string, error) {
+	if r.lastLine == r.line {
+		r.delimiters = strings.Count(r.first, r.delimiter)
+	}
+	line, err := r.nextLine()
+	if errors.Is(err, io.EOF) {
+		return "", r.strayQuote()
+	}
+	if strings.TrimSpace(line) != "" && strings.Count(line, r.delimiter) != r.delimiters {
+		r.delimiters = -1
+	}
+	return line, err
+}
+
+// strayQuote is the error for a quoted cell that does not end where a cell must.
+type strayQuote struct {
+	line, lastLine int
+	delimiter      string
+}
+
+func (r *recordReader) strayQuote() error { return &strayQuote{r.line, r.lastLine, r.delimiter} }
+
+func (s *strayQuote) Error() string {
+	return fmt.Sprintf("line %d has a stray or unclosed quote, when split at %q\n"+
+		`HINT: Set options.escape to "\\" if the file writes a quote as \", or options.quote to "none" if quotes are only text. `+
+		"Otherwise options.delimiter or options.skip_rows may be wrong.", s.line, s.delimiter)
+}
+
+func (r *recordReader) tooLarge() error {
+	return fmt.Errorf("the row that reaches line %d is over the limit of %d MiB or %d cells\n"+
+		"HINT: If a quote is left open, set options.quote or options.escape.", r.lastLine, maxRowSize>>20, maxRowCells)
+}

@@ -1,0 +1,121 @@
+package ingest
+
+import (
+	"fmt"
+	"strings"
+)
+
+// manyCommas is how many numbers with one comma show that a column is not of lists, since some of those would be longer.
+const manyCommas = 10
+
+// numberEvidence is what a column's cells have shown as numbers.
+type numberEvidence struct {
+	// fraction records, for each decimal mark, that some number would not fit a bigint.
+	fraction readings
+	// sums has one for each decimal mark.
+	sums [2]runningSum
+	// comma is the first cell that only a decimal comma fits. commas counts such cells, and cents those with two decimals.
+	comma         example
+	commas, cents int64
+	// notList is true if one of them is spelled as no list of numbers would be.
+	notList bool
+	// currency is the first amount's, and otherCurrency the first cell that has another.
+	currency      string
+	otherCurrency example
+}
+
+func (r readings) markIndex() int {
+	if r == decimalComma {
+		return 1
+	}
+	return 0
+}
+
+func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) {
+	if value.kind == stringCell && c.chosen.SQL == "" {
+		return 0
+	}
+	if whole := isBigint(value.text); whole || value.kind == numberCell {
+		if !whole {
+			c.fraction = asNumber
+		}
+		c.sums[0].add(value.text)
+		c.sums[1].add(value.text)
+		return asNumber
+	}
+	amount, sign := c.amountOf(value.text)
+	var scratch [64]byte
+	for _, mark := range [...]readings{decimalPoint, decimalComma} {
+		if number, ok := appendNumber(scratch[:0], amount, mark, c.chosen.SQL != ""); ok {
+			if fits |= mark; !isBigint(number) {
+				c.fraction |= mark
+			}
+			c.sums[mark.markIndex()].add(string(number))
+		}
+	}
+	switch {
+	case fits == 0:
+		return 0
+	case fits == decimalComma:
+		c.observeComma(amount)
+		c.comma.keepFirst(value, rows)
+	case fits == asNumber && strings.ContainsAny(amount, ".,"):
+		c.twoWays.keepFirst(value, rows)
+	}
+	if c.currency == "" {
+		c.currency = strings.Clone(sign)
+	} else if sign != "" && sign != c.currency {
+		c.otherCurrency.keepFirst(value, rows)
+	}
+	return fits
+}
+
+func (n *numberEvidence) observeComma(text string) {
+	_, rest := cutDigits(strings.Trim(text, "()"))
+	second, after := cutDigits(cutAny(rest, ","))
+	n.notList = n.notList || after != "" || len(second) > 1 && second[0] == '0'
+	if n.commas++; len(second) == 2 {
+		n.cents++
+	}
+}
+
+// provesComma reports whether there is good evidence that cells such as 2,4 are numbers and not lists.
+func (c *textColumn) provesComma() bool {
+	return c.chosen.SQL != "" || c.notList || c.cents > 1 && c.cents == c.values || c.commas >= manyCommas && 2*c.commas > c.values
+}
+
+// amountOf allows a currency only where the caller has said that the column holds numbers.
+func (c *textColumn) amountOf(text string) (amount, sign string) {
+	if c.chosen.Family != Numbers || strings.Trim(text, "0123456789.,-") == "" {
+		return text, ""
+	}
+	return cutCurrency(text)
+}
+
+func (c *textColumn) decideNumbers(file habits) error {
+	const remedy = `options.decimal to "." or ","`
+	if c.otherCurrency.exists() {
+		return fmt.Errorf("column %q has two currencies, %s and that of %s\nHINT: Keep it as text with options.types.", c.Name, c.currency, c.otherCurrency)
+	}
+	if c.currency != "" {
+		c.note("is in %s, which was left out of its numbers.", c.currency)
+	}
+	if c.possible == decimalComma && c.chosen.SQL == "" && c.options.Decimal == "" {
+		// Semicolons are the delimiter of those who write decimal commas, and commas of those who do not.
+		switch beside := file.shown&decimalPoint != 0; {
+		case file.delimiter == "," && (beside || !file.provenComma):
+			return c.unclear(c.comma, "may be a list or a code, or have a decimal comma", remedy)
+		case file.delimiter == "," || beside || file.delimiter != ";" && !file.provenComma:
+			c.note(`was read with decimal commas, as in %s. If those are lists, set options.decimal to ".".`, c.comma)
+		}
+	}
+	if c.settle(file) {
+		return nil
+	}
+	// Between commas and in JSON, 1.234 is a decimal unless the file shows otherwise.
+	if (file.delimiter == "," || file.delimiter == "") && c.fraction&decimalComma == 0 {
+		c.possible = decimalPoint
+		return nil
+	}
+	return c.unclear(c.twoWays, "may have decimals or thousands", remedy)
+}

@@ -1,0 +1,102 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// notJSON holds what other programs allow in JSON, as it stands where decoding stops.
+var notJSON = []struct {
+	start *regexp.Regexp
+	cause string
+}{
+	{regexp.MustCompile(`^NaN`), "NaN is not JSON; write null, or put it in quotes"},
+	{regexp.MustCompile(`^Inf`), "Infinity is not JSON; write null, or put it in quotes"},
+	{regexp.MustCompile(`^(//|/\*|#)`), "a comment is not JSON; remove it, or skip the first lines with options.skip_rows"},
+	{regexp.MustCompile("^```"), "a code fence is not JSON; remove the lines of backticks"},
+	{regexp.MustCompile(`^(None|True|False|undefined)`), "JSON has only null, true and false"},
+	{regexp.MustCompile(`^['“”]`), "JSON has only straight double quotes"},
+	{regexp.MustCompile(`^[]}]`), "a bracket is out of place, or follows a comma"},
+}
+
+// explain says where reading failed, and why.
+func (r *jsonRecords) explain(err error) error {
+	_, malformed := errors.AsType[*json.SyntaxError](err)
+	switch ended := errors.Is(err, io.EOF); {
+	case errors.Is(err, io.ErrUnexpectedEOF) || ended && (r.inArray || len(r.paths) > 0):
+		return fmt.Errorf("the JSON is cut short at record %d", r.count+1)
+	case ended && r.rowsAt != "" && !r.found:
+		return fmt.Errorf("the file has no array at %.100q; its keys include %.100q\n"+
+			"HINT: In options.rows_at, join the keys that lead to the rows with dots. Leave it out, with format json, if nothing is around them.",
+			r.rowsAt, r.leftOut)
+	case !malformed && !errors.Is(err, errRecordTooLarge):
+		return err
+	}
+	unparsed, _ := io.ReadAll(r.decoder.Buffered())
+	if !malformed {
+		hint := "The rows must be the file's outermost array, or one object on each line, or at options.rows_at."
+		if inner := hintAtRows(unparsed); inner != "" && !r.inArray {
+			hint = inner
+		}
+		return fmt.Errorf("the value that reaches line %d is over the limit of %d MiB for a row\nHINT: %s", r.text.line, maxRowSize>>20, hint)
+	}
+	// The error's own offset leaves out what was read as tokens, so the record is decoded once more.
+	unparsed = bytes.TrimLeft(unparsed, ", \t\r\n")
+	if again, ok := errors.AsType[*json.SyntaxError](json.NewDecoder(bytes.NewReader(unparsed)).Decode(new(json.RawMessage))); ok {
+		unparsed = unparsed[max(0, again.Offset-1):]
+	}
+	cause := err.Error()
+	for _, known := range notJSON {
+		if known.start.Match(unparsed) {
+			cause = known.cause
+		}
+	}
+	near, _, _ := bytes.Cut(unparsed, []byte("\n"))
+	return fmt.Errorf("record %d, from line %d, is not valid JSON at %.20q: %s", r.count+1, r.text.line-bytes.Count(unparsed, []byte("\n")), near, cause)
+}
+
+// hintAtRows names the arrays of objects inside an object, of which it may be given only the start. It is empty if there are none.
+func hintAtRows(object []byte) string {
+	var paths []string
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	decoder.UseNumber()
+	findRows(decoder, nil, &paths)
+	if paths == nil {
+		return ""
+	}
+	hint := "For a row for each object inside it, set options.rows_at to " + strings.Join(paths, " or ")
+	if paths[0] == `"features"` {
+		hint += ", or format to geojson"
+	}
+	return hint + "."
+}
+
+// findRows reads one value, and adds the paths to the arrays of objects in it. It reports whether it could go on.
+func findRows(decoder *json.Decoder, keys []string, paths *[]string) bool {
+	const maxKeys, maxPaths = 6, 5
+	ok := true
+	switch token, err := decoder.Token(); {
+	case token == json.Delim('{'):
+		for ok && decoder.More() {
+			key, err := decoder.Token()
+			ok = err == nil && (len(keys) < maxKeys && findRows(decoder, append(keys, fmt.Sprint(key)), paths) ||
+				len(keys) == maxKeys && decoder.Decode(new(json.RawMessage)) == nil)
+		}
+	case token == json.Delim('['):
+		var element json.RawMessage
+		for first := true; ok && decoder.More(); first = false {
+			if ok = decoder.Decode(&element) == nil; ok && first && element[0] == '{' && len(*paths) < maxPaths {
+				*paths = append(*paths, fmt.Sprintf("%.100q", strings.Join(keys, ".")))
+			}
+		}
+	default:
+		return err == nil
+	}
+	_, err := decoder.Token()
+	return ok && err == nil
+}

@@ -1,0 +1,85 @@
+package ingest
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxColumnNotes keeps a wide file's notes from crowding out the rest of the reply.
+const maxColumnNotes = 12
+
+var (
+	dateLike     = regexp.MustCompile(`^\d{1,4}[-/]\d\d?[-/]\d{1,4}\b`)
+	singleQuoted = regexp.MustCompile(`^'.*'$`)
+)
+
+func (c *textColumn) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf("Column %q ", c.Name)+fmt.Sprintf(format, args...))
+}
+
+// columnNotes gives the first notes whole, and of the rest only the columns.
+func columnNotes(columns []*textColumn) (notes []string) {
+	var more []string
+	for _, c := range columns {
+		if len(notes) < maxColumnNotes {
+			notes = append(notes, c.notes...)
+		} else if c.notes != nil {
+			more = append(more, c.Name)
+		}
+	}
+	if more != nil {
+		notes = append(notes, fmt.Sprintf("%d more columns have such notes: %.1000s.", len(more), strings.Join(more, ", ")))
+	}
+	return notes
+}
+
+// explainText notes why a column is text, if some of its cells are not, or if they all look like something else.
+func (c *textColumn) explainText() {
+	values := slices.DeleteFunc(slices.Clone(c.strays), func(stray example) bool { return missingValue.MatchString(stray.text) })
+	disguised := len(values) > 0 && !slices.ContainsFunc(values, func(stray example) bool { return remedyFor(stray.text) == "" })
+	switch {
+	case c.nested:
+	case disguised && (c.fitting == 0 || !isData(cell{text: values[0].text})):
+		c.note("is text because of %s. %s", values[0], remedyFor(values[0].text))
+	case c.fitting > 0 && len(c.strays) <= maxStrays && !slices.ContainsFunc(values, unlikeMarker):
+		markers := make([]string, len(c.strays))
+		for i, stray := range c.strays {
+			markers[i] = stray.text
+		}
+		list, _ := json.Marshal(slices.Concat(c.options.Nulls[:min(len(c.options.Nulls), maxStrays)], markers)) // Strings cannot fail.
+		c.note("is text because of %s. If that means no value, set options.nulls to %s.", c.strays[0], list)
+	case c.fitting > 0:
+		c.note("is text because of %s.", c.strays[0])
+	}
+}
+
+// unlikeMarker reports whether a cell says too much to stand for no value.
+func unlikeMarker(stray example) bool {
+	return len(stray.text) > exampleSize/2 || strings.ContainsAny(stray.text, "0123456789")
+}
+
+// remedyFor names the option that would read a text as what it looks like. It is empty for plain text.
+func remedyFor(text string) string {
+	_, isDate := parseDate(text, "")
+	amount, _ := cutCurrency(text)
+	for _, order := range []string{"dmy", "mdy", "ymd"} {
+		if _, ok := parseDate(text, order); ok && !isDate {
+			return "If it is a date, set options.date_order."
+		}
+	}
+	for _, mark := range []readings{decimalPoint, decimalComma} {
+		if _, ok := appendNumber(nil, amount, mark, true); ok {
+			return "If it is a number, give the column a type in options.types."
+		}
+	}
+	switch {
+	case isDate || dateLike.MatchString(text):
+		return "If it is a date, give the column a type in options.types."
+	case singleQuoted.MatchString(text):
+		return `If those are the file's quotes, set options.quote to "'".`
+	}
+	return ""
+}
