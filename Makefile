@@ -11,6 +11,8 @@ UPDATE_SCRIPTS = $(patsubst %.sql,mcp_endpoint--%--$(EXTVERSION).sql,$(notdir $(
 RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/*.sql))
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
+PROGRAM_CGO = 0
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 GO_SOURCES := $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
 GO_BUILD = $(GO) build -C $(SOURCE) -trimpath -buildvcs=false -o '$(CURDIR)/$@'
 
@@ -19,7 +21,7 @@ MODULEDIR = extension
 OBJS = $(C_FILES:$(SOURCE)/%.c=%.o)
 SHLIB_LINK = -ldl
 DATA_built = mcp_endpoint.control $(CREATE_SCRIPT) $(UPDATE_SCRIPTS) $(RELEASED_SCRIPTS)
-EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h) $(GO_PROGRAM) $(wildcard *.deb)
+EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h) $(GO_PROGRAM) $(wildcard *.deb) dist
 # The live_* tests need a serving endpoint with password logins: see "make test".
 REGRESS = $(filter-out live_%,$(basename $(notdir $(sort $(wildcard $(SOURCE)/sql/*.sql)))))
 REGRESS_OPTS = --encoding=UTF8 --no-locale
@@ -65,7 +67,7 @@ $(GO_LIBRARY): $(GO_SOURCES)
 	@touch $@
 
 $(GO_PROGRAM): $(GO_SOURCES) $(wildcard $(SOURCE)/extension/sql/* $(SOURCE)/extension/updates/*)
-	CGO_ENABLED=0 $(GO_BUILD) ./gosrc/cmd/mcp-endpoint
+	CGO_ENABLED=$(PROGRAM_CGO) $(GO_BUILD) ./gosrc/cmd/mcp-endpoint
 	@touch $@
 
 install-go: $(GO_LIBRARY) $(GO_PROGRAM) installdirs
@@ -79,6 +81,17 @@ uninstall-go:
 deb:
 	@.ci/setup
 	extension/debian/build $(EXTVERSION)
+
+# The program alone, which needs only Go to build.
+dist:
+	rm -rf dist && mkdir dist
+	set -e; for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%-*} GOARCH=$${platform#*-} CGO_ENABLED=0; \
+		$(GO) build -trimpath -buildvcs=false -ldflags=-s \
+			-o dist/$(GO_PROGRAM)-$(EXTVERSION)-$$platform$$($(GO) env GOEXE) ./gosrc/cmd/mcp-endpoint; \
+	done
+	extension/debian/notices > dist/third-party-notices.txt
+	cd dist && sha256sum * > SHA256SUMS
 
 demo:
 	@.ci/setup
@@ -110,4 +123,4 @@ lint:
 	@.ci/setup lint
 	.ci/lint
 
-.PHONY: install-go uninstall-go deb demo test conformance faults bench lint
+.PHONY: install-go uninstall-go deb dist demo test conformance faults bench lint
