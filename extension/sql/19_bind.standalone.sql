@@ -13,30 +13,52 @@ EXCEPTION WHEN undefined_parameter THEN
 END
 $$;
 
--- What sql starts with: a comment, a dollar-quoted text, a ${placeholder}, a
--- semicolon, or all that stands before the next of those.
-CREATE OR REPLACE FUNCTION aidb.leading_piece(sql text) RETURNS text
-LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $function$
+-- The comment that sql starts with. Comments nest.
+CREATE OR REPLACE FUNCTION aidb.leading_comment(sql text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
-    piece text := substring(sql COLLATE "C" FROM $$(?x)^(?:
-        /\* | --[^\n\r]* | \$\{[^}]*\} | \$[0-9]+ | \$(?:(?![0-9])(?:\w|[^[:ascii:]])+)?\$
-        | (?: [eE]'(?:[^'\\]|\\.|'')*'(?!') | '[^']*' | "[^"]*" | -(?!-) | /(?!\*) | (?![-/'"$;A-Za-z_])[[:ascii:]]
-              | (?![eE]')(?:[A-Za-z_]|[^[:ascii:]])(?:[\w$]|[^[:ascii:]])*(?![\w$])(?![^[:ascii:]]) )+
-        | . )$$);
+    comment text := '';
     depth integer := 0;
     part text;
 BEGIN
-    IF piece ~ '^\$.*\$$' THEN
-        RETURN left(sql, 2 * length(piece) + length(split_part(sql, piece, 2)));
-    ELSIF piece = '/*' THEN
-        piece := '';
-        FOR part IN SELECT (regexp_matches(sql, '/\*|\*/|[^/*]+|.', 'g'))[1] LOOP
-            piece := piece || part;
-            depth := depth + (part = '/*')::integer - (part = '*/')::integer;
-            EXIT WHEN depth = 0;
+    FOR part IN SELECT (regexp_matches(sql, '/\*|\*/|[^/*]+|.', 'g'))[1] LOOP
+        comment := comment || part;
+        depth := depth + (part = '/*')::integer - (part = '*/')::integer;
+        EXIT WHEN depth = 0;
+    END LOOP;
+    RETURN comment;
+END
+$$;
+
+-- Splits sql into comments, dollar-quoted texts, parameters, semicolons, and all that stands between them.
+CREATE OR REPLACE FUNCTION aidb.sql_pieces(sql text) RETURNS SETOF text
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $function$
+DECLARE
+    pattern CONSTANT text := $pattern$(?x)
+          --[^\n\r]* | /\*(?:[^*/]|\*(?!/)|/(?!\*))*\*/ | /\*
+        | \$\$(?:[^$]|\$(?!\$))*\$\$ | \$(?![0-9])(?:\w|[^[:ascii:]])+\$
+        | \$\{[^}]*\} | \$[0-9]+
+        | (?: [eE]'(?:[^'\\]|\\.|'')*'(?!') | '[^']*' | "[^"]*" | -(?!-) | /(?!\*) | (?![-/'"$;A-Za-z_])[[:ascii:]]
+              | (?![eE]')(?:[A-Za-z_]|[^[:ascii:]])(?:[\w$]|[^[:ascii:]])*(?![\w$])(?![^[:ascii:]]) )+
+        | . $pattern$;
+    piece text;
+    done integer;
+BEGIN
+    WHILE sql <> '' LOOP
+        done := 0;
+        FOR piece IN SELECT (regexp_matches(sql COLLATE "C", pattern, 'g'))[1] LOOP
+            -- The pattern finds only the start of a nested comment or a $tag$ quote. Matching starts over after one.
+            EXIT WHEN piece = '/*' OR piece ~ '^\$[^${]+\$$';
+            RETURN NEXT piece;
+            done := done + length(piece);
         END LOOP;
-    END IF;
-    RETURN piece;
+        sql := substr(sql, done + 1);
+        EXIT WHEN sql = '';
+        piece := CASE piece WHEN '/*' THEN aidb.leading_comment(sql)
+                            ELSE left(sql, 2 * length(piece) + length(split_part(sql, piece, 2))) END;
+        RETURN NEXT piece;
+        sql := substr(sql, length(piece) + 1);
+    END LOOP;
 END
 $function$;
 
@@ -51,9 +73,7 @@ DECLARE
     proof text := '';
     statements text[];
 BEGIN
-    WHILE statement <> '' LOOP
-        piece := aidb.leading_piece(statement);
-        statement := substr(statement, length(piece) + 1);
+    FOR piece IN SELECT * FROM aidb.sql_pieces(statement) LOOP
         IF piece ~ '^\$[0-9]' THEN
             RAISE syntax_error USING
                 MESSAGE = format('positional parameter %s is not allowed', piece),
@@ -88,5 +108,5 @@ BEGIN
 END
 $$;
 
-REVOKE ALL ON FUNCTION aidb.check_syntax, aidb.leading_piece FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.check_syntax, aidb.leading_piece TO aidb_admins;
+REVOKE ALL ON FUNCTION aidb.check_syntax, aidb.leading_comment, aidb.sql_pieces FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION aidb.check_syntax, aidb.leading_comment, aidb.sql_pieces TO aidb_admins;

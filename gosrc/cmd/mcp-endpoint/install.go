@@ -67,7 +67,7 @@ func install(call *tools.Call) (outcome string, err error) {
 		}
 		// What an update adds must belong to the owner of the rest.
 		call.Conn.Queue("SELECT set_config('role', pg_get_userbyid(nspowner), true) FROM pg_namespace WHERE nspname = 'aidb'")
-		outcome = fmt.Sprintf("updated schema aidb in database %q from %s to %s", call.Database, from, version.Number)
+		outcome = fmt.Sprintf("updated schema aidb in database %q, which is now at %s", call.Database, version.Number)
 	default:
 		script = append(read(sql.Files, firstInstallFile), repeatableFiles()...)
 		outcome = fmt.Sprintf("installed schema aidb %s in database %q", version.Number, call.Database)

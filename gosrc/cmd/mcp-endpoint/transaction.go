@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 
 	"mcp_endpoint/gosrc/memory"
@@ -19,7 +20,7 @@ func inTransaction(ctx context.Context, dsn, command string, mode pg.Mode, commi
 	}
 	var pool pg.Pool
 	pool.Configure(pg.Options{Server: server, MaxConnections: 1})
-	loan, err := pool.Acquire(ctx, login, "mcp-endpoint "+command, memory.NewBudget(0).Lease(), func() error { return nil })
+	loan, err := pool.Acquire(ctx, login, "mcp-endpoint "+command, memory.NewBudget(math.MaxInt).Lease(), func() error { return nil })
 	if err != nil {
 		return err
 	}

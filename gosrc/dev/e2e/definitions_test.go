@@ -36,6 +36,7 @@ func TestExportAndApplyGoRound(t *testing.T) {
 		aidb.create_sql_tool('odd', '', E'\n  SELECT ${a}, ${b}, ${c}, ${d}; -- end ', aidb.tool_params(
 			aidb.tool_param('a', 'numeric', '', default_value => 0.10), aidb.tool_param('b', 'text[]', 'no', default_value => ARRAY['a b', NULL]),
 			aidb.tool_param('c', 'jsonb', '', default_value => '{"k": null}'), aidb.tool_param('d', '"char"', '', false)), read_only => false);
+		SELECT aidb.create_sql_tool('wordy', repeat('word ', 200000), 'SELECT 1');
 		ALTER TABLE sales RENAME TO "Sales, net"`)
 	const tools = "SELECT * FROM aidb.tool_definitions ORDER BY name"
 	stored, exported := db.admin(tools), db.runs("author", 0, "export")
