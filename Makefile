@@ -102,6 +102,7 @@ test:
 	@.ci/setup test
 	$(GO) test -race -count=1 -timeout 40m ./gosrc/...
 	$(GO) test -race -count=1 -timeout 40m ./gosrc/dev/e2e -reuse
+	$(GO) test -count=1 -timeout 40m ./gosrc/dev/e2e -serve
 	$(GO) run ./gosrc/dev/regress
 
 conformance:

@@ -234,6 +234,9 @@ func (r reply) result() (result, error) {
 		return result{}, fmt.Errorf("not a tool result: HTTP %d: %.500s", r.status, r.body)
 	}
 	answer := result{text: response.Result.Content[0].Text, isError: response.Result.IsError}
+	if *throughServe && answer.isError {
+		answer.text = asSettings(answer.text)
+	}
 	if len(response.Result.Content) > 1 {
 		answer.notices = response.Result.Content[1].Text
 	}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -25,8 +26,9 @@ type served struct {
 // bootWithoutLibrary starts a cluster as a provider would run it.
 func bootWithoutLibrary(t testing.TB, options sandbox.Options) *cluster {
 	t.Helper()
-	settings := map[string]string{"shared_preload_libraries": ""}
+	settings := map[string]string{}
 	maps.Copy(settings, options.Settings)
+	settings["shared_preload_libraries"] = strings.Trim(strings.ReplaceAll(settings["shared_preload_libraries"], "mcp_endpoint", ""), ", ")
 	options.Settings = settings
 	return boot(t, options)
 }

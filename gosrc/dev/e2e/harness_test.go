@@ -37,8 +37,11 @@ func TestMain(m *testing.M) {
 	if seed := flag.Lookup("rapid.seed"); seed != nil && seed.Value.String() == "0" {
 		_ = seed.Value.Set("1")
 	}
-	var err error
-	if installation, err = sandbox.Install(); err != nil {
+	err := selectServedTests()
+	if err == nil {
+		installation, err = sandbox.Install()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -51,6 +54,8 @@ type cluster struct {
 	*sandbox.Cluster
 	t       testing.TB
 	origins string
+	// beside is set under -serve.
+	beside *beside
 }
 
 // start returns a serving cluster with the extension in database postgres. Settings are pairs of short name and value.
@@ -61,6 +66,9 @@ func start(t testing.TB, settings ...string) *cluster {
 
 func startWith(t testing.TB, options sandbox.Options) *cluster {
 	t.Helper()
+	if *throughServe {
+		return startBeside(t, options)
+	}
 	c := boot(t, options)
 	c.admin("CREATE EXTENSION mcp_endpoint")
 	require.NoError(t, c.WaitServing())
@@ -106,7 +114,11 @@ func (c *cluster) admin(sql string) [][]string {
 
 func (c *cluster) adminIn(database, sql string) [][]string {
 	c.t.Helper()
-	rows, err := c.Exec(database, sql)
+	exec := c.Exec
+	if c.beside != nil {
+		exec = c.execBeside
+	}
+	rows, err := exec(database, sql)
 	require.NoError(c.t, err, sql)
 	return rows
 }
@@ -155,6 +167,10 @@ func (c *cluster) awaitNoBackends() {
 // set changes settings, given as pairs of short name and value, and waits until the endpoint serves with them.
 func (c *cluster) set(pairs ...string) {
 	c.t.Helper()
+	if c.beside != nil {
+		c.serveWith(endpointSettings(pairs))
+		return
+	}
 	// A new allowed origin travels with the settings, and shows from outside when they have arrived.
 	marker, settings := "http://"+strings.ToLower(rand.Text())+".test", endpointSettings(pairs)
 	if origins, given := settings[setting+"allowed_origins"]; given {
@@ -173,6 +189,9 @@ func (c *cluster) base() string { return strings.TrimSuffix(c.URL(), "/mcp") }
 // endpointPID is the pid of the Go process, once it serves.
 func (c *cluster) endpointPID() int {
 	c.t.Helper()
+	if c.beside != nil {
+		return c.beside.program.Process.Pid
+	}
 	c.await("SELECT state = 'serving' FROM aidb.endpoint_status")
 	pid, err := strconv.Atoi(c.value("SELECT pid FROM aidb.endpoint_status"))
 	require.NoError(c.t, err)

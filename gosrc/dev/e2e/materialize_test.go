@@ -237,7 +237,7 @@ func TestMaterializedTablesSurviveDump(t *testing.T) {
 	site.maker.sql("DROP TABLE materialized.gone")
 
 	site.restoreCopy()
-	assert.Equal(t, [][]string{{"2"}}, site.adminIn("restored", "SELECT count(*) FROM aidb.materialized_origins"))
+	assert.Equal(t, [][]string{{"2"}}, site.adminIn("restored", "SELECT count(*) FROM aidb.materialized_origins"+ofLiveTables()))
 	maker := site.maker.at(site.URL() + "/restored")
 	for n, d := range []string{"postgres!", "restored!"} {
 		assert.Equal(t, `[{"n":`+strconv.Itoa(n+1)+`,"d":"`+d+`"}]`, maker.sql("SELECT * FROM materialized.from_url, materialized.from_sql"))

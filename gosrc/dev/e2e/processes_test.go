@@ -37,7 +37,11 @@ func isGone(pid int) bool {
 // awaitNewEndpoint waits until a Go process other than the old one serves.
 func (c *cluster) awaitNewEndpoint(old int) int {
 	c.t.Helper()
-	c.await(fmt.Sprintf("SELECT state = 'serving' AND pid <> %d FROM aidb.endpoint_status", old))
+	if c.beside != nil {
+		c.serveWith(nil) // As its service manager would.
+	} else {
+		c.await(fmt.Sprintf("SELECT state = 'serving' AND pid <> %d FROM aidb.endpoint_status", old))
+	}
 	return c.endpointPID()
 }
 

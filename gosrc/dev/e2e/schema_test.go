@@ -333,5 +333,5 @@ func TestSchemaNotes(t *testing.T) {
 	assert.Equal(t, []string{"[]", "[placed region state]"}, pluck(t, reader.ok("list_tables", nil), "tables", "required_filters"))
 
 	db.restoreCopy()
-	assert.Equal(t, [][]string{{"store.sales", "Totals are <gross>"}}, db.adminIn("restored", "SELECT relation, wiki FROM aidb.note_definitions"))
+	assert.Equal(t, [][]string{{"store.sales", "Totals are <gross>"}}, db.adminIn("restored", "SELECT relation, wiki FROM aidb.note_definitions"+ofLiveTables()))
 }

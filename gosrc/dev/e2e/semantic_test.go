@@ -374,5 +374,5 @@ func TestSemanticModelsSurviveADump(t *testing.T) {
 	c.restoreCopy()
 	c.set("database", "restored")
 	assert.Equal(t, `[["east",190],["west",null],[null,34]]`, analyst.ask(`"measures":["net"]`+by("customers.region")))
-	assert.Equal(t, [][]string{{"3"}}, c.adminIn("restored", "SELECT count(*) FROM aidb.model_definitions"))
+	assert.Equal(t, [][]string{{"3"}}, c.adminIn("restored", "SELECT count(*) FROM aidb.model_definitions"+ofLiveTables()))
 }

@@ -53,7 +53,7 @@ func mustRun(t testing.TB, command *exec.Cmd) {
 // restoreCopy dumps the database, with the least rights that the docs allow, into a new one named "restored".
 func (c *cluster) restoreCopy() {
 	c.t.Helper()
-	c.admin("CREATE DATABASE restored")
+	c.admin("CREATE DATABASE restored OWNER " + c.value("SELECT datdba::regrole FROM pg_database WHERE datname = 'postgres'"))
 	c.admin("CREATE ROLE backup IN ROLE pg_read_all_data")
 	mustRun(c.t, c.Command("pg_dump", "--role", "backup", "-Fc", "-f", "dump", "postgres"))
 	mustRun(c.t, c.Command("pg_restore", "--exit-on-error", "-d", "restored", "dump"))
