@@ -48,6 +48,8 @@ type Request struct {
 	// offeredVersion comes from initialize; metaVersion and capabilities from _meta.
 	offeredVersion            string
 	metaVersion, capabilities rawjson.Value
+	metaTraceparent           rawjson.Value
+	headerTraceparent         string
 }
 
 // WantsReply is false for a notification, and for a response, which this server never asks for.
@@ -155,6 +157,8 @@ func (r *Request) readMeta(meta rawjson.Value) {
 			r.ProgressToken = value
 		case name == metaVersionKey && isIdentifier(value):
 			r.metaVersion = value
+		case name == "traceparent" && isIdentifier(value):
+			r.metaTraceparent = value
 		case name == metaCapabilitiesKey:
 			r.capabilities = value
 		}

@@ -27,6 +27,7 @@ const (
 // Headers are the parts of a request that streamable HTTP repeats outside the body.
 type Headers struct {
 	Version, Method, Name string
+	Traceparent           string
 	// Relayed says that the request is passed on for a client on stdio.
 	Relayed bool
 }
@@ -37,6 +38,9 @@ func (h *Headers) AllowBatch() bool { return h.Version == "" || h.Version == bat
 // Settle decides which era a request belongs to, and faults one that breaks the stateless revision's rules
 // (basic/index "_meta", streamable-http "Server Validation"). Headers are nil where the transport has none.
 func (r *Request) Settle(headers *Headers) {
+	if headers != nil {
+		r.headerTraceparent = headers.Traceparent
+	}
 	if r.OnStdio = headers == nil || headers.Relayed; r.ID == nil || r.Method == "" {
 		return
 	}
