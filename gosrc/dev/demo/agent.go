@@ -2,26 +2,26 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
+
+	"mcp_endpoint/gosrc/dev/sandbox"
 )
 
 // agent is a Postgres role that calls tools.
 type agent struct {
-	role, password string
+	role, password, authorization string
 }
 
-// newAgent draws a password, since every user of the machine can reach the port.
-func newAgent(role string) agent {
-	return agent{role, strings.ToLower(rand.Text()[:16])}
-}
-
-func (a agent) authorization() string {
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(a.role+":"+a.password))
+// createAgent calls aidb.create_agent with these arguments.
+func createAgent(cluster *sandbox.Cluster, arguments string) (agent, error) {
+	rows, err := cluster.Exec("postgres", "SELECT * FROM aidb.create_agent("+arguments+")")
+	if err != nil {
+		return agent{}, fmt.Errorf("creating an agent: %w", err)
+	}
+	return agent{role: rows[0][0], password: rows[0][1], authorization: rows[0][2]}, nil
 }
 
 func callMessage(tool, arguments string) string {
@@ -34,7 +34,7 @@ func (a agent) call(ctx context.Context, url, tool, arguments string) (text stri
 	if err != nil {
 		return "", false, err
 	}
-	request.Header.Set("Authorization", a.authorization())
+	request.Header.Set("Authorization", a.authorization)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
 	response, err := http.DefaultClient.Do(request)

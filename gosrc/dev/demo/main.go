@@ -46,8 +46,15 @@ func run(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, cluster.Remove()) }()
 
-	reader, writer := newAgent("reader"), newAgent("writer")
-	if err := createShop(cluster, reader, writer); err != nil {
+	if err := createShop(cluster); err != nil {
+		return err
+	}
+	reader, err := createAgent(cluster, "'reader', read => '{shop}'")
+	if err != nil {
+		return err
+	}
+	writer, err := createAgent(cluster, "'writer', write => '{shop}'")
+	if err != nil {
 		return err
 	}
 	if err := cluster.WaitServing(); err != nil {

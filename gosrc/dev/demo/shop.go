@@ -10,20 +10,14 @@ import (
 var (
 	//go:embed shop.sql
 	shopSQL string
-	//go:embed agents.sql
-	agentsSQL string
 	//go:embed tools.sql
 	toolsSQL string
 	//go:embed models.sql
 	modelsSQL string
 )
 
-func createShop(cluster *sandbox.Cluster, agents ...agent) error {
-	scripts := []string{shopSQL, agentsSQL, toolsSQL, modelsSQL}
-	for _, a := range agents {
-		scripts = append(scripts, fmt.Sprintf("ALTER ROLE %s PASSWORD '%s'", a.role, a.password))
-	}
-	for _, script := range scripts {
+func createShop(cluster *sandbox.Cluster) error {
+	for _, script := range []string{shopSQL, "CREATE EXTENSION mcp_endpoint", toolsSQL, modelsSQL} {
 		if _, err := cluster.Exec("postgres", script); err != nil {
 			return fmt.Errorf("creating the shop: %w", err)
 		}

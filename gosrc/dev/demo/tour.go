@@ -15,7 +15,7 @@ func showCalls(ctx context.Context, url string, reader, writer agent) error {
 		tool, arguments string
 		refused         bool
 	}{
-		{reader, "execute_sql", `{"sql":"SELECT count(*) AS orders FROM shop.orders"}`, false},
+		{reader, "query", `{"sql":"SELECT count(*) AS orders FROM shop.orders"}`, false},
 		{reader, "top_products", `{"count":2}`, false},
 		{reader, "semantic_query", `{"measures":["orders.units","return_rate"],"dimensions":["products.category"]}`, false},
 		{writer, "add_order", order, false},
@@ -36,9 +36,9 @@ func showCalls(ctx context.Context, url string, reader, writer agent) error {
 const howToConnect = `
 Serving MCP at %[1]s
 
-  Role    Password          May
+  Role    Password                          May
   reader  %[2]s  read the shop
-  writer  %[3]s  also place orders
+  writer  %[3]s  also write, up to 1,000 rows in a call
 
 Claude Code:
   claude mcp add --transport http shop %[1]s --header "Authorization: %[4]s"
@@ -57,6 +57,6 @@ Press Ctrl-C to stop and remove everything.
 `
 
 func showHowToConnect(cluster *sandbox.Cluster, reader, writer agent) {
-	fmt.Printf(howToConnect, cluster.URL(), reader.password, writer.password, reader.authorization(),
+	fmt.Printf(howToConnect, cluster.URL(), reader.password, writer.password, reader.authorization,
 		callMessage("top_products", "{}"), cluster.SocketDir, cluster.Port)
 }
