@@ -23,6 +23,9 @@ const SoftMemoryLimit = 192 << 20
 // stopTimeout is how long cancelled calls get to answer when the process must end. Postgres is waiting.
 const stopTimeout = 1500 * time.Millisecond
 
+// statisticsFile is what aidb.stat_calls reads, in the data directory. Base backups leave out its folder.
+const statisticsFile = "pg_stat_tmp/mcp_endpoint_calls.json"
+
 var errStopping = errors.New("the call was cancelled because the endpoint is stopping")
 
 // Run serves until ctx ends or the supervisor hangs up. Each line of down is a full set of settings;
@@ -31,6 +34,7 @@ func Run(ctx context.Context, down io.Reader, up io.Writer) {
 	calls, cancelCalls := context.WithCancelCause(context.WithoutCancel(ctx))
 	e := &endpoint{supervisor: &supervisor{up: up}, calls: calls}
 	e.engine = engine.New(e.supervisor.log)
+	e.engine.KeepStatistics(statisticsFile)
 	e.handler = transport.NewHTTP(e.engine, postgresIsReady)
 
 	lines := make(chan []byte)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -13,18 +12,16 @@ import (
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/rawjson"
 )
 
-// maxNameSize is Postgres's own bound on a name, and one more for a tool's.
-const maxNameSize = 64
-
-// auditLog writes one line of JSON for each call. It holds no SQL, argument or error text: any of them can hold a secret.
+// auditLog writes one line of JSON for each call, and counts it.
 type auditLog struct {
 	log func(line string)
 	// anonymous bounds the lines of calls that never logged in, which anyone can cause. No other line is dropped.
 	anonymous *rate.Limiter
 	dropped   atomic.Int64
+	// statistics is nil in the program, which has no view to show them in.
+	statistics *statistics
 }
 
 func newAuditLog(log func(line string)) *auditLog {
@@ -32,6 +29,9 @@ func newAuditLog(log func(line string)) *auditLog {
 }
 
 func (a *auditLog) record(j *job, duration time.Duration, err error) {
+	if a.statistics != nil {
+		a.statistics.count(j, duration, err)
+	}
 	if j.LogCalls == "none" || j.LogCalls != "all" && err == nil || isRepeatedRefusal(err) {
 		return
 	}
@@ -42,16 +42,7 @@ func (a *auditLog) record(j *job, duration time.Duration, err error) {
 	if dropped := a.dropped.Swap(0); dropped > 0 {
 		a.log(fmt.Sprintf("mcp_endpoint: %d calls that did not log in were left out of the log", dropped))
 	}
-	rows, sqlstate := j.call.Rows, "null"
-	if err != nil {
-		rows = 0
-	}
-	if code := pg.Code(err); code != "" {
-		sqlstate = asciiJSON(code)
-	}
-	a.log(fmt.Sprintf(`mcp_endpoint call: {"role":%s,"database":%s,"client":%s,"tool":%s,"duration_ms":%.3f,"rows":%d,"outcome":"%s","sqlstate":%s}`,
-		asciiJSON(j.caller.Role), asciiJSON(j.caller.Database), asciiJSON(j.caller.Address), asciiJSON(j.name),
-		duration.Seconds()*1000, rows, outcome(err), sqlstate))
+	a.log("mcp_endpoint call: " + lineOf(j, duration, err))
 }
 
 func outcome(err error) string {
@@ -71,17 +62,4 @@ func outcome(err error) string {
 		return "login_refused"
 	}
 	return "error"
-}
-
-// asciiJSON quotes a name in plain ASCII, which reads the same in a log of any encoding.
-func asciiJSON(name string) string {
-	// jsonb cannot hold a NUL, and one such line would fail a query over the whole log.
-	return rawjson.ASCII(rawjson.AppendString(nil, strings.ReplaceAll(shortened(name), "\x00", "?")))
-}
-
-func shortened(name string) string {
-	if len(name) <= maxNameSize {
-		return name
-	}
-	return name[:maxNameSize] + "..."
 }

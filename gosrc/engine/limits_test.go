@@ -10,13 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 )
 
 func jobOf(address, role string) *job {
 	calls := settings.Calls{LoginFailuresPerMinute: 2, Policy: settings.Policy{LogCalls: "all"}}
-	return &job{setup: &setup{Settings: Settings{Calls: calls}}, caller: &Caller{Login: pg.Login{Role: role}, Address: address}}
+	return &job{request: new(mcp.Request), setup: &setup{Settings: Settings{Calls: calls}}, caller: &Caller{Login: pg.Login{Role: role}, Address: address}}
 }
 
 func TestRefusedLoginsBlockOneAddressAndRoleForAMinute(t *testing.T) {

@@ -107,7 +107,7 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
 	requests, batch := mcp.Parse(body)
 	headers := mcp.Headers{
 		Version: r.Header.Get(versionHeader), Method: r.Header.Get(methodHeader), Name: r.Header.Get(nameHeader),
-		Relayed: r.Header.Get(relayHeader) != "",
+		Relayed: r.Header.Get(relayHeader) != "", Traceparent: r.Header.Get("Traceparent"),
 	}
 	if batch && !headers.AllowBatch() {
 		refuse(w, http.StatusBadRequest, "batches belong to protocol version 2025-03-26 only")

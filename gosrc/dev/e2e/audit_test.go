@@ -21,7 +21,7 @@ func TestAuditLinesInEveryLogFormat(t *testing.T) {
 	}})
 	const role = "zoë\",\n%s😀"
 	reader := db.agent(role).inSession()
-	db.admin(docExample(t, "docs/operations.md", "CREATE VIEW mcp_calls"))
+	db.admin(docExample(t, "docs/audit.md", "CREATE VIEW mcp_calls"))
 
 	assert.Equal(t, `[{"name":"mcp_endpoint: execute_sql"}]`, reader.sql("SELECT current_setting('application_name') AS name -- secret"))
 	assert.Contains(t, reader.ok("query", args{"sql": "SHOW application_name"}), `"mcp_endpoint: query"`)

@@ -63,6 +63,9 @@ func TestExamplesInTheDocsWork(t *testing.T) {
 			if page != "README.md" {
 				db.admin(docExample(t, "README.md", "CREATE EXTENSION"))
 			}
+			if page == "docs/recipes.md" {
+				db.admin(docExample(t, "docs/audit.md", "CREATE VIEW mcp_calls"))
+			}
 			examples := examplesOn(t, page)
 			for i, found := range examples {
 				switch command := strings.TrimSpace(found.text); {
@@ -70,7 +73,12 @@ func TestExamplesInTheDocsWork(t *testing.T) {
 					psql := db.Command("psql", "-X", "-v", "ON_ERROR_STOP=1")
 					psql.Stdin = strings.NewReader(found.text)
 					mustRun(t, psql)
+				case found.language == "calls":
+					db.runCalls(found.text)
 				case strings.HasPrefix(command, "curl "):
+					if login := regexp.MustCompile(`-u (\w+):PASSWORD`).FindStringSubmatch(command); login != nil {
+						db.withKnownPassword(login[1])
+					}
 					output, err := exec.Command("sh", "-c", strings.ReplaceAll(command, "http://127.0.0.1:8765/mcp", db.URL())).Output()
 					require.NoError(t, err)
 					assert.Equal(t, strings.TrimSpace(examples[i+1].text), strings.TrimSpace(string(output)))

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
+)
+
+func TestACallPassesJustWhenTheLastMinuteHasRoom(t *testing.T) {
+	steps := rapid.SliceOfN(rapid.SampledFrom([]time.Duration{0, time.Millisecond, time.Second, 10 * time.Second, time.Minute}), 200, 200)
+	for seed := range 30 {
+		synctest.Test(t, func(t *testing.T) {
+			var rates callRates
+			var passed []time.Time
+			caller, limit := &Caller{Login: pg.Login{Role: "a"}}, 1+seed%5
+			for _, step := range steps.Example(seed) {
+				time.Sleep(step)
+				hasRoom := len(passed) < limit || time.Since(passed[len(passed)-limit]) >= time.Minute
+				err := rates.recall(caller)
+				if err == nil {
+					err = rates.spend(caller, limit)
+				}
+				if require.Equal(t, hasRoom, err == nil); hasRoom {
+					passed = append(passed, time.Now())
+				}
+			}
+		})
+	}
+}
+
+func TestARefusalSaysHowLongToWaitAndIdleRolesAreForgotten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var rates callRates
+		caller := &Caller{Login: pg.Login{Role: "a"}}
+		require.NoError(t, rates.spend(caller, 1))
+		time.Sleep(17500 * time.Millisecond)
+		require.ErrorContains(t, rates.spend(caller, 1), "in 43 seconds")
+		time.Sleep(time.Minute)
+		require.NoError(t, rates.spend(&Caller{Login: pg.Login{Role: "b"}}, 1))
+		assert.Len(t, rates.recent, 1)
+		assert.Empty(t, rates.refused)
+	})
+}
+
+func TestStatisticsAreBoundedAndSavedWithinASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		served, path := New(func(line string) { t.Error(line) }), filepath.Join(t.TempDir(), "calls.json")
+		served.KeepStatistics(path)
+		for i := range maxStatisticsRows + 1 {
+			call := &job{caller: &Caller{Login: pg.Login{Role: "role" + strconv.Itoa(i)}}, session: new(pg.Session), tool: new(tools.Tool)}
+			served.audit.statistics.count(call, 0, errPanic)
+			time.Sleep(time.Microsecond)
+		}
+		time.Sleep(time.Second)
+		saved, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.NotContains(t, string(saved), `"role0"`)
+		assert.Contains(t, string(saved), `"role5000"`)
+		assert.Len(t, served.audit.statistics.rows, maxStatisticsRows)
+	})
+}
