@@ -15,6 +15,9 @@ extern int	mcp_restart_window_secs;
 extern void mcp_define_settings(void);
 extern void mcp_append_settings(StringInfo line);
 
+/* replan.c */
+extern void mcp_define_replan(void);
+
 /* supervisor.c */
 extern PGDLLEXPORT void mcp_supervisor_main(Datum arg);
 

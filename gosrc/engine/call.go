@@ -21,7 +21,7 @@ func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	return j.request.Result(j.call.Out, j.notices)
 }
 
-// resolve finds the tool. What it reads for that is in a transaction apart from the tool's.
+// resolve finds the tool, in a read-only transaction if that takes a look-up.
 func (j *job) resolve() (err error) {
 	builtin := j.builtins[j.name]
 	if builtin != nil && !builtin.NeedsExtension && !builtin.YieldsName {
@@ -29,7 +29,7 @@ func (j *job) resolve() (err error) {
 	}
 	j.loan.Begin(pg.ReadOnly)
 	if builtin == nil || builtin.YieldsName {
-		j.tool, err = catalog.Find(&j.call, j.name)
+		j.tool, err = j.catalog.Find(&j.call, j.name)
 		if builtin == nil || !errors.Is(err, catalog.ErrNotFound) {
 			return err
 		}
@@ -49,7 +49,10 @@ func (j *job) run() error {
 	if j.loan == nil {
 		return j.tool.Run(&j.call)
 	}
-	j.loan.Begin(j.tool.Mode())
+	// A read-only tool of the catalog goes on in the transaction that found it.
+	if mode := j.tool.Mode(); mode != pg.ReadOnly || j.tool == j.builtins[j.name] {
+		j.loan.Begin(mode)
+	}
 	if err := j.tool.Run(&j.call); err != nil {
 		return err
 	}

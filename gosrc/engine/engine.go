@@ -12,6 +12,7 @@ import (
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/catalog"
 )
 
 const (
@@ -48,6 +49,7 @@ type Engine struct {
 	setup        atomic.Pointer[setup]
 	pool, urgent pg.Pool
 	queries      cancels.Registry[tools.QueryKey]
+	catalog      catalog.Finder
 	failures     loginFailures
 	rates        callRates
 	audit        *auditLog

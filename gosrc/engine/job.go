@@ -126,7 +126,9 @@ func (j *job) release(err error) (again bool) {
 		j.call.Out.Reset() // Before Release, which may wait: when memory is short, other calls need this now.
 	}
 	j.notices, j.loan, again = loan.Notices(), nil, err != nil && loan.WasStale()
-	loan.Release()
+	if loan.Release(); again {
+		j.catalog.Forget(&j.call, j.name)
+	}
 	return again
 }
 

@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -76,7 +77,8 @@ func (l *Loan) open(login Login, application string) error {
 		return l.vet(login)
 	}
 	err := l.finishReset()
-	if l.application != application {
+	if cmp.Or(l.renamed, l.application) != application {
+		l.renamed = application
 		l.control("BEGIN")
 		l.control("SET application_name = " + sqltext.QuoteLiteral(application))
 		l.control("COMMIT")
@@ -160,6 +162,7 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 	fresh := &backend{
 		wire: newWire(hijacked.Conn), Session: Session{PID: hijacked.PID, Reported: hijacked.ParameterStatuses},
 		pool: p, options: options, handle: handle, key: wanted, application: application, exited: make(chan struct{}),
+		kept: map[string]parsedQuery{},
 	}
 	if !options.Server.local {
 		fresh.identity = identity{login: login, pooled: true}

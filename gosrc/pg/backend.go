@@ -36,8 +36,13 @@ type backend struct {
 	reused      bool
 	exited      chan struct{}
 	stopOnce    sync.Once
-	// last is the unnamed statement, if it may run again.
+	// last is the unnamed statement, if it may run again, and kept has the named ones by their SQL.
 	last parsedQuery
+	kept map[string]parsedQuery
+	// roleSettings identifies the settings that the role had when the first plan was kept.
+	roleSettings []any
+	// renamed is the name that a later call has given the session, until the next full reset.
+	renamed string
 }
 
 // Session is what Postgres said at the login. Nothing that the caller runs changes it.

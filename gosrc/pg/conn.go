@@ -7,6 +7,7 @@ package pg
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,7 +28,7 @@ const (
 	spent
 	// lost may be running anything. Its backend must be stopped.
 	lost
-	// stale is a reused connection that proved useless before any of this call had run on it.
+	// stale means that the connection, or something remembered, proved out of date before any of this call had run.
 	stale
 )
 
@@ -37,6 +38,8 @@ type reply int
 const (
 	// acknowledgement ends a statement whose result nobody reads.
 	acknowledgement reply = iota
+	// assumption is the acknowledgement of a check that must pass before any of the call may run.
+	assumption
 	// answer is all the messages of the statement that the call waits for.
 	answer
 	// readiness is the ReadyForQuery that follows a Sync.
@@ -52,6 +55,10 @@ type Conn struct {
 	transaction transaction
 	mode        Mode
 	savepoints  int
+	// keeping is set while the call's queries keep their plans.
+	keeping bool
+	// ran is set once a statement of the caller's has been sent. From then on the call never starts over.
+	ran bool
 	// heard is set by Postgres's first message in this call.
 	heard bool
 	types pgjson.Types
@@ -66,6 +73,15 @@ func (c *Conn) ask() error {
 	c.spendUnlessOpen()
 	c.expected = append(c.expected, answer)
 	c.queue(&pgproto3.Flush{})
+	return c.write()
+}
+
+// askAndReset is ask for the last statement of a read-only call. The rollback comes before the Sync.
+func (c *Conn) askAndReset() error {
+	c.spendUnlessOpen()
+	c.expected = append(c.expected, answer)
+	c.queueReset()
+	c.transaction = reset
 	return c.write()
 }
 
@@ -132,7 +148,7 @@ func (c *Conn) receive() (kind byte, err error) {
 		return skipped, c.readReadiness()
 	case due == answer:
 		return kind, nil
-	case due == acknowledgement && kind == commandComplete:
+	case due != readiness && kind == commandComplete:
 		c.expected = c.expected[1:]
 	}
 	return skipped, nil
@@ -148,11 +164,21 @@ func (c *Conn) fail() error {
 	if reported.isFatal() {
 		return c.loseUnheard(reported)
 	}
-	c.heard, c.state, c.expected = true, idle, nil // Postgres now skips everything up to a Sync.
-	if c.transaction == unsettled || c.pooled && c.transaction == implicit {
+	// Postgres now skips everything up to a Sync.
+	assumed, synced := slices.Contains(c.expected, assumption), slices.Contains(c.expected, readiness)
+	c.heard, c.keeping, c.state, c.expected = true, false, idle, nil
+	switch {
+	case assumed:
+		c.state = stale
+	case c.transaction == unsettled || c.pooled && c.transaction == implicit:
 		c.state = spent
-	} else if c.queueSync(); c.write() == nil {
+	case synced:
+		c.expected = append(c.expected, readiness)
 		_ = c.drain() // The first error is the one to report. A second leaves the connection lost.
+	default:
+		if c.queueSync(); c.write() == nil {
+			_ = c.drain()
+		}
 	}
 	return reported
 }

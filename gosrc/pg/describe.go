@@ -49,21 +49,24 @@ func shapeOf(body []byte) (*shape, error) {
 // Describe parses a caller's statement and refuses, before anything runs, one whose result could not be rendered.
 // The extended protocol takes one statement only, so nothing here splits SQL.
 func (c *Conn) Describe(sql string) (*Statement, error) {
-	result, repeated := c.last.shape, c.last.shape != nil && c.last.sql == sql
+	parsed, repeated := c.recall(sql)
 	if !repeated {
 		var err error
-		if result, err = c.parse(sql); err != nil {
+		if parsed.shape, err = c.parse(parsed.name, sql); err != nil {
 			return nil, err
 		}
 	}
-	statement := &Statement{conn: c, parsed: parsedQuery{sql, result}, repeated: repeated}
+	statement, result := &Statement{conn: c, parsed: parsed, repeated: repeated}, parsed.shape
 	if result == nil {
 		return statement, nil
 	}
-	if len(c.types.Unknown(result.oids)) > 0 {
-		statement.parsed.shape = nil // A type of the user's can change while the statement's shape stays the same.
+	if repeated && len(c.types.Unknown(result.oids)) > 0 {
+		c.queue(&pgproto3.Describe{ObjectType: 'S', Name: parsed.name}) // It fails if those are no longer its types.
 	}
 	if err := c.loadTypes(result.oids); err != nil {
+		if repeated {
+			err = c.staleIfForgotten(err)
+		}
 		return nil, err
 	}
 	if c.transaction == implicit && sqltext.CanCommit(sql) {
@@ -83,15 +86,17 @@ func (c *Conn) Describe(sql string) (*Statement, error) {
 // Check refuses a caller's text unless it is exactly one valid statement, and not transaction control.
 // It is for text that is about to be placed inside another statement. It reports whether the statement returns rows.
 func (c *Conn) Check(sql string) (returnsRows bool, err error) {
-	result, err := c.parse(sql)
+	result, err := c.parse("", sql)
 	return result != nil, err
 }
 
-// parse makes sql the unnamed statement. The shape is nil if it returns no rows.
-func (c *Conn) parse(sql string) (*shape, error) {
-	c.last = parsedQuery{}
-	c.queueParse("", sql)
-	c.queue(&pgproto3.Describe{ObjectType: 'S'})
+// parse prepares a caller's statement. The shape is nil if it returns no rows.
+func (c *Conn) parse(name, sql string) (*shape, error) {
+	if name == "" {
+		c.last = parsedQuery{}
+	}
+	c.queueParse(name, sql, nil)
+	c.queue(&pgproto3.Describe{ObjectType: 'S', Name: name})
 	if err := c.ask(); err != nil {
 		return nil, err
 	}
@@ -121,6 +126,9 @@ func (c *Conn) loadTypes(oids []uint32) error {
 	unknown := c.types.Unknown(oids)
 	if len(unknown) == 0 {
 		return nil
+	}
+	if c.transaction == reset {
+		c.begin(ReadOnly)
 	}
 	list := make([]string, len(unknown))
 	for i, oid := range unknown {

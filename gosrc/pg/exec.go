@@ -65,20 +65,37 @@ func (c *Conn) queueOwn(sql string, args []any) {
 	if sqltext.IsTransactionControl(sql) {
 		c.encodeErr = errTransactionControl
 	}
-	c.queueInternal(sql, args)
+	parsed, found := c.recall(sql)
+	if parsed.name == "" {
+		c.queueInternal(sql, args)
+		return
+	}
+	if !found {
+		c.queueParse(parsed.name, sql, args)
+		c.remember(parsed)
+	}
+	c.queueExecute(parsed.name, args, nil)
 }
 
 func (c *Conn) queueInternal(sql string, args []any) {
-	c.queue(&pgproto3.Close{ObjectType: 'S', Name: internalStatement})
-	c.queueParse(internalStatement, sql)
+	c.queueParse(internalStatement, sql, args)
 	c.queueExecute(internalStatement, args, nil)
 }
 
-func (c *Conn) queueParse(name, sql string) {
+func (c *Conn) queueParse(name, sql string, args []any) {
 	if strings.IndexByte(sql, 0) >= 0 {
 		c.encodeErr = errNUL
 	}
-	c.queue(&pgproto3.Parse{Name: name, Query: sql})
+	if name != "" {
+		c.queue(&pgproto3.Close{ObjectType: 'S', Name: name})
+	}
+	parse := pgproto3.Parse{Name: name, Query: sql}
+	for i, arg := range args {
+		if oid, typed := arg.(NullOf); typed {
+			parse.ParameterOIDs = append(make([]uint32, i), uint32(oid))
+		}
+	}
+	c.queue(&parse)
 }
 
 // queueExecute asks for every row: any limit would turn off parallel query.
@@ -93,8 +110,10 @@ func (c *Conn) queueExecute(name string, args []any, formats []int16) {
 
 func argumentText(arg any) []byte {
 	switch arg := arg.(type) {
-	case nil:
+	case nil, NullOf:
 		return nil
+	case string:
+		return append([]byte{}, arg...)
 	case []string:
 		return []byte(sqltext.ArrayLiteral(arg, ","))
 	}

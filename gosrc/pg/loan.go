@@ -1,12 +1,12 @@
 package pg
 
 import (
+	"slices"
 	"sync"
 	"time"
-)
 
-// resetSQL takes a session back to its state after login.
-const resetSQL = "DISCARD ALL"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
 
 // stage is how far a loan has come. It decides what the end of the call's context does.
 type stage int
@@ -25,8 +25,16 @@ type Loan struct {
 	stage   stage
 }
 
-// WasStale reports whether the call may start over on another connection, because none of it has run on this one.
-func (l *Loan) WasStale() bool { return l.state == stale && l.ctx.Err() == nil }
+// WasStale reports, after an error, whether the call should start over, because none of it has run and something was out
+// of date. An assumption that is still unchecked may be the cause of that error, so it is checked now.
+func (l *Loan) WasStale() bool {
+	if l.state == idle && slices.Contains(l.expected, assumption) {
+		if l.queue(&pgproto3.Flush{}); l.write() == nil {
+			_ = l.drain() // The state tells.
+		}
+	}
+	return l.state == stale && l.ctx.Err() == nil
+}
 
 func (l *Loan) advance(to stage) {
 	l.mu.Lock()
@@ -73,22 +81,49 @@ func (l *Loan) Release() {
 // The reply does not wait for that. The next call does, in finishReset, by when it is usually done.
 func (l *Loan) startReset() bool {
 	switch {
+	case l.transaction == reset:
+		return true
 	case l.transaction != unsettled:
-		l.rollBack()
-		l.control(resetSQL)
+		l.queueReset()
 	case l.stage != committing || l.drain() != nil:
 		// Only the reset that Commit sent, once it is acknowledged, makes a Sync safe.
 		return false
+	default:
+		l.queueSync()
 	}
-	l.queueSync()
 	return l.write() == nil
+}
+
+func (c *Conn) queueReset() {
+	if c.rollBack(); c.keeping {
+		c.queueSweep()
+	} else {
+		c.queueDiscard()
+	}
+	c.queueSync()
+}
+
+func (c *Conn) queueDiscard() {
+	c.control("DISCARD ALL")
+	clear(c.kept)
+	c.renamed = ""
+}
+
+// settle waits until a reset has succeeded. If it has failed, nothing more is sent.
+func (c *Conn) settle() error {
+	if c.transaction = unsettled; c.drain() != nil {
+		c.state = max(c.state, spent)
+	}
+	if c.transaction = none; c.state != idle {
+		return errAbandoned
+	}
+	return nil
 }
 
 // finishReset makes sure that nothing is left of the last call, before anything of this one is sent.
 func (l *Loan) finishReset() error {
-	l.transaction = unsettled
-	err := l.drain()
-	if l.transaction, l.heard, l.notices = none, false, (notices{}); err != nil {
+	err := l.settle()
+	if l.heard, l.notices = false, (notices{}); err != nil {
 		l.state = stale
 	}
 	return err

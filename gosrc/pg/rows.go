@@ -26,6 +26,8 @@ type Layout struct {
 	MaxRows, MaxBytes int
 	// Finish lets the statement run to its end past a cap. Otherwise it is stopped there, and nothing can be committed.
 	Finish bool
+	// Last says that the call runs nothing after this statement, so a read-only one can be rolled back in the same write.
+	Last bool
 }
 
 // Cap names the limit that a result went over.
@@ -62,8 +64,14 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 		}
 	}
 
-	c.queueExecute("", args, formats)
-	if err := c.ask(); err != nil {
+	c.ran = true
+	c.remember(s.parsed)
+	c.queueExecute(s.parsed.name, args, formats)
+	send := c.ask
+	if layout.Last && c.mode == ReadOnly && c.savepoints == 0 && c.reusable() {
+		send = c.askAndReset
+	}
+	if err := send(); err != nil {
 		return Outcome{}, err
 	}
 	if c.transaction == implicit && sqltext.CanCommit(s.parsed.sql) {
@@ -86,7 +94,6 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 	if s.Columns == nil {
 		return writer.Outcome, nil
 	}
-	c.remember(s.parsed)
 	_, err = out.Write([]byte("]"))
 	return writer.Outcome, err
 }

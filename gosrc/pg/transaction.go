@@ -22,6 +22,8 @@ const (
 	failedBlock
 	// unsettled may have committed settings of the caller's, so it gets no Sync before a reset. See RestoreEncoding.
 	unsettled
+	// reset follows a read-only call's last statement, when the rollback and the reset have been sent along with it.
+	reset
 )
 
 // Mode is the kind of transaction to begin.
@@ -40,7 +42,11 @@ const (
 func (l *Loan) Begin(mode Mode) { l.begin(mode) }
 
 func (c *Conn) begin(mode Mode) {
+	if c.transaction == reset {
+		_ = c.settle() // The next statement reports it.
+	}
 	c.rollBack()
+	c.keeping = c.keeping && mode == ReadOnly
 	switch c.transaction, c.mode = block, mode; mode {
 	case Implicit:
 		c.transaction = implicit
@@ -82,10 +88,15 @@ func (c *Conn) control(sql string) {
 }
 
 // Err reports a transaction that an error has ended, even if the tool has kept quiet about that error.
-func (l *Loan) Err() error { return l.checkOpen() }
+func (l *Loan) Err() error {
+	if l.transaction == reset && l.state <= busy {
+		return nil
+	}
+	return l.checkOpen()
+}
 
 func (c *Conn) checkOpen() error {
-	if c.transaction == none || c.transaction == failedBlock || c.state > busy {
+	if c.transaction == none || c.transaction == failedBlock || c.transaction == reset || c.state > busy {
 		return errAbandoned
 	}
 	return nil
@@ -110,7 +121,7 @@ func (l *Loan) Commit() error {
 	l.queueInternal("COMMIT", nil)
 	l.expected = append(l.expected, answer)
 	if l.transaction = unsettled; l.reusable() {
-		l.control(resetSQL)
+		l.queueDiscard()
 		l.queue(&pgproto3.Flush{})
 	} else if l.queue(&pgproto3.Flush{}); !l.pooled {
 		// The backend then exits while the reply is written, and is out of the way of the next login.

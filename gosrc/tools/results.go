@@ -29,7 +29,7 @@ func (c *Call) WriteObjects(sql string, args ...any) error {
 	if err != nil {
 		return err
 	}
-	layout := pg.Layout{Objects: true, MaxRows: c.Limits.MaxRows, MaxBytes: c.Limits.MaxResultBytes}
+	layout := pg.Layout{Objects: true, MaxRows: c.Limits.MaxRows, MaxBytes: c.Limits.MaxResultBytes, Last: true}
 	outcome, err := statement.Run(c.Out, layout, args...)
 	switch {
 	case err != nil:

@@ -54,7 +54,7 @@ func (c *Call) WriteTable(table Table) error {
 	if _, err := c.Out.Write(tableStart(statement.Columns, table.Columns)); err != nil {
 		return err
 	}
-	layout := pg.Layout{MaxRows: maxRows, MaxBytes: c.Limits.MaxResultBytes - c.Out.Len() - tableEndSize}
+	layout := pg.Layout{MaxRows: maxRows, MaxBytes: c.Limits.MaxResultBytes - c.Out.Len() - tableEndSize, Last: true}
 	outcome, err := statement.Run(c.Out, layout, table.Args...)
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -27,15 +27,18 @@ func mcpClient(to *server, load *workload) (client, error) {
 	if err != nil {
 		return client{}, err
 	}
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, load.tool, load.arguments)
-	request := fmt.Appendf(nil, "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nContent-Type: application/json\r\n"+
-		"Accept: application/json, text/event-stream\r\nMcp-Protocol-Version: 2025-06-18\r\nAuthorization: Basic %s\r\nContent-Length: %d\r\n\r\n%s",
-		to.port, base64.StdEncoding.EncodeToString([]byte("bench:bench")), len(body), body)
+	template := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, load.tool, load.arguments)
+	head := fmt.Appendf(nil, "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nContent-Type: application/json\r\n"+
+		"Accept: application/json, text/event-stream\r\nMcp-Protocol-Version: 2025-06-18\r\nAuthorization: Basic %s\r\n",
+		to.port, base64.StdEncoding.EncodeToString([]byte("bench:bench")))
+	request, body, track := head, "", ""
 
 	reader := bufio.NewReaderSize(socket, 64<<10)
 	var reply, approved bytes.Buffer
 	return client{
 		call: func() error {
+			body, track = fill(template)
+			request = fmt.Appendf(request[:len(head)], "Content-Length: %d\r\n\r\n%s", len(body), body)
 			if _, err := socket.Write(request); err != nil {
 				return err
 			}
@@ -49,6 +52,9 @@ func mcpClient(to *server, load *workload) (client, error) {
 			return err
 		},
 		check: func() error {
+			if load.keyed() {
+				return checkTrack(reply.Bytes(), track)
+			}
 			if approved.Len() > 0 && bytes.Equal(reply.Bytes(), approved.Bytes()) {
 				return nil
 			}
@@ -84,14 +90,9 @@ func checkReply(reply []byte, load *workload) error {
 	return load.check(len(values), func(row int) string { return values[row] })
 }
 
-func (w *workload) check(rows int, firstColumn func(row int) string) error {
-	if rows != w.rows {
-		return fmt.Errorf("got %d rows, not %d", rows, w.rows)
-	}
-	for row := range rows {
-		if got := firstColumn(row); got != strconv.Itoa(w.firstValue+row) {
-			return fmt.Errorf("row %d has %s = %s", row, w.column, got)
-		}
+func checkTrack(reply []byte, track string) error {
+	if bytes.Count(reply, []byte(track)) != 1 {
+		return fmt.Errorf("%s is not in the reply: %.300s", track, reply)
 	}
 	return nil
 }
@@ -108,6 +109,7 @@ func floorClient(cluster *sandbox.Cluster, load *workload, logInEachTime bool) (
 		return client{}, err
 	}
 	var firstColumn []string
+	var sql, track string
 	return client{
 		call: func() (err error) {
 			conn := held
@@ -117,14 +119,20 @@ func floorClient(cluster *sandbox.Cluster, load *workload, logInEachTime bool) (
 				}
 				defer conn.Close(ctx)
 			}
-			result := conn.ExecParams(ctx, load.sql, nil, nil, nil, nil)
+			sql, track = fill(load.sql)
+			result := conn.ExecParams(ctx, sql, nil, nil, nil, nil)
 			for firstColumn = firstColumn[:0]; result.NextRow(); {
 				firstColumn = append(firstColumn, string(result.Values()[0]))
 			}
 			_, err = result.Close()
 			return err
 		},
-		check: func() error { return load.check(len(firstColumn), func(row int) string { return firstColumn[row] }) },
+		check: func() error {
+			if load.keyed() {
+				return checkTrack([]byte(strings.Join(firstColumn, "")), track)
+			}
+			return load.check(len(firstColumn), func(row int) string { return firstColumn[row] })
+		},
 		close: func() error { return held.Close(ctx) },
 	}, nil
 }

@@ -2,10 +2,11 @@ package main
 
 import (
 	"errors"
-	"fmt"
+	"flag"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,29 +15,7 @@ import (
 	"mcp_endpoint/gosrc/dev/sandbox"
 )
 
-// workload is a call, how many clients make it at once, and what it must return.
-type workload struct {
-	name                 string
-	tool, arguments, sql string
-	clients              int
-	turn                 time.Duration
-	// The first column counts up from firstValue.
-	column           string
-	rows, firstValue int
-}
-
-func sqlWorkload(name, sql string, clients int, turn time.Duration, column string, rows, firstValue int) *workload {
-	return &workload{name, "execute_sql", fmt.Sprintf(`{"sql":%q}`, sql), sql, clients, turn, column, rows, firstValue}
-}
-
-var (
-	smallCall   = sqlWorkload("small call, ms", "SELECT 41 + 1 AS answer", 1, 200*time.Millisecond, "answer", 1, 42)
-	catalogCall = &workload{"catalog tool, ms", "add_one", `{"n":41}`, smallCall.sql, 1, 200 * time.Millisecond, "answer", 1, 42}
-	// Its turn is as long as a reused connection lives, so that logins weigh what they do in a steady state.
-	manyClients = sqlWorkload("16 clients, calls/s", smallCall.sql, 16, 2*time.Second, "answer", 1, 42)
-	manyRows    = sqlWorkload("10,000 rows, ms", "SELECT * FROM wide", 1, 300*time.Millisecond, "id", 10000, 1)
-	workloads   = []*workload{smallCall, catalogCall, manyClients, manyRows}
-)
+var only = flag.String("only", "", "run only the workloads whose names contain this")
 
 type contender struct {
 	name    string
@@ -76,7 +55,12 @@ func newPlan(cluster *sandbox.Cluster, all *servers) *plan {
 	}
 	for _, load := range workloads {
 		for _, who := range p.contenders() {
-			if who != p.dbhub || load != catalogCall {
+			// DBHub has no tools of the user's. On the other workloads with 16 clients, it and new logins are far behind.
+			crowded := load.clients > 1 && load != smallCalls
+			if who == p.dbhub && load.tool != "execute_sql" || crowded && (who == p.fresh || who == p.floorLogin) {
+				continue
+			}
+			if strings.Contains(load.name, *only) {
 				p.measurements = append(p.measurements, &measurement{contender: who, workload: load})
 			}
 		}

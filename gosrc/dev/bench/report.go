@@ -22,19 +22,24 @@ func (p *plan) report(out io.Writer, idle, peak memory) error {
 	fmt.Fprintf(table, "\npeak memory, MB\t-\t%.0f\t(same process)\t%.0f\t%.0f\t-", peak.endpoint, peak.toolbox, peak.dbhub)
 
 	fmt.Fprint(table, "\n\nratio\tmeasured\tgoal\n")
-	floor := p.median(p.floorLogin, smallCall)
+	overFloor := func(load *workload) float64 { return p.median(p.fresh, load) / p.median(p.floorLogin, load) }
+	overToolbox := func(load *workload) float64 { return p.median(p.reuse, load) / p.median(p.toolbox, load) }
 	fasterPeer := min(p.median(p.toolbox, manyRows), p.median(p.dbhub, manyRows))
 	for _, goal := range []struct {
 		name                   string
 		ratio, atLeast, atMost float64
 	}{
-		{name: "small call / new-login floor", ratio: p.median(p.fresh, smallCall) / floor, atMost: 1.15},
-		{name: "catalog tool / new-login floor", ratio: p.median(p.fresh, catalogCall) / floor, atMost: 1.5},
-		{name: "10,000 rows: faster peer / endpoint", ratio: fasterPeer / p.median(p.fresh, manyRows), atLeast: 2},
-		{name: "16 clients: reuse / Toolbox", ratio: p.median(p.reuse, manyClients) / p.median(p.toolbox, manyClients), atLeast: 1.2},
-		{name: "small call: reuse / Toolbox", ratio: p.median(p.reuse, smallCall) / p.median(p.toolbox, smallCall), atMost: 1},
-		{name: "idle memory / 30 MB", ratio: idle.endpoint / 30, atMost: 1},
-		{name: "peak memory / Toolbox's", ratio: peak.endpoint / peak.toolbox, atMost: 1},
+		{name: "small call / new-login floor", ratio: overFloor(smallCall), atMost: 1.15},
+		{name: "small tool / new-login floor", ratio: overFloor(smallTool), atMost: 1.15},
+		{name: "look-up tool / new-login floor", ratio: overFloor(lookUpCall), atMost: 1.15},
+		{name: "writing tool / new-login floor", ratio: overFloor(writeCall), atMost: 1.15},
+		{name: "10,000 rows: faster peer / endpoint", ratio: fasterPeer / p.median(p.fresh, manyRows), atLeast: 3.5},
+		{name: "look-up tool, 16 clients: reuse / Toolbox", ratio: overToolbox(lookUpCalls), atLeast: 1.2},
+		{name: "new SQL, 16 clients: reuse / Toolbox", ratio: overToolbox(newSQLCalls), atLeast: 1.2},
+		{name: "look-up tool, time: reuse / Toolbox", ratio: overToolbox(lookUpCall), atMost: 1},
+		{name: "new SQL, time: reuse / Toolbox", ratio: overToolbox(newSQLCall), atMost: 1},
+		{name: "small call, 16 clients: reuse / Toolbox", ratio: overToolbox(smallCalls), atLeast: 1},
+		{name: "peak memory / 50 MB", ratio: peak.endpoint / 50, atMost: 1},
 	} {
 		bound, met := fmt.Sprint("at least ", goal.atLeast), goal.ratio >= goal.atLeast
 		if goal.atMost > 0 {

@@ -24,7 +24,7 @@ type server struct {
 
 type servers struct{ endpoint, toolbox, dbhub server }
 
-// toolboxConfig gives Toolbox the same Unix socket that the endpoint uses, and the same two tools.
+// toolboxConfig gives Toolbox the same Unix socket that the endpoint uses, and the same tools.
 const toolboxConfig = `
 sources:
   db: {kind: postgres, host: 127.0.0.1, port: %d, database: postgres, user: bench, password: bench,
@@ -34,6 +34,11 @@ tools:
   add_one:
     {kind: postgres-sql, source: db, description: Adds one, statement: "SELECT $1::int + 1 AS answer",
      parameters: [{name: n, type: integer, description: A number}]}
+  query: {kind: postgres-execute-sql, source: db, description: Runs SQL}
+  find_track:
+    {kind: postgres-sql, source: db, description: Finds a track, statement: %q, parameters: [{name: id, type: integer, description: Its id}]}
+  play_track:
+    {kind: postgres-sql, source: db, description: Counts a play, statement: %q, parameters: [{name: id, type: integer, description: Its id}]}
 `
 
 func (s *servers) start(ctx context.Context, installation *sandbox.Installation, cluster *sandbox.Cluster) error {
@@ -52,7 +57,8 @@ func (s *servers) start(ctx context.Context, installation *sandbox.Installation,
 	tools := filepath.Join(installation.SourceDir, ".tools")
 	packages := filepath.Join(tools, "bench/node_modules")
 	toolbox, config := filepath.Join(packages, "@toolbox-sdk/server-linux-x64/bin/toolbox"), filepath.Join(cluster.Dir, "toolbox.yaml")
-	if err := errors.Join(os.Chmod(toolbox, 0o755), os.WriteFile(config, fmt.Appendf(nil, toolboxConfig, cluster.Port, cluster.SocketDir), 0o600)); err != nil {
+	configured := fmt.Appendf(nil, toolboxConfig, cluster.Port, cluster.SocketDir, lookUpSQL+"$1", fmt.Sprintf(playSQL, "$1"))
+	if err := errors.Join(os.Chmod(toolbox, 0o755), os.WriteFile(config, configured, 0o600)); err != nil {
 		return err
 	}
 	// Its telemetry is off unless asked for. At the default level it would log every request.

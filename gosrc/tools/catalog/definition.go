@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -14,6 +16,9 @@ type definition struct {
 	// statement has $n for the nth parameter. For a function tool it is just the function's name.
 	statement string
 	params    []parameter
+	// version changes with every update of the row, and rowType when the table is made anew.
+	version string
+	rowType pg.NullOf
 }
 
 type parameter struct {
@@ -21,6 +26,18 @@ type parameter struct {
 	Kind                             tools.Kind
 	Default                          *string
 	Required, Array, Named, Variadic bool
+}
+
+func (d *definition) tool(name string) *tools.Tool {
+	tool := &tools.Tool{Name: name, Effect: effect(d.readOnly), KeepsEmpty: true, Run: d.run}
+	for _, param := range d.params {
+		tool.Params = append(tool.Params, tools.Param{Name: param.Name, Kind: param.Kind, Array: param.Array, Required: param.Required})
+	}
+	return tool
+}
+
+func (d *definition) canKeepPlan() bool {
+	return d.readOnly && !slices.ContainsFunc(d.params, func(param parameter) bool { return !strings.HasPrefix(param.Type, "pg_catalog.") })
 }
 
 func (d *definition) run(call *tools.Call) error {

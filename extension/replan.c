@@ -1,0 +1,51 @@
+/*
+ * replan.c
+ *		Lets a session keep plans that never go out of date.
+ *
+ * Postgres plans a prepared statement again when an object that it uses has
+ * changed.  It misses a new object that hides another, a renamed enum label,
+ * and a change of role that brings in another row security policy.  A session
+ * that logs in with mcp_endpoint.replan = on drops its plans for those too.
+ * No other session runs any of this.
+ */
+#include "postgres.h"
+
+#include "mcp_endpoint.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/plancache.h"
+#include "utils/syscache.h"
+
+static const int watched_caches[] = {
+	RELNAMENSP, TYPENAMENSP, PROCNAMEARGSNSP, COLLNAMEENCNSP, TSCONFIGNAMENSP, CASTSOURCETARGET,
+	ENUMOID, AUTHOID, AUTHMEMROLEMEM, DATABASEOID,
+};
+
+static bool replan;
+
+static void
+drop_plans(Datum arg, int cache, uint32 hash)
+{
+	ResetPlanCache();
+}
+
+static void
+assign_replan(bool on, void *extra)
+{
+	static bool watching;
+
+	if (!on || watching || MyProcPort == NULL)
+		return;
+	watching = true;
+	for (size_t i = 0; i < lengthof(watched_caches); i++)
+		CacheRegisterSyscacheCallback(watched_caches[i], drop_plans, 0);
+}
+
+void
+mcp_define_replan(void)
+{
+	DefineCustomBoolVariable("mcp_endpoint.replan", "Set by the endpoint for its own sessions.", NULL,
+							 &replan, false, PGC_BACKEND, GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE,
+							 NULL, assign_replan, NULL);
+}

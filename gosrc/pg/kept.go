@@ -1,0 +1,132 @@
+package pg
+
+import (
+	_ "embed"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"mcp_endpoint/gosrc/sqltext"
+)
+
+// A reused connection remembers statements in two ways. Postgres checks both at the next Bind, and fails there,
+// before anything runs, if the result would have another shape.
+//
+// The unnamed statement outlives DISCARD ALL, but only as a parse tree, which saves a round trip. No SQL can reach it.
+// Named statements also keep their plans. They last for as long as every call on the connection asks to keep plans.
+
+const (
+	maxRememberedSize = 8 << 10
+	maxKeptPlans      = 32
+	undefinedPrepared = "26000"
+)
+
+var (
+	//go:embed role_settings.sql
+	roleSettingsSQL string
+	//go:embed same_role_settings.sql
+	sameRoleSettingsSQL string
+)
+
+// parsedQuery is a statement that Postgres holds under a name, which may be empty.
+type parsedQuery struct {
+	name, sql string
+	// shape is nil if it returns no rows, or was never described.
+	shape *shape
+}
+
+// parsedTime finds the literals that Postgres turns into a constant when it parses them.
+var parsedTime = regexp.MustCompile(`(?i)['$]\s*(now|today|tomorrow|yesterday)\b`)
+
+// KeepPlans asks that the plans of this call's queries serve later calls. Their parameters must have built-in types,
+// since Postgres never resolves those again.
+//
+// It takes effect only in a read-only transaction, whose rollback leaves little else to clear, and only with the
+// library, which drops a plan after any change that could give its names another meaning.
+func (c *Conn) KeepPlans() (err error) {
+	if c.mode != ReadOnly || !c.options.Server.local || !c.reusable() {
+		return nil
+	}
+	if c.roleSettings == nil {
+		err = c.QueryJSON(&c.roleSettings, roleSettingsSQL)
+	}
+	c.keeping = err == nil
+	c.Assume(sameRoleSettingsSQL, c.roleSettings...) // Such as its search_path.
+	return err
+}
+
+// recall returns the statement if Postgres still has it, and otherwise the name under which to parse it.
+func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
+	if parsed, found = c.kept[sql]; found && c.keeping {
+		return parsed, true
+	}
+	if c.last.sql == sql && c.last.shape != nil && !c.ran {
+		return c.last, true
+	}
+	parsed = parsedQuery{sql: sql}
+	if c.keeping && len(c.kept) < maxKeptPlans && isQuery(sql) && !parsedTime.MatchString(sql) {
+		parsed.name = internalStatement + " " + strconv.Itoa(len(c.kept))
+	}
+	return parsed, false
+}
+
+// remember takes a query that is about to run. An unnamed one must have no parameters, whose types would stay fixed.
+func (c *Conn) remember(ran parsedQuery) {
+	if ran.name != "" {
+		c.kept[ran.sql] = ran
+	} else if c.options.Reuse && len(ran.sql) <= maxRememberedSize && !strings.Contains(ran.sql, "$") && isQuery(ran.sql) {
+		c.last = ran
+	}
+}
+
+func isQuery(sql string) bool {
+	word, _ := sqltext.Keyword(sql)
+	return word == "SELECT" || word == "WITH"
+}
+
+// awaitRebind learns whether a remembered query has started.
+func (c *Conn) awaitRebind() error {
+	for {
+		if kind, err := c.next(); err != nil || kind == bindComplete {
+			return c.staleIfForgotten(err)
+		}
+	}
+}
+
+// staleIfForgotten lets the call start over if a remembered statement, which has not started, has changed or gone.
+func (c *Conn) staleIfForgotten(err error) error {
+	if reported, ok := errors.AsType[*Error](err); ok && (reported.Routine == "RevalidateCachedQuery" || reported.Code == undefinedPrepared) {
+		c.state = stale
+	}
+	return err
+}
+
+// NullOf is an argument that is NULL of the type with this OID. If that type is gone, the statement fails before it is planned.
+type NullOf uint32
+
+// Assume queues a check of something that the caller remembers from an earlier call. If the check fails, nothing after it
+// runs, and the loan is stale.
+func (c *Conn) Assume(sql string, args ...any) {
+	c.spendUnlessOpen()
+	c.queueOwn(sql, args)
+	c.expected = append(c.expected, assumption)
+}
+
+// sweepSQL gives up advisory locks, and fails if the call has prepared a statement, which could pose as a kept one.
+// It is the unnamed statement, so that nothing can pose as it.
+const sweepSQL = `SELECT pg_catalog.pg_advisory_unlock_all(),
+	1 OPERATOR(pg_catalog./) (NOT EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql))::pg_catalog.int4`
+
+// queueSweep clears what outlives the rollback of a read-only transaction, except for the kept plans.
+func (c *Conn) queueSweep() {
+	c.control("DISCARD SEQUENCES")
+	if c.last.sql != sweepSQL {
+		c.last = parsedQuery{sql: sweepSQL}
+		c.queue(&pgproto3.Parse{Query: sweepSQL})
+	}
+	c.queueExecute("", nil, nil)
+	c.expected = append(c.expected, acknowledgement)
+}
