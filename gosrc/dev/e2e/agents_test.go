@@ -151,3 +151,17 @@ func TestTheAgentsViewRanksSettingsAsPostgresDoes(t *testing.T) {
 		db.admin("SELECT substr(name, length('"+setting+"') + 1) FROM pg_settings WHERE starts_with(name, '"+setting+"') AND context = 'superuser' ORDER BY 1"),
 		db.admin("SELECT attname::text COLLATE \"default\" FROM pg_attribute WHERE attrelid = 'aidb.agents'::regclass AND attnum > 2 ORDER BY 1"))
 }
+
+func TestAnAdminWithTheDocumentedRightsMakesAnAgent(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	db.admin(`CREATE ROLE deputy CREATEROLE IN ROLE aidb_admins; GRANT aidb_users TO deputy WITH ADMIN OPTION;
+		CREATE SCHEMA sales AUTHORIZATION deputy CREATE TABLE orders (id int)`)
+	const create = "SET ROLE deputy; SELECT * FROM aidb.create_agent('analyst', read => '{sales}')"
+	assert.Contains(t, db.adminFails(create), "permission denied to set parameter")
+	for _, name := range []string{"tools", "reply_budget", "max_rows_changed", "allow_ddl", "log_calls"} {
+		db.admin("GRANT SET ON PARAMETER " + setting + name + " TO deputy")
+	}
+	db.agentOf(db.admin(create)[0]).ok("query", args{"sql": "TABLE sales.orders"})
+	db.admin("SET ROLE deputy; SELECT aidb.drop_agent('analyst')")
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -109,4 +110,21 @@ func TestNoRoleCanLoosenItsOwnPolicy(t *testing.T) {
 	assert.JSONEq(t, `[{"current_user":"free"}]`, bound.sql("SELECT current_user"))
 	assert.Contains(t, bound.sqlFails("VALUES (1), (2)"), "max_rows")
 	assert.Contains(t, bound.sqlFails("SELECT repeat('x', 3000)"), "max_result_bytes")
+}
+
+func TestTheProgramTakesAPolicyAsFlags(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	db.agent("reader")
+	command := program(t, db.loginEnv("reader"), "stdio", "--tools", "query,get_*", "--calls-per-minute", "2")
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: command}, nil)
+	require.NoError(t, err)
+	defer session.Close()
+
+	for _, call := range [][2]string{{"query", "[[1]]"}, {"execute_sql", `not available to role "reader" (--tools)`}, {"query", "--calls-per-minute"}} {
+		answer, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: call[0], Arguments: args{"sql": "SELECT 1"}})
+		require.NoError(t, err)
+		assert.Contains(t, answer.Content[0].(*sdk.TextContent).Text, call[1])
+	}
+	assert.Contains(t, db.runs("reader", 2, "stdio", "--tools", "a;b"), "cannot name a tool")
 }
