@@ -39,6 +39,8 @@ type backend struct {
 	// last is the unnamed statement, if it may run again, and kept has the named ones by their SQL.
 	last parsedQuery
 	kept map[string]parsedQuery
+	// named counts the names given out since the last full reset.
+	named int
 	// roleSettings identifies the settings that the role had when the first plan was kept.
 	roleSettings []any
 	// renamed is the name that a later call has given the session, until the next full reset.

@@ -67,8 +67,9 @@ func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
 		return c.last, true
 	}
 	parsed = parsedQuery{sql: sql}
-	if c.keeping && len(c.kept) < maxKeptPlans && isQuery(sql) && !parsedTime.MatchString(sql) {
-		parsed.name = internalStatement + " " + strconv.Itoa(len(c.kept))
+	if c.keeping && c.named < maxKeptPlans && isQuery(sql) && !parsedTime.MatchString(sql) {
+		c.named++
+		parsed.name = internalStatement + " " + strconv.Itoa(c.named)
 	}
 	return parsed, false
 }

@@ -106,7 +106,7 @@ func (c *Conn) queueReset() {
 func (c *Conn) queueDiscard() {
 	c.control("DISCARD ALL")
 	clear(c.kept)
-	c.renamed = ""
+	c.named, c.renamed = 0, ""
 }
 
 // settle waits until a reset has succeeded. If it has failed, nothing more is sent.
