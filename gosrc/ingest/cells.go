@@ -129,7 +129,7 @@ func survey(rows cellReader, names *namer, options *Options) ([]*textColumn, err
 	// Spreadsheets save the empty cells beside a table too.
 	columns = slices.DeleteFunc(columns, func(c *textColumn) bool { return c.header == "" && c.values == 0 })
 	if len(columns) == 0 {
-		return nil, errors.New("the file has no columns")
+		return nil, errors.New("the file is empty, or has no columns")
 	}
 	return columns, names.check()
 }

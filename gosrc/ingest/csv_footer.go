@@ -91,18 +91,27 @@ type runningSum struct {
 	terms              int
 }
 
-func (s *runningSum) add(number string) {
+func (s *runningSum) add(number float64) {
 	if s.last != 0 {
 		if s.above, s.terms = s.above+s.last, s.terms+1; s.terms == 1 {
 			s.first = s.last
 		}
 	}
-	s.last, _ = strconv.ParseFloat(number, 64)
+	s.last = number
 }
 
 func (s *runningSum) endsInTotal() bool { return s.terms > 1 && s.last != 0 && nearly(s.above, s.last) }
 
 // counts reports whether the numbers are like 1, 2, 3 or 10, 20, 30, where the third is the sum by chance.
 func (s *runningSum) counts() bool { return s.terms == 2 && nearly(3*s.first, s.last) }
+
+// floatOf takes a number as Postgres reads it. Most are whole, and those have a much quicker way.
+func floatOf(number string) float64 {
+	if whole, rest := cutDigits(number); rest == "" && len(whole) < 10 {
+		return float64(decimalValue(whole))
+	}
+	value, _ := strconv.ParseFloat(number, 64) // One that is too large is infinite, and equal to no sum.
+	return value
+}
 
 func nearly(a, b float64) bool { return math.Abs(a/b-1) < 1e-11 }

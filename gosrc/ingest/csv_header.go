@@ -8,6 +8,7 @@ import (
 
 var (
 	yearHeader   = regexp.MustCompile(`^(19|20)\d\d$`)
+	identifier   = regexp.MustCompile(`^[a-z0-9_]*$`)
 	missingValue = regexp.MustCompile(`(?i)^(#?n/?a|nan|null|none|-*|\?)$`)
 )
 
@@ -49,6 +50,9 @@ func (l *layout) findHeader(sample *split, file *File) error {
 	if l.skipped = line - 1; titles > 0 {
 		l.note("Line %d is the header; what is above it was skipped. options.skip_rows overrides that.", line)
 	}
+	if !isPlainlyHeader(header, below) {
+		l.note("Line %d was taken as the header. If it is a row, set options.header to false.", line)
+	}
 	if titles > 0 && file.Delimiter == "" && sample.mayBeOneColumn() {
 		l.note("If the file is one column with %q in its values, set options.delimiter to a character that it lacks.", l.delimiter)
 	}
@@ -87,6 +91,18 @@ func dataInHeader(header record, below []record) int {
 		}
 	}
 	return -1
+}
+
+// isPlainlyHeader reports whether a name stands above a number or a date, or all names are spelled as programs spell them.
+func isPlainlyHeader(header record, below []record) bool {
+	for _, record := range below {
+		for i, value := range record.cells[:min(len(record.cells), len(header.cells))] {
+			if header.cells[i].kind != nullCell && isData(value) {
+				return true
+			}
+		}
+	}
+	return !slices.ContainsFunc(header.cells, func(name cell) bool { return !identifier.MatchString(name.text) })
 }
 
 // fullerHeader returns the record under the first empty row, if it is all words and fuller than any above it.

@@ -50,6 +50,9 @@ func findLayout(file *File) (*layout, error) {
 	if markup.MatchString(sample) {
 		return nil, errors.New("the file is HTML or XML, not CSV; a URL must lead to the data itself, without a login")
 	}
+	if strings.HasPrefix(sample, "```") {
+		return nil, errors.New("the file starts with a code fence\nHINT: Set options.skip_rows and options.skip_footer to 1 to leave out the lines of backticks.")
+	}
 	named := file.Delimiter
 	if declared := delimiterLine.FindStringSubmatch(sample); declared != nil {
 		sample, found.skipped, named = sample[len(declared[0]):], found.skipped+1, cmp.Or(named, declared[1])

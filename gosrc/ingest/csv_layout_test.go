@@ -67,3 +67,15 @@ func TestRenamedColumnsAreNoted(t *testing.T) {
 		{content: "Unit Price,e-mail,Größe\n1,2,3\n", note: silent},
 	})
 }
+
+func TestHeaderThatMayBeARow(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "ann,ann@a.example\nbo,bo@b.example\ncy,cy@c.example\n", note: "options.header"},
+		{content: "ann,Rome\nbo,Oslo\ncy,Rome\n", note: "options.header"},
+		{content: "name,e_mail\nbo,bo@b.example\ncy,cy@c.example\n", note: silent},
+		{content: "Name,Age\nAnn,NA\nBo,2\n", options: Options{Nulls: []string{"NA"}}, note: silent},
+		{content: "Name,City\nAnn,Rome\n", options: Options{SkipRows: new(0)}, note: silent},
+		{content: "```csv\na,b\nx,1\n```\n", refusal: "code fence"},
+		{content: "```csv\na,b\nx,1\n```\n", options: Options{SkipRows: new(1), SkipFooter: new(1)}, table: "a text, b bigint\nx|1\n"},
+	})
+}

@@ -115,10 +115,10 @@ func (r *recordReader) read() error {
 	hasQuotes := r.quote != "" && strings.Contains(rest, r.quote)
 	for more := true; more; {
 		var text string
-		if !hasQuotes || !strings.HasPrefix(r.skipSpace(rest), r.quote) {
+		if rest = r.skipSpace(rest); !hasQuotes || !r.startsWithQuote(rest) {
 			text, rest, more = r.cut(rest, r.delimiter)
 			r.looseQuote = r.looseQuote || hasQuotes && strings.Contains(text, r.quote)
-		} else if text, rest, err = r.cutQuoted(r.skipSpace(rest)[len(r.quote):]); err != nil {
+		} else if text, rest, err = r.cutQuoted(rest[len(r.quote):]); err != nil {
 			return err
 		} else if rest, more = strings.CutPrefix(r.skipSpace(rest), r.delimiter); !more && rest != "" {
 			return r.strayQuote()
@@ -136,6 +136,11 @@ func csvCell(text string) cell {
 		return cell{}
 	}
 	return cell{untypedCell, text}
+}
+
+// startsWithQuote looks at the first byte first, which saves a call for nearly every cell.
+func (r *recordReader) startsWithQuote(text string) bool {
+	return text != "" && text[0] == r.quote[0] && strings.HasPrefix(text, r.quote)
 }
 
 func (r *recordReader) skipSpace(text string) string {
@@ -167,7 +172,7 @@ func (r *recordReader) cutQuoted(rest string) (text, after string, err error) {
 	for {
 		part, after, closed := r.cut(rest, r.quote)
 		switch {
-		case strings.HasPrefix(after, r.quote):
+		case r.startsWithQuote(after):
 			joined.WriteString(part)
 			joined.WriteString(r.quote)
 			rest = after[len(r.quote):]

@@ -39,8 +39,9 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) 
 		if !whole {
 			c.fraction = asNumber
 		}
-		c.sums[0].add(value.text)
-		c.sums[1].add(value.text)
+		number := floatOf(value.text)
+		c.sums[0].add(number)
+		c.sums[1].add(number)
 		return asNumber
 	}
 	amount, sign := c.amountOf(value.text)
@@ -50,7 +51,7 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) 
 			if fits |= mark; !isBigint(number) {
 				c.fraction |= mark
 			}
-			c.sums[mark.markIndex()].add(string(number))
+			c.sums[mark.markIndex()].add(floatOf(string(number)))
 		}
 	}
 	switch {

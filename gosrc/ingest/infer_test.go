@@ -82,6 +82,10 @@ func TestTextAgainstAppearancesIsNoted(t *testing.T) {
 		fmt.Fprintf(&wide, "c%d,", i)
 	}
 	checkSamples(t, CSV, []sample{
+		{content: "share\n5%\n12.5 %\n", note: "convert it in SQL"},
+		{content: "weight\n12 kg\n", note: "convert it in SQL"},
+		{content: "n\n１２\n", note: "convert it in SQL"},
+		{content: "street,host\n12 Main Street,10.0.0.1\n", note: silent},
 		{content: "zip\n01220\n", note: "If it is a number"},
 		{content: "at\n2024-01-01 10:00:00.123456789\n", note: "If it is a date"},
 		{content: "d\n2024-01-31\n2023-02-29\n", note: `because of "2023-02-29" (line 3)`},

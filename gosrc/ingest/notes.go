@@ -12,7 +12,9 @@ import (
 const maxColumnNotes = 12
 
 var (
-	dateLike     = regexp.MustCompile(`^\d{1,4}[-/]\d\d?[-/]\d{1,4}\b`)
+	dateLike = regexp.MustCompile(`^\d{1,4}[-/]\d\d?[-/]\d{1,4}\b`)
+	// quantity is a number with a unit, or in the digits of another script.
+	quantity     = regexp.MustCompile(`^[-+－]?\p{Nd}[\p{Nd}.,．，]*( ?[%°]\pL?| [\pL/²³]{1,4})?$`)
 	singleQuoted = regexp.MustCompile(`^'.*'$`)
 )
 
@@ -78,6 +80,8 @@ func remedyFor(text string) string {
 	switch {
 	case isDate || dateLike.MatchString(text):
 		return "If it is a date, give the column a type in options.types."
+	case quantity.MatchString(text) && (strings.ContainsFunc(text, func(r rune) bool { return r > '9' }) || strings.Contains(text, "%")):
+		return "No option reads that as a number; convert it in SQL."
 	case singleQuoted.MatchString(text):
 		return `If those are the file's quotes, set options.quote to "'".`
 	}

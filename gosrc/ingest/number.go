@@ -122,7 +122,7 @@ func cutCurrency(text string) (amount, sign string) {
 // cutAny removes the first of the prefixes that text has.
 func cutAny(text string, prefixes ...string) string {
 	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
+		if text != "" && text[0] == prefix[0] && strings.HasPrefix(text, prefix) {
 			return text[len(prefix):]
 		}
 	}
