@@ -121,8 +121,8 @@ func (r *csvReader) review(columns []*textColumn) ([]string, error) {
 		r.layout.note("Short rows were filled with nulls at the end: %d, the first on line %d.", r.padded.count, r.padded.firstLine)
 	}
 	if r.joined.count > 0 && r.options.Quote == "" {
-		r.layout.note(`Quotes join lines that could each be a row: %d times, first from line %d. If quotes are only text, set options.quote to "none".`,
-			r.joined.count, r.joined.firstLine)
+		r.layout.note(`Quotes join lines that could each be a row, first at line %d (%d in all). If quotes are only text, set options.quote to "none".`,
+			r.joined.firstLine, r.joined.count)
 	}
 	err := r.reviewLastRow(columns)
 	return r.layout.notes, err

@@ -20,7 +20,6 @@ var (
 	// delimiterLine is how Excel lets a file declare its delimiter.
 	delimiterLine = regexp.MustCompile(`^"?sep=(.)"?(\r\n|\r|\n)`)
 	markup        = regexp.MustCompile(`(?i)^\s*<(!doctype|html|\?xml)\b`)
-	aligned       = regexp.MustCompile(`^.*\S  +\S`)
 
 	usualDelimiters = []string{",", ";", "\t", "|"}
 	// rareDelimiters are too common in text to be taken without being named.
@@ -128,11 +127,7 @@ func newDialect(delimiter, quote, escape string) (dialect, error) {
 func (l *layout) findDelimiter(sample string, seeksHeader bool) error {
 	splits := l.splits(sample, usualDelimiters)
 	if len(splits) == 0 || splits[0].misfits > 0 {
-		if rare := l.splits(sample, rareDelimiters); len(rare) > 0 && rare[0].misfits == 0 && len(rare[0].records) > 1 {
-			l.note("%q divides the lines evenly. If it separates the cells, set options.delimiter.", rare[0].delimiter)
-		} else if len(splits) == 0 && aligned.MatchString(sample) {
-			l.note("The file was read as one column. Columns that are lined up with spaces need a delimiter between them.")
-		}
+		l.noteOtherDelimiter(sample, len(splits) == 0)
 	}
 	if len(splits) == 0 {
 		l.delimiter = ","
@@ -150,6 +145,19 @@ func (l *layout) findDelimiter(sample string, seeksHeader bool) error {
 	}
 	l.delimiter = best.delimiter
 	return nil
+}
+
+// noteOtherDelimiter is for a sample that no usual delimiter divides evenly.
+func (l *layout) noteOtherDelimiter(sample string, isOneColumn bool) {
+	first, _, _ := strings.Cut(sample, "\n")
+	switch rare, at := l.splits(sample, rareDelimiters), strings.IndexAny(first, ";\t|"); {
+	case isOneColumn && at >= 0:
+		l.note("The file was read as one column. If %q separates its cells, set options.delimiter and options.pad_rows.", first[at:at+1])
+	case len(rare) > 0 && rare[0].misfits == 0 && len(rare[0].records) > 1:
+		l.note("%q divides the lines evenly. If it separates the cells, set options.delimiter.", rare[0].delimiter)
+	case isOneColumn && strings.Contains(strings.TrimSpace(first), "  "):
+		l.note("The file was read as one column. Columns that are lined up with spaces need a delimiter between them.")
+	}
 }
 
 // split is the sample as one delimiter divides it.

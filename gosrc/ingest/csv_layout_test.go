@@ -14,6 +14,7 @@ func TestOneColumnOrSeveral(t *testing.T) {
 		{content: "Staff\n\nname;city\nann;Rome\n", table: "name text, city text\nann|Rome\n"},
 		{content: "Staff\nname;age\nann;31\n", table: "name text, age bigint\nann|31\n"},
 		{content: "name\nSmith, Jo\nDoe, Al\n", note: "If the file is one column"},
+		{content: "a;b\nx\ny\nz;1\nw\n", note: `If ";" separates its cells`},
 		{content: "a#b\nx#1\n", note: `"#" divides the lines evenly`},
 		{content: "id   name\n1    ann lee\n", note: "lined up with spaces"},
 	})
