@@ -50,6 +50,16 @@ func BenchmarkMaterializeWrappedJSON(b *testing.B) {
 	b.ReportMetric(peakMB(b, site.endpointPID()), "peak-MB")
 }
 
+// BenchmarkMaterializeRepeatedParam uses a parameter of 1 MB 300 times.
+func BenchmarkMaterializeRepeatedParam(b *testing.B) {
+	site := startImporting(b)
+	sql := "SELECT 0" + strings.Repeat(" + length(${param:p})", 300) + " AS n"
+	for b.Loop() {
+		site.maker.ok("materialize", args{"name": "t", "sql": sql, "params": args{"p": strings.Repeat("x", 1_000_000)}})
+	}
+	b.ReportMetric(peakMB(b, site.endpointPID()), "peak-MB")
+}
+
 // BenchmarkMaterializeAtTheLimits asks for twelve imports at once, each of a file that is about as costly as is allowed.
 func BenchmarkMaterializeAtTheLimits(b *testing.B) {
 	site := startImporting(b)

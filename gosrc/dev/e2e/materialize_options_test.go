@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,4 +47,19 @@ func TestMaterializeSaysWhichNamesNeedQuotes(t *testing.T) {
 	site.write("a.csv", "order,name,user,time,Left,current_date\n1,a,b,c,d,e\n")
 	made := <-site.maker.begin(t.Context(), "materialize", args{"name": "t", "file": "a.csv"})
 	assert.Contains(t, made.notices, `double quotes in a query: "order", "user", "left", "current_date".`)
+}
+
+func TestMaterializeBindsAParamOnceForEachType(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	site.maker.ok("materialize", args{"name": "t", "params": args{"p": "07", "q": "x"},
+		"sql": "SELECT ${param:p} + 1 AS a, ${param:p} || ${param:q} AS b, ${param:p} + 2 AS c, ${param:p} AS d, current_query() AS sent"})
+	assert.Equal(t, "8 07x 9 07", site.value("SELECT concat_ws(' ', a, b, c, d) FROM materialized.t"))
+	assert.Contains(t, site.value("SELECT sent FROM materialized.t"), "SELECT ($1) + 1 AS a, ($2) || ($3) AS b, ($1) + 2 AS c, ($2) AS d")
+
+	// Each type needs its own copy, and those count against the memory budget.
+	casts := site.value("SELECT string_agg(format('${param:p}::%s', oid::regtype), ', ') FROM pg_type WHERE typtype = 'b'")
+	refused := <-site.maker.begin(t.Context(), "materialize",
+		args{"name": "t", "sql": "SELECT ROW(" + casts + ")::text AS r", "params": args{"p": strings.Repeat("x", 1_000_000)}})
+	assert.Contains(t, refused.text, "busy")
 }
