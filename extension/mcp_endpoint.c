@@ -41,5 +41,6 @@ _PG_init(void)
 		return;
 
 	mcp_request_status();
+	mcp_allow_token_logins();
 	RegisterBackgroundWorker(&supervisor);
 }

@@ -33,5 +33,9 @@ extern void mcp_report_dropped_lines(bool exiting);
 extern void mcp_request_status(void);
 extern bool mcp_set_state(bool serving, const char *detail);
 extern void mcp_set_process(pid_t pid);
+extern pid_t mcp_endpoint_pid(void);
+
+/* token_login.c */
+extern void mcp_allow_token_logins(void);
 
 #endif

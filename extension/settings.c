@@ -74,6 +74,14 @@ static const Setting settings[] = {
 	{INTEGER, "restart_window_secs", "Seconds for which a restart counts against the limit.",
 	.number = 60, .min = 1, .max = INT_MAX, .variable = &mcp_restart_window_secs},
 
+	{STRING, "oauth_issuer", "Issuer URL of the identity provider. Empty turns OAuth off.", .text = ""},
+	{STRING, "oauth_resource_url", "Public URL of /mcp.", .text = ""},
+	{STRING, "oauth_audience", "Audience that a token must have. Empty means the resource URL.", .text = ""},
+	{STRING, "oauth_scopes", "Scopes that a token must have.", GUC_LIST_INPUT, ""},
+	{STRING, "oauth_role_claim", "Claim that picks a token's role.", .text = "preferred_username"},
+	{STRING, "oauth_roles", "Pairs of value=role for that claim. Empty takes its value as the role.", GUC_LIST_INPUT, ""},
+	{STRING, "oauth_claims", "Claims that SQL may read with aidb.claims().", GUC_LIST_INPUT, "sub"},
+
 	{STRING, "tools", "Tools and toolsets that a role is offered.", POLICY | GUC_LIST_INPUT, "*"},
 	{INTEGER, "call_timeout", "Longest time that a call may take.", POLICY | GUC_UNIT_MS,
 	.number = 30 * 1000, .min = 1, .max = INT_MAX},

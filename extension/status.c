@@ -87,6 +87,17 @@ mcp_set_process(pid_t pid)
 	LWLockRelease(lock);
 }
 
+pid_t
+mcp_endpoint_pid(void)
+{
+	pid_t		pid;
+
+	LWLockAcquire(lock, LW_SHARED);
+	pid = status->pid;
+	LWLockRelease(lock);
+	return pid;
+}
+
 PG_FUNCTION_INFO_V1(mcp_read_status);
 
 Datum

@@ -18,7 +18,7 @@ ALTER ROLE aidb_admins LOGIN;
 CREATE EXTENSION mcp_endpoint;
 ROLLBACK;
 
--- No function is open to everyone or follows the caller's search path.
+-- Only claims() is open to everyone, and no function follows the caller's search path.
 SELECT oid::regprocedure FROM pg_proc
 WHERE pronamespace = 'aidb'::regnamespace AND has_function_privilege('public', oid, 'EXECUTE');
 SELECT oid::regprocedure FROM pg_proc

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/transport"
 )
@@ -51,6 +52,7 @@ func Run(ctx context.Context, down io.Reader, up io.Writer) {
 	}
 	cancelCalls(errStopping)
 	e.stopListening(stopTimeout)
+	e.useOAuth(nil)
 	e.draining.Wait()
 }
 
@@ -73,6 +75,7 @@ type endpoint struct {
 	supervisor *supervisor
 	engine     *engine.Engine
 	handler    *transport.HTTP
+	oauth      *auth.OAuth
 	// calls is the parent of every request's context.
 	calls    context.Context
 	listener *listener
@@ -85,6 +88,7 @@ func (e *endpoint) apply(line []byte) (url string, err error) {
 	defer func() {
 		if url == "" {
 			e.stopListening(drainTimeout)
+			e.useOAuth(nil)
 		}
 	}()
 	var serving *tls.Config
@@ -95,6 +99,7 @@ func (e *endpoint) apply(line []byte) (url string, err error) {
 	if err != nil || !next.enabled {
 		return "", err
 	}
+	e.useOAuth(next.site.OAuth)
 	e.engine.Configure(next.engine)
 	e.handler.Configure(next.site)
 
@@ -107,6 +112,11 @@ func (e *endpoint) apply(line []byte) (url string, err error) {
 		return "", fmt.Errorf("cannot listen at edb.endpoints_mcp_host and edb.endpoints_mcp_port: %w", err)
 	}
 	return next.url(), nil
+}
+
+func (e *endpoint) useOAuth(next *auth.OAuth) {
+	next.Start(e.oauth, e.supervisor.warn)
+	e.oauth = next
 }
 
 // stopListening frees the port at once, and gives the calls in flight that long to finish.

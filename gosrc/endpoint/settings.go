@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
@@ -50,9 +51,10 @@ func readSettings(line []byte, serving *tls.Config, warn func(error)) (read *con
 	var (
 		listener settings.Listener
 		calls    settings.Calls
+		oauth    settings.OAuth
 		postgres settings.Postgres
 	)
-	if err := settings.Read(values, &listener, &calls, &postgres); err != nil || !listener.Enabled {
+	if err := settings.Read(values, &listener, &calls, &oauth, &postgres); err != nil || !listener.Enabled {
 		return &config{}, err
 	}
 	if read, err = listenerConfig(listener, serving, warn); err != nil {
@@ -64,10 +66,26 @@ func readSettings(line []byte, serving *tls.Config, warn func(error)) (read *con
 	if err := materialize.CheckPrefixes(calls.ImportURLs); err != nil {
 		warn(leftOut("import_urls", err))
 	}
+	if err := read.useOAuth(oauth, listener.ConnectVia != "tcp" && postgres.SocketDirectories != ""); err != nil {
+		warn(fmt.Errorf("%w (OAuth stays off)", err))
+	}
 	calls.MaxConnections = connectionsWithin(postgres, calls.MaxConnections)
 	read.engine.Calls = calls
 	read.engine.Server, err = localServer(listener.ConnectVia, postgres)
 	return read, err
+}
+
+func (c *config) useOAuth(given settings.OAuth, overSocket bool) error {
+	oauth, err := auth.NewOAuth(given)
+	if oauth == nil {
+		return err
+	}
+	if !overSocket {
+		return settings.Invalid("oauth_issuer", errors.New("tokens log in over the Unix socket, "+
+			"so unix_socket_directories cannot be empty, nor edb.endpoints_mcp_connect_via be tcp"))
+	}
+	c.site.OAuth, c.site.Origins = oauth, append(c.site.Origins, oauth.Resource)
+	return nil
 }
 
 // leftOut is for lists that allow things, where an entry that matches nothing can only allow less.

@@ -58,7 +58,7 @@ func outcome(err error) string {
 		return "cancelled"
 	case errors.Is(err, pg.ErrBusy), errors.Is(err, memory.ErrBusy):
 		return "busy"
-	case errors.Is(err, pg.ErrLoginRefused), errors.Is(err, errNoCredentials), errors.Is(err, errTooManyFailures):
+	case errors.Is(err, pg.ErrLoginRefused):
 		return "login_refused"
 	}
 	return "error"

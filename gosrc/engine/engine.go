@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/memory"
@@ -33,6 +34,8 @@ type Settings struct {
 // Caller is who sent a request.
 type Caller struct {
 	pg.Login
+	// Refusal, if set, is why the credentials give no login to try.
+	Refusal error
 	// Address is the client's, without a port.
 	Address string
 	// Lease pays for the memory of the reply.
@@ -50,7 +53,7 @@ type Engine struct {
 	pool, urgent pg.Pool
 	queries      cancels.Registry[tools.QueryKey]
 	catalog      catalog.Finder
-	failures     loginFailures
+	guesses      auth.Guesses
 	rates        callRates
 	audit        *auditLog
 }

@@ -7,17 +7,14 @@ import (
 	"runtime/debug"
 	"time"
 
+	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
 )
 
-var (
-	errNoCredentials = errors.New("credentials are missing: send a Postgres role and its password as " +
-		"\"Authorization: Basic <base64 of role:password>\", or the same base64 as a bearer token")
-	errPanic = errors.New("the call failed on an internal error of mcp_endpoint; the server's log says where")
-)
+var errPanic = errors.New("the call failed on an internal error of mcp_endpoint; the server's log says where")
 
 // job is one request on its way to a reply.
 type job struct {
@@ -49,7 +46,8 @@ type stage func() error
 func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 	j.started = time.Now()
 	j.call = tools.Call{
-		Database: j.caller.Database, Role: j.caller.Role, Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
+		Database: j.caller.Database, Role: j.caller.Role, Subject: j.caller.Subject,
+		Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
 	}
 	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
 	defer j.call.Cancel(nil)
@@ -60,7 +58,7 @@ func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 		err = j.attempt(stages)
 		again = j.release(err)
 	}
-	j.failures.note(j, err)
+	j.guesses.Note(j.claimant(), j.LoginFailuresPerMinute, err)
 	j.audit.record(j, time.Since(j.started), err)
 	pauseAfterRepeatedRefusal(ctx, err)
 	if err != nil && j.FromFlags && pg.Code(err) == "" {
@@ -88,12 +86,12 @@ func (j *job) attempt(stages []stage) (err error) {
 
 // logIn borrows a connection that is logged in as the caller.
 func (j *job) logIn() (err error) {
-	if j.caller.Role == "" {
-		return errNoCredentials
+	if j.caller.Refusal != nil {
+		return j.caller.Refusal
 	}
 	// This runs again after the wait for a slot, or a burst of guesses would all pass it.
 	admit := func() error {
-		if err := j.failures.check(j); err != nil || j.spent || !j.isRated() {
+		if err := j.guesses.Check(j.claimant(), j.LoginFailuresPerMinute); err != nil || j.spent || !j.isRated() {
 			return err
 		}
 		return j.rates.recall(j.caller)
@@ -115,6 +113,8 @@ func (j *job) logIn() (err error) {
 	j.call.Conn, j.session = &j.loan.Conn, &j.loan.Session
 	return nil
 }
+
+func (j *job) claimant() auth.Claimant { return auth.ClaimantOf(j.caller.Login, j.caller.Address) }
 
 // release gives the connection back. It asks for another attempt if that was stale, so that nothing has run.
 func (j *job) release(err error) (again bool) {

@@ -72,6 +72,9 @@ func (j *job) refuseAddress() error {
 		j.audit.log(fmt.Sprintf("mcp_endpoint: role %s was refused, because client %s is not in its edb.endpoints_mcp_allowed_addresses",
 			asciiJSON(j.caller.Role), asciiJSON(j.caller.Address)))
 	}
+	if j.caller.HasToken() { // Nobody can guess one, so its holder may know.
+		return pg.Refusal("login refused: this role may not call from your address (edb.endpoints_mcp_allowed_addresses)")
+	}
 	return &pg.Error{PgError: pgconn.PgError{
 		SeverityUnlocalized: "FATAL", Code: "28P01", Message: `password authentication failed for user "` + j.caller.Role + `"`,
 	}}

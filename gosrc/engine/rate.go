@@ -35,8 +35,8 @@ type callRates struct {
 	swept   time.Time
 }
 
-// spender is who has an allowance of calls.
-type spender struct{ role string }
+// spender is who has an allowance of calls: a role, or each person who signs in as it.
+type spender struct{ role, subject string }
 
 type rateError struct {
 	limit     int
@@ -74,7 +74,7 @@ func (j *job) spend() error {
 func (r *callRates) spend(caller *Caller, limit int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now, who := time.Now(), spender{caller.Role}
+	now, who := time.Now(), spender{caller.Role, caller.Subject}
 	r.sweep(now)
 	times := r.recent[who]
 	expired, _ := slices.BinarySearchFunc(times, now.Add(1-rateWindow), time.Time.Compare)

@@ -99,7 +99,7 @@ func (l *Loan) vet(login Login) error {
 			return err
 		}
 		if refused {
-			return refusal(fmt.Sprintf("login refused: superuser %q may call only from loopback, "+
+			return Refusal(fmt.Sprintf("login refused: superuser %q may call only from loopback, "+
 				"unless it has been granted aidb_users directly", login.Role))
 		}
 	}

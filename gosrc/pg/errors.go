@@ -65,8 +65,8 @@ func Code(err error) string {
 	return ""
 }
 
-// refusal is a login that Postgres would admit and the endpoint does not.
-type refusal string
+// Refusal is a login that the endpoint itself refuses.
+type Refusal string
 
-func (r refusal) Error() string        { return string(r) }
-func (r refusal) Is(target error) bool { return target == ErrLoginRefused }
+func (r Refusal) Error() string        { return string(r) }
+func (r Refusal) Is(target error) bool { return target == ErrLoginRefused }

@@ -53,7 +53,7 @@ func (l *Loan) identify() error {
 	case err != nil || !l.pooled:
 		return err
 	case l.options.Server.shared() && role != l.login.Role:
-		return refusal(fmt.Sprintf("login refused: the pooler would run the calls of %q as another role\n"+
+		return Refusal(fmt.Sprintf("login refused: the pooler would run the calls of %q as another role\n"+
 			"HINT: Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.", l.login.Role))
 	}
 	l.Taint()

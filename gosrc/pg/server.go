@@ -134,7 +134,7 @@ func (s *Server) connect(ctx context.Context, login Login, application string) (
 	// A NUL would end its field of the startup packet and begin another. Postgres would cut a longer name,
 	// giving one role many spellings.
 	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > sqltext.MaxNameSize {
-		return nil, refusal("credentials cannot hold the NUL character, nor a role name of more than 63 bytes")
+		return nil, Refusal("credentials cannot hold the NUL character, nor a role name of more than 63 bytes")
 	}
 	config := s.template.Copy()
 	config.Database, config.User, config.Password = login.Database, login.Role, login.Password
@@ -187,7 +187,7 @@ func (s *Server) loginError(login Login, err error) error {
 	}
 	switch {
 	case s.shared() && wrongMethod(err) && s.template.RequireAuth == passwordMethods:
-		return refusal(fmt.Sprintf("login refused: Postgres would admit role %q without checking its password\nHINT: %s", login.Role, s.hbaAdvice))
+		return Refusal(fmt.Sprintf("login refused: Postgres would admit role %q without checking its password\nHINT: %s", login.Role, s.hbaAdvice))
 	case s.shared() && !s.local && strings.Contains(err.Error(), "server refused TLS") && !slices.ContainsFunc(routesOf(s.template), isPlain):
 		return errors.New("cannot connect to Postgres: it offers no TLS\nHINT: If passwords may cross this network as they are, add sslmode=disable to --dsn.")
 	}

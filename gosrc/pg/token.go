@@ -37,18 +37,18 @@ func (t Token) notPast(deadline time.Time) time.Time {
 // tokenLoginError adds the step of the setup that is missing.
 func tokenLoginError(role string, err error) error {
 	quoted := sqltext.QuoteIdent(role)
-	hbaAdvice := fmt.Sprintf("Role %s must exist and be a member of aidb_oauth (GRANT aidb_oauth TO %[1]s). In pg_hba.conf, "+
-		"`local all +aidb_oauth peer map=mcp_endpoint` must be the first line that matches it; reload after a change.", quoted)
+	hbaAdvice := fmt.Sprintf("Tokens need a role of their own that is no superuser: CREATE ROLE %s LOGIN, and GRANT aidb_oauth TO %[1]s. "+
+		"In pg_hba.conf, `local all +aidb_oauth peer map=mcp_endpoint` must be the first line that matches it; reload after a change.", quoted)
 	reported, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case !ok && wrongMethod(err):
-		return refusal(fmt.Sprintf("login refused: Postgres asks role %q for a password, so a token cannot log in as it\nHINT: %s", role, hbaAdvice))
+		return Refusal(fmt.Sprintf("login refused: Postgres asks role %q for a password, so a token cannot log in as it\nHINT: %s", role, hbaAdvice))
 	case !ok:
 		return fmt.Errorf("cannot connect to Postgres: %w", errors.Unwrap(err))
 	case reported.Routine == "auth_failed":
 		reported.Hint = fmt.Sprintf("Add `mcp_endpoint postgres %s` to pg_ident.conf, where postgres is the OS user that runs the server, "+
 			"then reload.", quoted)
-	case reported.Routine == "ClientAuthentication" || reported.Routine == "refuse_other_line":
+	case reported.Routine == "ClientAuthentication" || reported.Routine == "check_login" && reported.Hint == "":
 		reported.Hint = hbaAdvice
 	}
 	return &Error{*reported}

@@ -9,8 +9,8 @@ import (
 	"mcp_endpoint/gosrc/settings"
 )
 
-// QueryKey names a query for cancel_query. Only the same role in the same database can form the same key.
-type QueryKey struct{ Database, Role, ID string }
+// QueryKey names a query for cancel_query. Only the same role and person, in the same database, can form the same key.
+type QueryKey struct{ Database, Role, Subject, ID string }
 
 // Call is one run of a tool, on a connection that is logged in as the caller.
 type Call struct {
@@ -20,7 +20,9 @@ type Call struct {
 	Cancel         context.CancelCauseFunc
 	Conn           *pg.Conn
 	Database, Role string
-	Args           Args
+	// Subject tells apart the people who sign in as one role. It is empty for a password.
+	Subject string
+	Args    Args
 	// Limits holds the caller's own policy.
 	Limits *settings.Calls
 	// Offers reports whether the caller has this built-in tool, by the server's toolsets and by its own policy.
@@ -39,5 +41,5 @@ type Call struct {
 
 // QueryKey is the caller's key for a query id.
 func (c *Call) QueryKey(id string) QueryKey {
-	return QueryKey{Database: c.Database, Role: c.Role, ID: id}
+	return QueryKey{Database: c.Database, Role: c.Role, Subject: c.Subject, ID: id}
 }

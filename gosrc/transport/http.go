@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/settings"
@@ -31,6 +32,8 @@ type Site struct {
 	Databases      []string
 	Origins        Origins
 	TrustedProxies settings.Networks
+	// OAuth is nil if that is off.
+	OAuth *auth.OAuth
 	// FromFlags makes refusals name the program's flags in place of the server's settings.
 	FromFlags bool
 }
@@ -71,17 +74,22 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	allowBrowser(w, r)
 
+	described := site.describedBy(r.URL.Path)
 	switch database, found := site.route(r.URL.Path); {
 	case r.URL.Path == "/health" || r.URL.Path == "/healthz":
 		probe(w, r, true)
 	case r.URL.Path == "/ready":
 		probe(w, r, h.ready())
-	case !found:
+	case !found && described == "":
 		refuse(w, http.StatusNotFound, site.word("not found: the endpoint is at /mcp, and at /mcp/<name> for each database in edb.endpoints_mcp_database"))
-	case r.Method == http.MethodPost:
-		h.post(w, fromClient(r, site.TrustedProxies), database)
 	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":
 		answerBriefly(w, http.StatusNoContent)
+	case described != "":
+		site.describe(w, r, described)
+	case r.Method == http.MethodPost:
+		if who, ok := site.identify(w, r); ok {
+			h.post(w, r, callerOf(fromClient(r, site.TrustedProxies), who, database))
+		}
 	default:
 		w.Header().Set("Allow", http.MethodPost)
 		refuse(w, http.StatusMethodNotAllowed, "send MCP messages with POST; there is no stream to open and no session to end")
@@ -96,7 +104,7 @@ func (s *Site) route(path string) (database string, found bool) {
 	return database, found && slices.Contains(s.Databases, database)
 }
 
-func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
+func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller) {
 	lease := h.engine.Memory.Lease()
 	defer lease.Close()
 	body, ok := h.bodies.read(w, r, lease)
@@ -121,7 +129,6 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, database string) {
 
 	stream := newStream(w, r)
 	defer stream.end()
-	caller := callerOf(r, database)
 	caller.Notify = stream.notify
 	accepted := h.accept(r.Context(), r.Header.Get(sessionHeader), caller, requests, batch)
 	defer accepted.close()

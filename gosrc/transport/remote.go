@@ -26,6 +26,9 @@ var errNoAnswer = errors.New("the connection to the endpoint was lost before it 
 
 // Remote is the client's end of streamable HTTP.
 type Remote struct {
+	// Token, if set, is an access token to send in place of the password.
+	Token string
+
 	url            string
 	role, password string
 	client         *http.Client
@@ -103,10 +106,27 @@ func (r *Remote) Post(ctx context.Context, body []byte, headers mcp.Headers, rec
 	return readRefusal(response, receive)
 }
 
+// WellKnown decodes the JSON document that is at the endpoint's path under a well-known prefix.
+func (r *Remote) WellKnown(ctx context.Context, prefix string, document any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url, nil)
+	if err != nil {
+		return err
+	}
+	request.URL.Path = prefix + request.URL.Path
+	response, err := r.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	return json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(document)
+}
+
 func (r *Remote) setHeaders(request *http.Request, headers mcp.Headers) {
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
-	if r.role != "" {
+	if r.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+r.Token)
+	} else if r.role != "" {
 		request.SetBasicAuth(r.role, r.password)
 	}
 	if session := r.session.Load(); session != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/transport"
@@ -29,20 +30,30 @@ func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check URL",
 		Short: "Find out why a client cannot use an endpoint",
-		Long:  "Take each step that a client takes, as the role in PGUSER with the password in PGPASSWORD,\nand name the fix for the first one that fails.",
+		Long:  "Take each step that a client takes, as the role in PGUSER with the password in PGPASSWORD\nor with an OAuth access token, and name the fix for the first one that fails.",
 		Args:  cobra.ExactArgs(1),
 	}
 	caFile := addCACertFlag(command)
+	token := command.Flags().String("token", "", "an OAuth access `token` to check in place of a password; - reads it from standard input")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		remote, err := newRemote(args[0], *caFile)
 		if err != nil {
 			return err
 		}
-		c := &checkup{remote: remote, secure: strings.HasPrefix(strings.ToLower(args[0]), "https:")}
+		if remote.Token, err = readToken(*token, os.Stdin); err != nil {
+			return err
+		}
+		if remote.Token == "" && command.Flags().Changed("token") {
+			return errors.New("the token is empty")
+		}
+		c := &checkup{remote: remote, url: args[0], secure: strings.HasPrefix(strings.ToLower(args[0]), "https:")}
 		for _, step := range []struct {
 			name string
 			take func(context.Context) (finding, fix string)
-		}{{"reachable", c.reach}, {"TLS", c.verifyTLS}, {"MCP", c.greet}, {"login", c.logIn}, {"grants", c.weighGrants}, {"tools", c.listTools}} {
+		}{
+			{"reachable", c.reach}, {"TLS", c.verifyTLS}, {"metadata", c.readMetadata}, {"provider", c.askProvider}, {"token", c.presentToken},
+			{"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.weighGrants}, {"tools", c.listTools},
+		} {
 			ctx, cancel := context.WithTimeout(command.Context(), stepTimeout)
 			finding, fix := step.take(ctx)
 			cancel()
@@ -50,23 +61,28 @@ func checkCommand() *cobra.Command {
 				fmt.Printf("FAIL  %-9s  %s\n\nFix: %s\n", step.name, finding, fix)
 				return fmt.Errorf("the %s step failed", step.name)
 			}
-			fmt.Printf("ok    %-9s  %s\n", step.name, finding)
+			if finding != "" {
+				fmt.Printf("ok    %-9s  %s\n", step.name, finding)
+			}
 		}
 		return nil
 	}
 	return command
 }
 
-// checkup holds what earlier steps found. A step that fails returns a fix.
+// checkup holds what earlier steps found. A step that fails returns a fix, and one that does not apply returns nothing.
 type checkup struct {
 	remote *transport.Remote
+	url    string
 	secure bool
-	// greeting is the outcome of initialize, which the first three steps each read a part of.
+	// greeting is the outcome of initialize, which the steps before the login each read a part of.
 	greeting error
 	server   struct {
 		ServerInfo struct{ Name, Version string }
 	}
-	rights [1]struct {
+	metadata auth.Metadata
+	// rights is nil if the role has no tool that runs SQL.
+	rights *struct {
 		Role, Database    string
 		Installed, Member bool
 		Tables            int
@@ -110,32 +126,36 @@ func (c *checkup) greet(context.Context) (finding, fix string) {
 }
 
 func (c *checkup) logIn(ctx context.Context) (finding, fix string) {
-	if os.Getenv("PGUSER") == "" {
+	if os.Getenv("PGUSER") == "" && c.remote.Token == "" {
 		return "there are no credentials", "Set PGUSER and PGPASSWORD to the agent's role and its password."
 	}
-	var result struct {
-		Content [1]struct{ Text string }
-		IsError bool
+	err := c.selectRow(ctx, checkSQL, &c.rights)
+	switch failure, failed := errors.AsType[toolError](err); {
+	case err == nil:
+		return fmt.Sprintf("role %s, database %s", c.rights.Role, c.rights.Database), ""
+	case isNotOffered(err):
+		return "accepted, but the role has no tool that runs SQL, so no more can be seen of it", ""
+	case failed:
+		return firstLine(string(failure)), c.loginFix(string(failure))
 	}
-	err := c.ask(ctx, mcp.CallTool, map[string]any{"name": "execute_sql", "arguments": map[string]string{"sql": checkSQL}}, &result)
-	if err == nil && !result.IsError {
-		if err = json.Unmarshal([]byte(result.Content[0].Text), &c.rights); err == nil {
-			return fmt.Sprintf("role %s, database %s", c.rights[0].Role, c.rights[0].Database), ""
-		}
-	}
-	if err != nil {
-		return err.Error(), "Look in the Postgres log for lines from mcp_endpoint."
-	}
-	failure := result.Content[0].Text
-	finding, _, _ = strings.Cut(failure, "\n")
-	return finding, loginFix(failure)
+	return err.Error(), "Look in the Postgres log for lines from mcp_endpoint."
 }
 
-func loginFix(failure string) string {
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+func (c *checkup) loginFix(failure string) string {
 	role := sqltext.QuoteIdent(os.Getenv("PGUSER"))
+	if c.remote.Token != "" {
+		role = "..."
+	}
 	if _, hint, found := strings.Cut(failure, "\nHINT: "); found {
-		hint, _, _ = strings.Cut(hint, "\n")
-		return hint + " That line matches only after GRANT aidb_users TO " + role + "."
+		if hint = firstLine(hint); strings.Contains(hint, "+aidb_users") {
+			hint += " That line matches only after GRANT aidb_users TO " + role + "."
+		}
+		return hint
 	}
 	for symptom, fix := range map[string]string{
 		"SQLSTATE: 28P01": "Correct PGUSER or PGPASSWORD, or run ALTER ROLE " + role + " PASSWORD '...' VALID UNTIL 'infinity'.",
@@ -152,8 +172,9 @@ func loginFix(failure string) string {
 }
 
 func (c *checkup) weighGrants(context.Context) (finding, fix string) {
-	rights := c.rights[0]
-	switch {
+	switch rights := c.rights; {
+	case rights == nil:
+		return "", ""
 	case !rights.Installed:
 		return "the database lacks the extension, so it offers only the tools that need none (CREATE EXTENSION mcp_endpoint adds the rest)", ""
 	case !rights.Member:
@@ -161,7 +182,7 @@ func (c *checkup) weighGrants(context.Context) (finding, fix string) {
 	case rights.Tables == 0:
 		return "a member of aidb_users, but with no table yet (it needs USAGE on a schema and SELECT on its tables)", ""
 	}
-	return fmt.Sprintf("a member of aidb_users, with privileges on %d tables", rights.Tables), ""
+	return fmt.Sprintf("a member of aidb_users, with privileges on %d tables", c.rights.Tables), ""
 }
 
 func (c *checkup) listTools(ctx context.Context) (finding, fix string) {
@@ -170,6 +191,39 @@ func (c *checkup) listTools(ctx context.Context) (finding, fix string) {
 		return err.Error(), "Run SELECT * FROM aidb.get_mcp_tools() as this role, and repair what it reports."
 	}
 	return fmt.Sprintf("%d are listed", len(listing.Tools)), ""
+}
+
+// toolError is the text of a tool's result that is an error.
+type toolError string
+
+func (e toolError) Error() string { return string(e) }
+
+func isNotOffered(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "is not available to role")
+}
+
+// selectRow reads the one row of a query, with whichever tool the role's policy has.
+func (c *checkup) selectRow(ctx context.Context, sql string, row any) error {
+	sql = "SELECT pg_catalog.to_json(found) AS found FROM (" + sql + ") found"
+	err := c.runSQL(ctx, "execute_sql", sql, &[1]struct{ Found any }{{row}})
+	if isNotOffered(err) {
+		return c.runSQL(ctx, "query", sql, &struct{ Rows [1][1]any }{[1][1]any{{row}}})
+	}
+	return err
+}
+
+func (c *checkup) runSQL(ctx context.Context, tool, sql string, reply any) error {
+	var result struct {
+		Content [1]struct{ Text string }
+		IsError bool
+	}
+	if err := c.ask(ctx, mcp.CallTool, map[string]any{"name": tool, "arguments": map[string]string{"sql": sql}}, &result); err != nil {
+		return err
+	}
+	if result.IsError {
+		return toolError(result.Content[0].Text)
+	}
+	return json.Unmarshal([]byte(result.Content[0].Text), reply)
 }
 
 func (c *checkup) ask(ctx context.Context, method string, params, result any) error {

@@ -22,7 +22,9 @@ func TestGoAndPostgresAgreeOnTheSettings(t *testing.T) {
 	}
 	var calls settings.Calls
 	var listener settings.Listener
-	require.NoError(t, settings.Read(defaults, &calls, &listener))
+	var oauth settings.OAuth
+	require.NoError(t, settings.Read(defaults, &calls, &listener, &oauth))
+	assert.Equal(t, settings.Defaults[settings.OAuth](), oauth)
 	assert.Equal(t, settings.Defaults[settings.Calls](), calls)
 	assert.Equal(t, settings.Defaults[settings.Listener](), listener)
 

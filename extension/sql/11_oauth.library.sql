@@ -1,0 +1,35 @@
+
+-- Signing in with OAuth. extension/token_login.c decides who gets in.
+
+-- Like the other two roles, it may be there already. One that somebody can act as is not ours.
+DO $$
+BEGIN
+    IF to_regrole('aidb_oauth') IS NULL THEN
+        CREATE ROLE aidb_oauth NOLOGIN;
+    ELSIF (SELECT rolcanlogin OR rolsuper FROM pg_roles WHERE rolname = 'aidb_oauth') THEN
+        RAISE duplicate_object USING
+            MESSAGE = 'role "aidb_oauth" already exists and can log in or is a superuser',
+            HINT = 'Rename that role, or make it NOLOGIN NOSUPERUSER.';
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION aidb.claims() RETURNS jsonb
+LANGUAGE c STABLE PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'mcp_claims';
+COMMENT ON FUNCTION aidb.claims IS 'The verified claims of this session''s OAuth token, or null';
+GRANT EXECUTE ON FUNCTION aidb.claims TO PUBLIC;
+
+-- For "mcp-endpoint check", which runs as an agent and so cannot read pg_hba.conf.
+CREATE OR REPLACE FUNCTION aidb.oauth_rejects_tcp() RETURNS boolean
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+    SELECT coalesce((
+        SELECT (type, database, address, auth_method) IS NOT DISTINCT FROM ('host', '{all}'::text[], 'all', 'reject')
+        FROM pg_hba_file_rules
+        WHERE type <> 'local' AND database <> '{replication}' AND user_name && '{all,+aidb_users,+aidb_oauth}'
+        LIMIT 1), true)
+$$;
+COMMENT ON FUNCTION aidb.oauth_rejects_tcp IS 'Whether the first host line of pg_hba.conf for aidb_oauth rejects it from everywhere';
+REVOKE ALL ON FUNCTION aidb.oauth_rejects_tcp FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION aidb.oauth_rejects_tcp TO aidb_oauth;

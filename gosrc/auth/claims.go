@@ -1,0 +1,104 @@
+package auth
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"mcp_endpoint/gosrc/pg"
+)
+
+// maxClaimsSize leaves room for the rest of a startup packet. Postgres drops one of over 10,000 bytes without a word.
+const maxClaimsSize = 8000
+
+// claims are a token's, or those of an object in it. They stay JSON, so that a number reaches SQL exactly.
+type claims map[string]json.RawMessage
+
+// at follows a dotted path. A name that has dots of its own, such as a URL, is tried whole first.
+func (c claims) at(path string) json.RawMessage {
+	if value, found := c[path]; found {
+		return value
+	}
+	outer, rest, _ := strings.Cut(path, ".")
+	var inner claims
+	if json.Unmarshal(c[outer], &inner) != nil {
+		return nil
+	}
+	return inner.at(rest)
+}
+
+// texts reads a claim that is a string or a list of strings. Any other holds none.
+func (c claims) texts(path string) []string {
+	var texts jwt.Audience // That claim has the same two forms.
+	if json.Unmarshal(c.at(path), &texts) != nil {
+		return nil
+	}
+	return texts
+}
+
+func (c claims) words(path string) []string {
+	return strings.Split(strings.Join(c.texts(path), " "), " ")
+}
+
+// identityOf gives a good token its role and the claims for SQL. Signing in again would not cure a refusal here, so it is no Denial.
+func (o *OAuth) identityOf(registered jwt.Claims, all claims) (who Identity) {
+	chosen := claims{}
+	for _, path := range o.settings.Claims {
+		if value := all.at(path); value != nil {
+			chosen[path] = value
+		}
+	}
+	text, _ := json.Marshal(chosen) // They were read as JSON.
+	who.Subject, who.Expires = registered.Subject, registered.Expiry.Time().Add(leeway)
+	if len(text) > maxClaimsSize {
+		who.Refusal = pg.Refusal(fmt.Sprintf("login refused: the token's claims for SQL take %d bytes, and the limit is %d\n"+
+			"HINT: Name fewer in edb.endpoints_mcp_oauth_claims.", len(text), maxClaimsSize))
+		return who
+	}
+	who.Claims = string(text)
+	who.Role, who.Refusal = o.roleOf(all)
+	return who
+}
+
+func (o *OAuth) roleOf(all claims) (string, error) {
+	name := o.settings.RoleClaim
+	values := all.texts(name)
+	for _, rule := range o.roles {
+		if slices.Contains(values, rule.value) {
+			return rule.role, nil
+		}
+	}
+	switch {
+	case len(values) == 0 || slices.Equal(values, []string{""}):
+		return "", pg.Refusal(fmt.Sprintf("login refused: the token has no text in its claim %q, which picks the role\n"+
+			"HINT: Have the provider put that claim in access tokens, or name another in edb.endpoints_mcp_oauth_role_claim.", name))
+	case len(o.roles) == 0 && all.at(name)[0] == '"':
+		return values[0], nil
+	}
+	return "", pg.Refusal(fmt.Sprintf("login refused: the token's claim %q maps to no role; it holds %.200s\n"+
+		"HINT: Add a pair value=role to edb.endpoints_mcp_oauth_roles.", name, all.at(name)))
+}
+
+// roleRule is one pair of the setting oauth_roles.
+type roleRule struct{ value, role string }
+
+// A side of a pair needs double quotes if it holds a comma or an equals sign.
+const ruleSide = `\s*(?:"((?:[^"]|"")+)"|([^",=\s][^",=]*?))\s*`
+
+var nextRule = regexp.MustCompile(`^` + ruleSide + `=` + ruleSide + `(?:,|$)`)
+
+func readRoleRules(list string) (rules []roleRule, err error) {
+	for strings.TrimSpace(list) != "" {
+		match := nextRule.FindStringSubmatch(list)
+		if match == nil {
+			return nil, fmt.Errorf("expected pairs such as value=role, separated by commas, at %q", strings.TrimSpace(list))
+		}
+		side := func(i int) string { return strings.ReplaceAll(match[i], `""`, `"`) + match[i+1] }
+		rules, list = append(rules, roleRule{value: side(1), role: side(3)}), list[len(match[0]):]
+	}
+	return rules, nil
+}

@@ -1,0 +1,134 @@
+package auth
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
+)
+
+const (
+	// leeway allows for a provider whose clock differs from ours.
+	leeway = time.Minute
+	// maxSubjectSize is OpenID Connect's bound.
+	maxSubjectSize  = 255
+	maxCachedTokens = 1024
+)
+
+// algorithms are the asymmetric ones. Under HMAC, whoever can verify a token can also make one.
+var algorithms = []jose.SignatureAlgorithm{
+	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+}
+
+// signedToken is what is left of a token once its signature has been verified.
+type signedToken struct {
+	// by is the set of keys that verified it.
+	by         *keySet
+	registered jwt.Claims
+	hasScopes  bool
+	identity   Identity
+}
+
+// identify admits the holder of a token, or says why not. Nothing that it returns quotes a token that is not good.
+func (o *OAuth) identify(token, route string) (Identity, *Denial) {
+	signed, err := o.verifyOnce(token)
+	if err == nil {
+		err = o.validate(signed.registered, route)
+	}
+	switch {
+	case errors.Is(err, errNoKeys):
+		return Identity{}, &Denial{Status: http.StatusServiceUnavailable, Message: err.Error()}
+	case err != nil:
+		return Identity{}, &Denial{Status: http.StatusUnauthorized, Code: "invalid_token", Message: err.Error()}
+	case !signed.hasScopes:
+		return Identity{}, &Denial{Status: http.StatusForbidden, Code: "insufficient_scope",
+			Message: fmt.Sprintf("the token's scope must hold %q (edb.endpoints_mcp_oauth_scopes)", strings.Join(o.settings.Scopes, " "))}
+	}
+	return signed.identity, nil
+}
+
+func (o *OAuth) verify(token string) (*signedToken, error) {
+	parsed, err := jwt.ParseSigned(token, algorithms)
+	if err != nil {
+		return nil, errors.New("the token is not a JWT with an RSA, ECDSA or EdDSA signature")
+	}
+	id := parsed.Headers[0].KeyID
+	keys, err := o.keys.setWith(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys.named(id) {
+		signed, all := &signedToken{by: keys}, claims{}
+		if parsed.Claims(key, &signed.registered, &all) == nil {
+			signed.hasScopes, signed.identity = o.hasScopes(all), o.identityOf(signed.registered, all)
+			return signed, nil
+		}
+	}
+	return nil, errors.New("the token is malformed, or is not signed with a current key of the provider (edb.endpoints_mcp_oauth_issuer)")
+}
+
+// validate runs for every request, since its answer depends on the time and the route.
+func (o *OAuth) validate(registered jwt.Claims, route string) error {
+	if registered.Expiry == nil || registered.Subject == "" || len(registered.Subject) > maxSubjectSize {
+		return errors.New("the token needs an exp claim, and a sub claim of 1 to 255 bytes")
+	}
+	audiences := jwt.Audience{cmp.Or(o.settings.Audience, o.settings.ResourceURL), cmp.Or(o.settings.Audience, o.resourceOf(route))}
+	switch err := registered.ValidateWithLeeway(jwt.Expected{Issuer: o.settings.Issuer, AnyAudience: audiences}, leeway); {
+	case err == nil:
+		return nil
+	case errors.Is(err, jwt.ErrInvalidIssuer):
+		return fmt.Errorf("the token's issuer must be exactly %q (edb.endpoints_mcp_oauth_issuer)", o.settings.Issuer)
+	case errors.Is(err, jwt.ErrInvalidAudience):
+		return fmt.Errorf("the token's audience must hold %q (edb.endpoints_mcp_oauth_audience)", audiences[1])
+	case errors.Is(err, jwt.ErrExpired):
+		return errors.New("the token has expired")
+	}
+	return errors.New("the token is not valid yet")
+}
+
+func (o *OAuth) hasScopes(all claims) bool {
+	scope, scp := all.words("scope"), all.words("scp")
+	return !slices.ContainsFunc(o.settings.Scopes, func(needed string) bool {
+		// Entra is asked for api://app/name, and grants name.
+		short := strings.HasPrefix(needed, "api://") && slices.Contains(scp, path.Base(needed))
+		return !slices.Contains(scope, needed) && !slices.Contains(scp, needed) && !short
+	})
+}
+
+// tokenCache saves checking a signature at every request, which would cost as much as a call on a reused connection.
+// It holds digests, and no tokens.
+type tokenCache struct {
+	mu     sync.Mutex
+	tokens map[[sha256.Size]byte]*signedToken
+}
+
+// verifyOnce trusts an earlier verification only until the keys are fetched again, or grow too old.
+func (o *OAuth) verifyOnce(token string) (*signedToken, error) {
+	cache, digest := &o.verified, sha256.Sum256([]byte(token))
+	cache.mu.Lock()
+	signed := cache.tokens[digest]
+	cache.mu.Unlock()
+	if signed != nil && signed.by == o.keys.current() {
+		return signed, nil
+	}
+	signed, err := o.verify(token)
+	if err != nil {
+		return nil, err
+	}
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if cache.tokens == nil || len(cache.tokens) >= maxCachedTokens {
+		cache.tokens = map[[sha256.Size]byte]*signedToken{}
+	}
+	cache.tokens[digest] = signed
+	return signed, nil
+}

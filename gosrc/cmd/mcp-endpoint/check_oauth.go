@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"mcp_endpoint/gosrc/auth"
+	"mcp_endpoint/gosrc/transport"
+)
+
+// readToken takes a token as it is pasted: maybe with its scheme, or in quotes, or with a line's end.
+func readToken(flag string, stdin io.Reader) (string, error) {
+	if flag == "-" {
+		text, err := io.ReadAll(io.LimitReader(stdin, transport.MaxHeaderSize))
+		if flag = string(text); err != nil {
+			return "", err
+		}
+	}
+	if words := strings.Fields(strings.ReplaceAll(flag, `"`, " ")); len(words) > 0 {
+		return words[len(words)-1], nil
+	}
+	return "", nil
+}
+
+// signsIn reports whether the OAuth steps apply. A wrong path is left to the step MCP.
+func (c *checkup) signsIn() bool {
+	status := statusOf(c.greeting)
+	return status == http.StatusUnauthorized || c.remote.Token != "" && status != http.StatusNotFound
+}
+
+func (c *checkup) readMetadata(ctx context.Context) (finding, fix string) {
+	if !c.signsIn() {
+		return "", ""
+	}
+	if err := c.remote.WellKnown(ctx, auth.MetadataPath, &c.metadata); err != nil || len(c.metadata.Providers) == 0 {
+		return "this URL has no OAuth metadata", "Set edb.endpoints_mcp_oauth_issuer and edb.endpoints_mcp_oauth_resource_url, and reload. " +
+			"If both are set, a warning in the Postgres log says why OAuth stays off. A proxy must pass on " + auth.MetadataPath + " and what is under it."
+	}
+	if strings.TrimSuffix(c.metadata.Resource, "/") != strings.TrimSuffix(c.url, "/") {
+		return fmt.Sprintf("the resource is %q, and clients refuse one that is not the URL they were given", c.metadata.Resource),
+			"Use that URL, or correct edb.endpoints_mcp_oauth_resource_url and reload."
+	}
+	return fmt.Sprintf("people sign in at %q", c.metadata.Providers[0]), ""
+}
+
+func (c *checkup) askProvider(ctx context.Context) (finding, fix string) {
+	if !c.signsIn() {
+		return "", ""
+	}
+	provider, err := auth.Discover(ctx, c.metadata.Providers[0])
+	switch {
+	case err != nil:
+		return err.Error(), "Set edb.endpoints_mcp_oauth_issuer to the provider's issuer, to the letter, and reload. Check that the provider is up."
+	case len(provider.Keys) == 0:
+		return "it publishes no key to verify tokens with", "Give the provider an RSA, ECDSA or EdDSA signing key."
+	case provider.Registration == "" && !provider.ClientDocuments:
+		return "it publishes keys; clients cannot register themselves, so each needs a client id from you", ""
+	}
+	return "it publishes keys, and clients can register themselves", ""
+}
+
+func (c *checkup) presentToken(context.Context) (finding, fix string) {
+	switch {
+	case !c.signsIn():
+		return "", ""
+	case c.remote.Token == "":
+		return "there are no credentials", "Pass an access token with --token, or set PGUSER and PGPASSWORD."
+	case c.greeting == nil && len(c.metadata.Scopes) == 0:
+		return "its signature, issuer and audience are accepted; no scope is required (edb.endpoints_mcp_oauth_scopes)", ""
+	case c.greeting == nil:
+		return "its signature, issuer, audience and scopes are accepted", ""
+	}
+	for symptom, fix := range map[string]string{
+		"oauth_audience": "Have the provider put that in the token's aud claim, or set edb.endpoints_mcp_oauth_audience to what it puts there.",
+		"oauth_scopes":   "Add the scope at the provider, and ask for it with the token.",
+		"oauth_issuer":   "Get the token from the provider above, and see that edb.endpoints_mcp_oauth_issuer is the token's iss claim.",
+		"not a JWT":      "Have the provider issue JWT access tokens for this API, signed with a key that it publishes.",
+		"cannot fetch":   "Let the database server reach the provider, and reload. The Postgres log has the error.",
+	} {
+		if strings.Contains(c.greeting.Error(), symptom) {
+			return c.greeting.Error(), fix
+		}
+	}
+	return c.greeting.Error(), "Get a new access token, and check the clocks of the server and the provider."
+}
+
+func (c *checkup) findRejectLine(ctx context.Context) (finding, fix string) {
+	if c.remote.Token == "" || c.rights == nil || !c.rights.Installed {
+		return "", ""
+	}
+	var found struct{ Rejects bool }
+	if err := c.selectRow(ctx, "SELECT aidb.oauth_rejects_tcp() AS rejects", &found); err != nil {
+		return firstLine(err.Error()), "Run ALTER EXTENSION mcp_endpoint UPDATE, and grant aidb_oauth to a role that inherits."
+	}
+	if !found.Rejects {
+		return "a person could give the role a password, and log in over TCP with no token",
+			"Add `host all +aidb_oauth all reject` to pg_hba.conf, above the other host lines, then reload."
+	}
+	return "the role is rejected there", ""
+}

@@ -1,0 +1,30 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+// BenchmarkTokenAgainstPassword takes turns between the two, so that a noisy machine slows both alike.
+func BenchmarkTokenAgainstPassword(b *testing.B) {
+	db := startCompany(b)
+	callers := []*agent{db.agent("reader"), db.person("ann", nil)}
+	for _, reuse := range []string{"off", "on"} {
+		db.set("reuse_connections", reuse)
+		b.Run("reuse="+reuse, func(b *testing.B) {
+			var times [2][]time.Duration
+			for b.Loop() {
+				for i, caller := range callers {
+					started := time.Now()
+					caller.in(b).sql("SELECT 1")
+					times[i] = append(times[i], time.Since(started))
+				}
+			}
+			for i, unit := range []string{"µs/password", "µs/token"} {
+				slices.Sort(times[i])
+				b.ReportMetric(times[i][len(times[i])/2].Seconds()*1e6, unit)
+			}
+		})
+	}
+}
