@@ -20,23 +20,36 @@ import (
 	"mcp_endpoint/gosrc/dev/sandbox"
 )
 
-// servePostgresTLS makes Postgres itself offer TLS.
-func (c *cluster) servePostgresTLS() (certFile, keyFile string) {
+var postgresSerial = big.NewInt(5432)
+
+// servePostgresTLS makes Postgres itself offer TLS, and returns the authority that signed its certificate.
+func (c *cluster) servePostgresTLS() (authorityCert, authorityKey string) {
 	c.t.Helper()
-	certFile, keyFile, err := c.WriteCertificate("postgres")
+	load := func(name string) (pair tls.Certificate, certFile, keyFile string) {
+		certFile, keyFile, err := c.WriteCertificate(name)
+		require.NoError(c.t, err)
+		pair, err = tls.LoadX509KeyPair(certFile, keyFile)
+		require.NoError(c.t, err)
+		return pair, certFile, keyFile
+	}
+	authority, authorityCert, authorityKey := load("authority")
+	own, certFile, keyFile := load("postgres")
+	own.Leaf.SerialNumber = postgresSerial
+	signed, err := x509.CreateCertificate(rand.Reader, own.Leaf, authority.Leaf, own.Leaf.PublicKey, authority.PrivateKey)
 	require.NoError(c.t, err)
+	require.NoError(c.t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
 	require.NoError(c.t, c.Configure(map[string]string{"ssl": "on", "ssl_cert_file": certFile, "ssl_key_file": keyFile}))
 	c.await("current_setting('ssl')::boolean")
-	return certFile, keyFile
+	return authorityCert, authorityKey
 }
 
-// writeRevocations writes a list, signed by the pair, that revokes its certificate or nothing.
+// writeRevocations writes a list, signed by the pair, that revokes the certificate of Postgres or nothing.
 func writeRevocations(t *testing.T, path, certFile, keyFile string, revoke bool, nextUpdate time.Time) string {
 	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
 	require.NoError(t, err)
 	list := &x509.RevocationList{Number: big.NewInt(1), ThisUpdate: time.Now().Add(-2 * time.Hour), NextUpdate: nextUpdate}
 	if revoke {
-		list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: pair.Leaf.SerialNumber, RevocationTime: list.ThisUpdate}}
+		list.RevokedCertificateEntries = []x509.RevocationListEntry{{SerialNumber: postgresSerial, RevocationTime: list.ThisUpdate}}
 	}
 	signed, err := x509.CreateRevocationList(rand.Reader, list, pair.Leaf, pair.PrivateKey.(crypto.Signer))
 	require.NoError(t, err)

@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -120,4 +122,22 @@ func TestStdioBehindPgBouncer(t *testing.T) {
 	db.agent("reader")
 	dsn := db.pooler("", "pool_mode = transaction") + " user=reader password=sesame"
 	listCallAndCancel(t, db, bothEras[0], &sdk.CommandTransport{Command: program(t, nil, "stdio", "--call-timeout", "10m", "--dsn", dsn)})
+}
+
+func TestInstallAndImportBehindPgBouncer(t *testing.T) {
+	t.Parallel()
+	db := bootWithoutLibrary(t, sandbox.Options{})
+	db.admin("CREATE ROLE writer LOGIN CREATEROLE PASSWORD 'sesame'; ALTER DATABASE postgres OWNER TO writer")
+	dsn := db.pooler("", "pool_mode = transaction")
+	db.runs("writer", 0, "install", "--dsn", dsn)
+	db.admin("GRANT CREATE ON SCHEMA materialized TO aidb_users; SELECT aidb.create_sql_tool('total', 'd', 'SELECT 1 AS n')")
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(dir+"/a.csv", []byte("n\n"+strings.Repeat("2\n", 50_000)+"x\n"), 0o600))
+	db.serve(dsn, "--import-dir", dir)
+
+	reader := db.agent("reader")
+	reader.ok("materialize", args{"name": "a", "file": "a.csv"})
+	reader.fails("materialize", args{"name": "a", "file": "a.csv", "options": args{"types": args{"n": "uuid"}}})
+	assert.Equal(t, "50001", db.value("SELECT count(*) FROM materialized.a"))
+	assert.Equal(t, `[{"n":1}]`, reader.ok("total", nil))
 }
