@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -39,11 +40,22 @@ func (j *job) adoptPolicy() error {
 	if !j.allowsAddress() {
 		return j.refuseAddress()
 	}
-	if j.policyErr != nil {
+	if err := j.policyFault(); err != nil {
 		return fmt.Errorf("role %q cannot call, because its policy cannot be read: %w\nHINT: A superuser can correct it with ALTER ROLE ... SET.",
-			j.caller.Role, j.policyErr)
+			j.caller.Role, err)
 	}
 	return nil
+}
+
+// policyFault also finds a value that was stored while the library was not loaded, and so was never checked.
+// Postgres only warns of that one, and reports the default in its place.
+func (j *job) policyFault() error {
+	for _, warning := range j.session.Warnings {
+		if strings.Contains(warning, settings.Prefix) && !j.FromFlags {
+			return errors.New(warning)
+		}
+	}
+	return j.policyErr
 }
 
 // applyLimits puts the limits of the job's setup in force. The timeout counts from the job's start.

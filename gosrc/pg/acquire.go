@@ -160,7 +160,7 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 		return nil, err
 	}
 	fresh := &backend{
-		wire: newWire(hijacked.Conn), Session: Session{PID: hijacked.PID, Reported: hijacked.ParameterStatuses},
+		wire: newWire(hijacked.Conn), Session: Session{PID: hijacked.PID, Reported: hijacked.ParameterStatuses, Warnings: warningsOf(handle)},
 		pool: p, options: options, handle: handle, key: wanted, application: application, exited: make(chan struct{}),
 		kept: map[string]parsedQuery{},
 	}

@@ -52,6 +52,8 @@ type Session struct {
 	PID uint32
 	// Reported holds the settings that Postgres reports, by their full names.
 	Reported map[string]string
+	// Warnings tell of settings of the role or the database that Postgres could not apply.
+	Warnings []string
 }
 
 func (b *backend) reusable() bool { return time.Now().Before(b.expires) }

@@ -140,6 +140,7 @@ func (s *Server) connect(ctx context.Context, login Login, application string) (
 	config.Database, config.User, config.Password = login.Database, login.Role, login.Password
 	config.RuntimeParams["application_name"] = application
 	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.OnNotice = keepWarning
 	if login.HasToken() {
 		config.RequireAuth, config.RuntimeParams[claimsSetting] = "none", login.Claims
 	}
@@ -157,6 +158,17 @@ func (s *Server) connect(ctx context.Context, login Login, application string) (
 		return nil, s.loginError(login, err)
 	}
 	return conn, nil
+}
+
+func keepWarning(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.SeverityUnlocalized == "WARNING" {
+		conn.CustomData()["warnings"] = append(warningsOf(conn), notice.Message)
+	}
+}
+
+func warningsOf(conn *pgconn.PgConn) []string {
+	warnings, _ := conn.CustomData()["warnings"].([]string)
+	return warnings
 }
 
 // connectWithEitherSpelling makes up for pgconn, which does not prepare a password for SCRAM as Postgres does.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/sandbox"
 )
@@ -78,4 +79,14 @@ func TestABadPolicyStopsThatRoleAlone(t *testing.T) {
 	assert.Contains(t, db.agentWith("a", "allowed_addresses", "10.0.0.0/33").sqlFails("SELECT 1"), setting+`allowed_addresses: "10.0.0.0/33" is neither`)
 	assert.Contains(t, db.agentWith("b", "tools", "query; get_schema").post(message("tools/list", nil)).body, setting+`tools: \"query;\" cannot name a tool`)
 	assert.Contains(t, db.adminFails("ALTER ROLE a SET "+setting+"tools = 'café'"), "invalid value")
+
+	// While the library is not loaded, Postgres stores any value. At a login it then warns, and goes on with the default.
+	require.NoError(t, db.Configure(map[string]string{"shared_preload_libraries": ""}))
+	require.NoError(t, db.Restart())
+	typo := db.agentWith("typo", "max_rows_changed", "ten")
+	require.NoError(t, db.Configure(map[string]string{"shared_preload_libraries": "mcp_endpoint"}))
+	require.NoError(t, db.Restart())
+	require.NoError(t, db.WaitServing())
+	assert.Contains(t, typo.sqlFails("SELECT 1"), `invalid value for parameter "`+setting+`max_rows_changed": "ten"`)
+	db.agent("sound").sql("SELECT 1")
 }
