@@ -55,7 +55,7 @@ static const Setting settings[] = {
 	{CHOICE, "connect_via", "How calls reach this server: by its Unix socket or by loopback TCP.",
 	.choices = connect_via_choices},
 	{STRING, "toolsets", "Groups of built-in tools to offer.", GUC_LIST_INPUT,
-	"query, schema, semantic, materialize, diagnostics"},
+	"query, schema, semantic, materialize, diagnostics, transactions"},
 	{STRING, "allowed_origins", "Origins to accept besides loopback.", GUC_LIST_INPUT, ""},
 	{STRING, "trusted_proxies", "Addresses whose X-Forwarded-For header is believed.", GUC_LIST_INPUT, ""},
 	{INTEGER, "max_connections", "Most calls that hold a connection at once.",

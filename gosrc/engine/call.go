@@ -12,10 +12,13 @@ import (
 
 func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	j.name, j.tool = j.request.Tool, j.builtins[j.request.Tool]
-	err := j.perform(ctx,
+	reply, err := j.performConfirmed(ctx,
 		j.logIn, j.adoptPolicy, j.spend, j.authorize,
-		j.resolve, j.authorizeResolved, j.readArguments, j.run, j.commit)
-	if err != nil {
+		j.resolve, j.authorizeResolved, j.readArguments, j.readConfirmation, j.run, j.guard, j.commit)
+	switch {
+	case reply != nil:
+		return reply
+	case err != nil:
 		return j.request.Fail(err, j.notices)
 	}
 	return j.request.Result(j.call.Out, j.notices)
@@ -49,20 +52,21 @@ func (j *job) run() error {
 	if j.loan == nil {
 		return j.tool.Run(&j.call)
 	}
-	// A read-only tool of the catalog goes on in the transaction that found it.
-	if mode := j.tool.Mode(); mode != pg.ReadOnly || j.tool == j.builtins[j.name] {
-		j.loan.Begin(mode)
+	if err := j.begin(); err != nil {
+		return err
 	}
 	if err := j.tool.Run(&j.call); err != nil {
-		return err
+		return j.adviseOnSeveral(j.explainBlock(err))
 	}
 	return j.loan.Err()
 }
 
 // commit is the only place that commits. Any other tool's transaction is rolled back when its connection is released.
 func (j *job) commit() error {
-	if j.tool.Effect != tools.Writes {
+	if !j.commits() {
 		return nil
 	}
 	return j.loan.Commit()
 }
+
+func (j *job) commits() bool { return j.tool.Effect == tools.Writes && !j.call.RollBack }

@@ -4,7 +4,9 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/cancels"
@@ -40,14 +42,18 @@ type Caller struct {
 	Address string
 	// Lease pays for the memory of the reply.
 	Lease *memory.Lease
-	// Notify sends the client a notification ahead of the reply.
+	// Notify sends the client a message ahead of the reply.
 	Notify func(message []byte)
+	// CanAsk means that Notify reaches the client, and that its session has declared elicitation.
+	CanAsk bool
 }
 
 // Engine serves any number of callers at once. Configure it before its first request.
 type Engine struct {
 	// Memory is the budget that callers take their leases from.
 	Memory *memory.Budget
+	// ConfirmWithin is how long a person has to answer a question.
+	ConfirmWithin time.Duration
 
 	setup        atomic.Pointer[setup]
 	pool, urgent pg.Pool
@@ -56,11 +62,14 @@ type Engine struct {
 	guesses      auth.Guesses
 	rates        callRates
 	audit        *auditLog
+	states       requestStates
+	// questions holds a channel for each call that waits for an answer, by its asked.
+	questions sync.Map
 }
 
 // New returns an engine that writes its audit lines with log.
 func New(log func(line string)) *Engine {
-	return &Engine{Memory: memory.NewBudget(memoryBudget), audit: newAuditLog(log)}
+	return &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, audit: newAuditLog(log)}
 }
 
 // Configure applies settings to the calls that start from now on. It leaves out toolsets that CheckToolsets refuses.

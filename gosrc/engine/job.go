@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/auth"
+	"mcp_endpoint/gosrc/changes"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
@@ -37,6 +38,9 @@ type job struct {
 	timer *time.Timer
 	// spent is set once the job has counted against the rate.
 	spent bool
+	// changed is what the guard has let through to the commit, if it was measured.
+	changed      *changes.Summary
+	confirmation confirmation
 }
 
 // stage is one step of a job. An error ends the job, and rolls back what the stages before it did.

@@ -17,7 +17,7 @@ import (
 )
 
 // Toolsets are the built-in tools beside execute_sql, in the order that a model should consider them.
-var Toolsets = []tools.Toolset{semantic.Toolset, schema.Toolset, query.Toolset, diagnostics.Toolset, materialize.Toolset}
+var Toolsets = []tools.Toolset{semantic.Toolset, schema.Toolset, query.Toolset, diagnostics.Toolset, materialize.Toolset, execute.Toolset}
 
 // setup is Settings with what follows from them. It never changes, so a reload does not reach a running call.
 type setup struct {

@@ -44,15 +44,19 @@ type Request struct {
 	ProgressToken rawjson.Value
 	// CancelledID names the request that a cancellation is for.
 	CancelledID rawjson.Value
+	// Action answers a question. A response says which by RespondsTo, and a repeated stateless call by State.
+	Action     Action
+	RespondsTo string
+	State      rawjson.Value
 
-	// offeredVersion comes from initialize; metaVersion and capabilities from _meta.
+	// offeredVersion comes from initialize; metaVersion from _meta; capabilities from either.
 	offeredVersion            string
 	metaVersion, capabilities rawjson.Value
 	metaTraceparent           rawjson.Value
 	headerTraceparent         string
 }
 
-// WantsReply is false for a notification, and for a response, which this server never asks for.
+// WantsReply is false for a notification, and for a response.
 func (r *Request) WantsReply() bool { return r.ID != nil || r.Fault != nil }
 
 // Parse reads one message or a batch of them. Text that is neither gives one request with a Fault.
@@ -90,7 +94,7 @@ func Unreadable(outline *rawjson.Outline, code int, message string) *Request {
 }
 
 func parseOne(message rawjson.Value) *Request {
-	var version, id, method, params rawjson.Value
+	var version, id, method, params, result rawjson.Value
 	isResponse := false
 	for name, value := range message.Members() {
 		switch name {
@@ -102,12 +106,18 @@ func parseOne(message rawjson.Value) *Request {
 			method = value
 		case "params":
 			params = value
-		case "result", "error":
+		case "result":
+			isResponse, result = true, value
+		case "error":
 			isResponse = true
 		}
 	}
 	if isResponse && method == nil {
-		return new(Request)
+		response := &Request{Action: actionOf(result)}
+		if id.IsString() && isIdentifier(id) {
+			response.RespondsTo = id.String()
+		}
+		return response
 	}
 	if id != nil && !isIdentifier(id) {
 		return Refused(InvalidRequest, "id must be a string or a number, of at most 1 KiB")
@@ -135,6 +145,12 @@ func (r *Request) readParams(params rawjson.Value) (problem string) {
 			r.Arguments = value
 		case name == "_meta":
 			r.readMeta(value)
+		case name == "capabilities" && r.Method == Initialize:
+			r.capabilities = value
+		case name == "requestState" && !value.IsNull():
+			r.State = value
+		case name == "inputResponses" && member(value, questionKey) != nil:
+			r.Action = actionOf(member(value, questionKey))
 		case !isIdentifier(value):
 		case name == "name" && value.IsString():
 			r.Tool = value.String()

@@ -11,8 +11,8 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-var errTransactionControl = errors.New("transactions cannot span calls: each call is one statement and commits by itself.\n" +
-	"HINT: To change several things at once, use one statement with CTEs, or a DO block.")
+// ErrTransactionControl refuses BEGIN, COMMIT and the like.
+var ErrTransactionControl = errors.New("transactions cannot span calls: each call commits or rolls back by itself")
 
 // Statement is a caller's statement that Postgres has parsed and not yet run.
 type Statement struct {
@@ -107,7 +107,7 @@ func (c *Conn) parse(name, sql string) (*shape, error) {
 		case kind == noData:
 			c.answered()
 			if sqltext.IsTransactionControl(sql) {
-				return nil, errTransactionControl
+				return nil, ErrTransactionControl
 			}
 			return nil, nil
 		case kind == rowDescription:

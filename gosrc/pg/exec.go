@@ -63,7 +63,7 @@ func (c *Conn) Each(visit func(row [][]byte) error, sql string, args ...any) (af
 // queueOwn takes a statement from a tool, which may not end its transaction.
 func (c *Conn) queueOwn(sql string, args []any) {
 	if sqltext.IsTransactionControl(sql) {
-		c.encodeErr = errTransactionControl
+		c.encodeErr = ErrTransactionControl
 	}
 	parsed, found := c.recall(sql)
 	if parsed.name == "" {

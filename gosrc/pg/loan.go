@@ -1,6 +1,8 @@
 package pg
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -125,6 +127,7 @@ func (l *Loan) finishReset() error {
 	err := l.settle()
 	if l.heard, l.notices = false, (notices{}); err != nil {
 		l.state = stale
+		return cmp.Or(context.Cause(l.ctx), err)
 	}
-	return err
+	return nil
 }

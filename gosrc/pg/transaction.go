@@ -68,15 +68,16 @@ func (c *Conn) Restart() {
 
 func (c *Conn) rollBack() {
 	if c.transaction != none {
-		c.enterBlock()
+		c.EnterBlock()
 		c.control("ROLLBACK")
 	}
 	c.transaction = none
 }
 
-// enterBlock turns an implicit transaction into a block, so that COMMIT and ROLLBACK draw no warning.
-func (c *Conn) enterBlock() {
-	if c.transaction == implicit || c.transaction == unsettled {
+// EnterBlock turns an implicit transaction into a block, so that it takes savepoints, and COMMIT and ROLLBACK draw no warning.
+func (c *Conn) EnterBlock() {
+	if c.mode == Implicit && c.transaction != none {
+		c.mode = ReadWrite
 		c.control("BEGIN")
 	}
 }
@@ -117,7 +118,7 @@ func (l *Loan) Commit() error {
 	if err := l.checkOpen(); err != nil {
 		return err
 	}
-	l.enterBlock()
+	l.EnterBlock()
 	l.queueInternal("COMMIT", nil)
 	l.expected = append(l.expected, answer)
 	if l.transaction = unsettled; l.reusable() {

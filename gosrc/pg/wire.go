@@ -144,7 +144,7 @@ func lostError(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == memory.ErrBusy || err == errNUL || err == errTransactionControl: //nolint:errorlint // These come unwrapped.
+	case err == memory.ErrBusy || err == errNUL || err == ErrTransactionControl: //nolint:errorlint // These come unwrapped.
 		return err
 	}
 	return fmt.Errorf("the connection to Postgres was lost: %w", err)

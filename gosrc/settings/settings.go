@@ -12,7 +12,7 @@ const Prefix = "edb.endpoints_mcp_"
 // Calls are the settings that a call obeys.
 type Calls struct {
 	Policy
-	Toolsets               []string      `name:"toolsets" default:"query, schema, semantic, materialize, diagnostics" help:"built-in toolsets to offer"`
+	Toolsets               []string      `name:"toolsets" default:"query, schema, semantic, materialize, diagnostics, transactions" help:"built-in toolsets to offer"`
 	MaxConnections         int           `name:"max_connections" default:"32" help:"the most calls that hold a connection at once"`
 	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
 	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" help:"refused logins for one address and role; 0 sets no limit"`

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"mcp_endpoint/gosrc/cancels"
+	"mcp_endpoint/gosrc/changes"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
@@ -35,6 +36,10 @@ type Call struct {
 	// Out receives the result, and Rows its number of rows for the audit line.
 	Out  *memory.Text
 	Rows int64
+	// Meter is nil unless the call's changes are measured.
+	Meter *changes.Meter
+	// RollBack is set by a tool that Writes to have this call succeed without a commit.
+	RollBack bool
 
 	installation *Installation
 }

@@ -31,19 +31,10 @@ func (c *Call) WriteObjects(sql string, args ...any) error {
 	}
 	layout := pg.Layout{Objects: true, MaxRows: c.Limits.MaxRows, MaxBytes: c.Limits.MaxResultBytes, Last: true}
 	outcome, err := statement.Run(c.Out, layout, args...)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case outcome.Exceeded == pg.RowCap:
-		return fmt.Errorf("the result has more than %d rows, the cap set by edb.endpoints_mcp_max_rows; nothing was committed\n"+
-			"HINT: Add a LIMIT or a filter, or aggregate.", layout.MaxRows)
-	case outcome.Exceeded == pg.ByteCap:
-		counted := ""
-		if c.Out.CountsEscapes() {
-			counted = " (on stdio, the escaped line counts too)"
-		}
-		return fmt.Errorf("the result has more than %s of JSON, the cap set by edb.endpoints_mcp_max_result_bytes%s; nothing was committed\n"+
-			"HINT: Select fewer rows, or fewer or shorter columns.", byteSize(layout.MaxBytes), counted)
+	} else if outcome.Exceeded != pg.NoCap {
+		return c.OverCap(outcome.Exceeded)
 	}
 	c.Rows = outcome.Affected
 	if statement.Columns == nil {
@@ -52,6 +43,20 @@ func (c *Call) WriteObjects(sql string, args ...any) error {
 		c.Rows = int64(outcome.Rows)
 	}
 	return err
+}
+
+// OverCap is the error for a result that must be whole, and is over a cap.
+func (c *Call) OverCap(exceeded pg.Cap) error {
+	if exceeded == pg.RowCap {
+		return fmt.Errorf("the result has more than %d rows, the cap set by edb.endpoints_mcp_max_rows; nothing was committed\n"+
+			"HINT: Add a LIMIT or a filter, or aggregate.", c.Limits.MaxRows)
+	}
+	counted := ""
+	if c.Out.CountsEscapes() {
+		counted = " (on stdio, the escaped line counts too)"
+	}
+	return fmt.Errorf("the result has more than %s of JSON, the cap set by edb.endpoints_mcp_max_result_bytes%s; nothing was committed\n"+
+		"HINT: Select fewer rows, or fewer or shorter columns.", byteSize(c.Limits.MaxResultBytes), counted)
 }
 
 func byteSize(bytes int) string {

@@ -18,7 +18,10 @@ type Tool struct {
 	// YieldsName is for a tool that is newer than the first release. A user's tool may have its name already, and keeps it.
 	YieldsName bool
 	// InBlock puts a tool that Writes in a transaction block, which it needs for several statements or for a savepoint.
+	// It must call Meter.Mark before any SQL of the caller's, which leaves it room to set up the transaction first.
 	InBlock bool
+	// ReportsChanges gives the tool a Meter whatever the caller's policy.
+	ReportsChanges bool
 	// Urgent tools run no SQL and must not wait. They log in only if no live connection proves the caller's credentials,
 	// and then have slots of their own.
 	Urgent bool

@@ -34,13 +34,15 @@ type pending struct {
 	forget  func()
 }
 
-// accept acts on notifications and makes the requests cancellable. It never waits. Close what it returns.
+// accept acts on notifications and responses, and makes the requests cancellable. It never waits. Close what it returns.
 func (d *dispatcher) accept(ctx context.Context, session string, caller engine.Caller, requests []*mcp.Request, batch bool) exchange {
 	accepted := exchange{batch: batch}
 	for _, request := range requests {
 		if !request.WantsReply() {
 			if request.Method == mcp.Cancelled && session != "" {
 				d.inFlight.Cancel(requestKey{session, mcp.IDKey(request.CancelledID)})
+			} else if request.RespondsTo != "" {
+				d.engine.Hear(&caller, request)
 			}
 			continue
 		}

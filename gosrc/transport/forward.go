@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"io"
+	"sync"
 
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/mcp"
@@ -12,8 +13,16 @@ import (
 func ForwardStdio(ctx context.Context, remote *Remote, in io.Reader, out io.Writer) error {
 	lines := &lineWriter{out: out}
 	var inFlight cancels.Registry[string]
+	// questions holds, by its id, the context of the call that each open question belongs to.
+	var questions sync.Map
 	return serveLines(ctx, in, lines, func(ctx context.Context, line []byte) func() {
 		requests, batch := mcp.Parse(line)
+		// An answer travels on a connection of its own, so it could reach the endpoint ahead of an earlier hang-up.
+		if id := requests[0].RespondsTo; id != "" {
+			if call, open := questions.Load(id); !open || wasCancelled(call.(context.Context)) {
+				return func() {}
+			}
+		}
 		// Hanging up cancels in every revision. A batch shares one stream, so it relies on the notification, which is sent on too.
 		ctx, hangUp := context.WithCancelCause(ctx)
 		forget := func() {}
@@ -26,6 +35,10 @@ func ForwardStdio(ctx context.Context, remote *Remote, in io.Reader, out io.Writ
 			defer hangUp(nil)
 			defer forget()
 			err := remote.Post(ctx, line, requests[0].RelayHeaders(), func(message []byte) {
+				if id, asks := mcp.QuestionID(message); asks {
+					questions.Store(id, ctx)
+					context.AfterFunc(ctx, func() { questions.Delete(id) })
+				}
 				if !wasCancelled(ctx) {
 					lines.message(message)
 				}

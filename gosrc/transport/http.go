@@ -24,6 +24,8 @@ const (
 	nameHeader    = "Mcp-Name"
 	// relayHeader is how "mcp-endpoint stdio --remote" tells the endpoint that its client is on stdio.
 	relayHeader = "Mcp-Endpoint-Relay"
+	// canElicitMark ends the id of a session whose client can put a question to its user.
+	canElicitMark = "-elicit"
 )
 
 // Site is the part of the settings that HTTP obeys.
@@ -123,13 +125,13 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 	}
 	for _, request := range requests {
 		if request.Settle(&headers); request.Method == mcp.Initialize && !request.Stateless {
-			w.Header().Set(sessionHeader, rand.Text())
+			w.Header().Set(sessionHeader, newSession(request))
 		}
 	}
 
 	stream := newStream(w, r)
 	defer stream.end()
-	caller.Notify = stream.notify
+	caller.Notify, caller.CanAsk = stream.notify, stream.events && strings.HasSuffix(r.Header.Get(sessionHeader), canElicitMark)
 	accepted := h.accept(r.Context(), r.Header.Get(sessionHeader), caller, requests, batch)
 	defer accepted.close()
 
@@ -150,6 +152,14 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 		return
 	}
 	stream.reply(replies, batch)
+}
+
+// newSession makes an id that carries all there is to remember of a session.
+func newSession(initialize *mcp.Request) string {
+	if initialize.CanElicit() {
+		return rand.Text() + canElicitMark
+	}
+	return rand.Text()
 }
 
 // statusOf is 200 unless the message itself is at fault. It is never 401, which sends clients off into OAuth.

@@ -51,11 +51,11 @@ func TestDryRun(t *testing.T) {
 		"UPDATE t SET n = n + 1 RETURNING n": `{"rolled_back":true,"rows":[{"n":2}],"rows_affected":1,"truncated":false}`,
 		"DROP TABLE t":                       `{"rolled_back":true,"rows_affected":0,"truncated":false}`,
 	} {
-		assert.Equal(t, reply, writer.ok("dry_run", args{"sql": sql}))
+		assert.Equal(t, reply, withoutChanges(writer.ok("dry_run", args{"sql": sql})))
 	}
 	many := writer.ok("dry_run", args{"sql": "INSERT INTO t SELECT generate_series(2, 30001) RETURNING n"})
 	assert.Len(t, pluck(t, many, "rows", "n"), 20)
-	assert.Contains(t, many, `"rows_affected":30000,"truncated":true`)
+	assert.Contains(t, withoutChanges(many), `"rows_affected":30000,"truncated":true`)
 	requireCut(t, writer.ok("dry_run", args{"sql": "INSERT INTO t SELECT generate_series(2, 11) RETURNING repeat('x', 10000)"}))
 
 	for sql, problem := range map[string]string{

@@ -8,15 +8,19 @@ import (
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const previewRows = 20
+const (
+	previewRows = 20
+	// endingBytes is how much of the reply's frame may go to what follows the rows.
+	endingBytes = 400
+)
 
 var dryRun = tools.Tool{
 	Name: "dry_run",
-	Description: "Run one write, check its constraints, then roll it back. Returns the first rows of RETURNING, and " +
-		"rows_affected, which leaves out cascades, triggers, TRUNCATE and DROP. It takes the write's locks and advances sequences.",
+	Description: "Run one write, check its constraints, then roll it back. Returns the first rows of RETURNING, " +
+		"rows_affected, and the changes to each table, with cascades and triggers. It takes the write's locks and advances sequences.",
 	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true}},
-	Effect: tools.RollsBack,
-	Run:    runDryRun,
+	Effect: tools.RollsBack, ReportsChanges: true,
+	Run: runDryRun,
 }
 
 func runDryRun(call *tools.Call) error {
@@ -36,8 +40,8 @@ func runDryRun(call *tools.Call) error {
 	if err != nil {
 		return report.AdviseOnParameters(err)
 	}
-	// This makes the checks that would wait for the commit.
-	if _, err := call.Conn.Exec("SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
+	changed, err := call.Meter.Measure() // This also makes the checks that would wait for the commit.
+	if err != nil {
 		return err
 	}
 
@@ -46,6 +50,8 @@ func runDryRun(call *tools.Call) error {
 	if outcome.Exceeded != pg.NoCap {
 		ending = `"truncated":true,"hint":"Only the first rows are shown. To see others, put the write in a CTE and filter or aggregate it."`
 	}
-	_, err = fmt.Fprintf(call.Out, `,"rows_affected":%d,%s}`, outcome.Affected, ending)
+	affected := fmt.Sprintf(`,"rows_affected":%d,`, outcome.Affected)
+	room := report.Room(call) + endingBytes - call.Out.Len() - len(affected) - len(ending) - len(",}")
+	_, err = fmt.Fprintf(call.Out, "%s%s,%s}", affected, changed.Members(room), ending)
 	return err
 }

@@ -1,4 +1,4 @@
-// Package execute holds execute_sql, the one tool that is always on.
+// Package execute holds the tools that commit SQL of the agent's own. execute_sql is in no toolset.
 package execute
 
 import (

@@ -15,7 +15,9 @@ func runDrop(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	readCommitted(call)
+	if err := setUp(call); err != nil {
+		return err
+	}
 	old, err := lockOwn(call, name, "ACCESS EXCLUSIVE")
 	if err != nil {
 		return err

@@ -42,7 +42,9 @@ func runMaterialize(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	readCommitted(call)
+	if err := setUp(call); err != nil {
+		return err
+	}
 	made, err := build(call, name, from)
 	if err != nil {
 		return err
@@ -69,7 +71,10 @@ func build(call *tools.Call, name string, from *origin) (*table, error) {
 		return nil, err
 	}
 	if from.SQL != "" {
-		call.Rows, err = stageQuery(call, staging, from)
+		err = call.Meter.WatchQuery(func() (err error) {
+			call.Rows, err = stageQuery(call, staging, from)
+			return err
+		}, staging.createTwin())
 	} else {
 		call.Rows, err = stageFile(call, staging, from)
 	}

@@ -27,7 +27,9 @@ var refreshTable = tools.Tool{
 }
 
 func runRefresh(call *tools.Call) error {
-	readCommitted(call)
+	if err := setUp(call); err != nil {
+		return err
+	}
 	target, err := findRefreshable(call, call.Args.String("table"))
 	if err != nil {
 		return err

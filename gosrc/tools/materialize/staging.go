@@ -33,5 +33,10 @@ func (s stagingTable) create() string {
 	return "CREATE TABLE " + qualified(s.name)
 }
 
+// createTwin is a statement that makes an empty table like this one.
+func (s stagingTable) createTwin() string {
+	return stagingTable{scratchName(), s.unlogged}.create() + " AS TABLE " + qualified(s.name) + " WITH NO DATA"
+}
+
 // scratchName names a table that does not outlast its transaction.
 func scratchName() string { return "staging_" + strings.ToLower(rand.Text()) }

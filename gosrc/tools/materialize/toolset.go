@@ -13,9 +13,12 @@ var Toolset = tools.Toolset{
 	Tools:        []tools.Tool{materialize, refreshTable, dropMaterialized},
 }
 
-// readCommitted comes first: whatever the role's default, each statement must see what was committed before it got its lock.
-func readCommitted(call *tools.Call) {
+// setUp comes first. Whatever the role's default, each statement must see what was committed before it got its lock.
+// A limit on the role's changes does not bind the tables that these tools keep for it.
+func setUp(call *tools.Call) error {
 	call.Conn.Queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+	call.Meter.Excuse(schema, "aidb.origin_definitions", "aidb.materialized_origins")
+	return call.Meter.Mark()
 }
 
 // ownQuery runs a query of this package's and unmarshals its answer. The caller's search path

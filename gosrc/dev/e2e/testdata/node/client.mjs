@@ -2,21 +2,13 @@
 // Usage: client.mjs VERSION URL, with TOKEN set; or client.mjs VERSION PROGRAM ARG...
 // A line on standard input says that the statement runs, and a second one that it has stopped.
 import { createInterface } from "node:readline";
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { connect } from "./connect.mjs";
 
-const [version, target, ...args] = process.argv.slice(2);
+const [version, ...target] = process.argv.slice(2);
 const signals = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
-const transport = target.startsWith("http")
-  ? new StreamableHTTPClientTransport(new URL(target), {
-      requestInit: { headers: { Authorization: `Basic ${process.env.TOKEN}` } },
-    })
-  : new StdioClientTransport({ command: target, args, env: process.env });
-const mode = version === "2026-07-28" ? { pin: version } : "legacy";
-const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode } });
+const client = await connect(version, target);
 const run = (sql, options) => client.callTool({ name: "execute_sql", arguments: { sql } }, options);
 
-await client.connect(transport);
 console.log(client.getNegotiatedProtocolVersion());
 console.log((await client.listTools()).tools[0].name);
 

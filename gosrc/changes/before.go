@@ -1,0 +1,67 @@
+package changes
+
+import (
+	_ "embed"
+	"errors"
+	"maps"
+	"slices"
+)
+
+// TRUNCATE and DROP count no rows, and afterwards the catalog cannot tell a table that is gone from an index that is.
+// A cursor keeps the catalog as it was when the cursor was opened, and reads nothing unless it is fetched from.
+
+//go:embed mark.sql
+var markSQL string
+
+const openedSQL = `SELECT pg_catalog.extract('epoch', creation_time) FROM pg_catalog.pg_cursor()
+	WHERE name OPERATOR(pg_catalog.=) 'mcp_endpoint_before'`
+
+var errCursorClosed = errors.New("the call's changes cannot be measured, because its SQL closed the cursor mcp_endpoint_before; " +
+	"nothing was committed\nHINT: Close your own cursors by name.")
+
+// Mark lets Measure find the tables that are dropped or truncated from here on. Outside a block it does nothing.
+// It counts as a query, so SET TRANSACTION must come before it.
+func (m *Meter) Mark() (err error) {
+	if m == nil || m.implicit || m.marked != "" {
+		return nil
+	}
+	m.conn.Queue(markSQL)
+	m.marked, err = m.opened()
+	return err
+}
+
+// opened is the one thing about the cursor that another of its name cannot have too.
+func (m *Meter) opened() (time string, err error) {
+	_, err = m.conn.Each(func(row [][]byte) error {
+		time = string(row[0])
+		return nil
+	}, openedSQL)
+	return time, err
+}
+
+// noteLostRows marks the tables in now whose storage has been replaced, and adds those that have been dropped.
+func (m *Meter) noteLostRows(now map[uint32]relation, held locks) error {
+	if m.implicit || !slices.Contains(slices.Collect(maps.Values(held.relations)), destroying) {
+		return nil
+	}
+	if opened, err := m.opened(); err != nil {
+		return err
+	} else if opened == "" || opened != m.marked {
+		return errCursorClosed
+	}
+	m.conn.Queue("MOVE ABSOLUTE 0 IN mcp_endpoint_before")
+	_, err := m.conn.Each(func(row [][]byte) error {
+		before := relationOf(row)
+		switch current, exists := now[before.oid]; {
+		case held.relations[before.oid] != destroying || before.kind != ordinaryTable && before.kind != materializedView:
+		case !exists:
+			before.Uncounted = Dropped
+			now[before.oid] = before
+		case current.storage != before.storage:
+			current.Uncounted = Replaced
+			now[before.oid] = current
+		}
+		return nil
+	}, "FETCH ALL FROM mcp_endpoint_before")
+	return err
+}

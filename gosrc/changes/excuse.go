@@ -1,0 +1,68 @@
+package changes
+
+import "slices"
+
+// excuse sets a tool's own work apart from what the caller's SQL does.
+type excuse struct {
+	schema  string
+	records []string
+	// callerChangedSchema is set by WatchQuery.
+	callerChangedSchema bool
+}
+
+// Excuse is for a tool whose job is to make and drop tables. Chargeable then leaves out the caller's own tables
+// in that schema, the tables in which the tool keeps its records, and DDL but for what WatchQuery sees.
+func (m *Meter) Excuse(schema string, records ...string) {
+	if m != nil {
+		m.excuse = &excuse{schema: schema, records: records}
+	}
+}
+
+func (e *excuse) covers(table relation) bool {
+	return e != nil && (table.own && table.schema == e.schema || slices.Contains(e.records, table.Name))
+}
+
+// WatchQuery runs create, which makes a table from the caller's query, after Excuse. twinSQL must make an empty copy
+// of that table. If create has changed more of the catalogs than the copy does, the query has run DDL of its own.
+func (m *Meter) WatchQuery(create func() error, twinSQL string) error {
+	if m == nil {
+		return create()
+	}
+	makeTwin := func() error {
+		return m.conn.Aside(func() error {
+			_, err := m.conn.Exec(twinSQL)
+			return err
+		})
+	}
+	created, err := m.catalogRowsOf(create)
+	if err != nil {
+		return err
+	}
+	copied, err := m.catalogRowsOf(makeTwin)
+	if created > copied {
+		m.excuse.callerChangedSchema = true
+	}
+	return err
+}
+
+func (m *Meter) catalogRowsOf(step func() error) (int64, error) {
+	before, err := m.readCounters(nil, catalogsEnd)
+	if err != nil {
+		return 0, err
+	}
+	if err := step(); err != nil {
+		return 0, err
+	}
+	after, err := m.readCounters(nil, catalogsEnd)
+	return catalogRows(after) - catalogRows(before), err
+}
+
+// Chargeable returns the part of what Measure found that counts against the caller's limits.
+func (m *Meter) Chargeable() *Summary {
+	part := *m.result
+	if m.excuse != nil {
+		part.SchemaChanged = m.excuse.callerChangedSchema
+		part.Tables = slices.DeleteFunc(slices.Clone(part.Tables), func(table Table) bool { return table.excused })
+	}
+	return &part
+}

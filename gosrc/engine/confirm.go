@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"mcp_endpoint/gosrc/changes"
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools/execute"
+)
+
+// maxShownSize is how much of a call's SQL or arguments a question shows.
+const maxShownSize = 2000
+
+var (
+	errAsking    = errors.New("the call needs the user's confirmation; nothing was committed")
+	errDeclined  = errors.New("the user declined this change; nothing was committed\nHINT: Do not try it in another way. Ask them what they want.")
+	errDismissed = errors.New("the question about this change was closed without a yes; nothing was committed")
+	errExpired   = errors.New("the time to confirm this change has expired; nothing was committed\nHINT: Call again to ask again.")
+	errUsed      = errors.New("the question about this change has been answered already; this call committed nothing")
+	errForged    = errors.New("requestState is not one that this server has issued for this call and login since it started; nothing was committed")
+)
+
+// confirmation is how far a job has come in asking the person. A call that is over its limits runs twice:
+// once to learn what to ask, and again after a yes. Nothing is held in Postgres in between.
+type confirmation struct {
+	// wanted is what the first run changed, if the person is to be asked about it.
+	wanted *changes.Summary
+	// After the answer, shown is what the person has agreed to, or refusal is why the call may not run.
+	shown   *changes.Summary
+	refusal error
+	// stateRead keeps a second attempt, on another connection, from finding its own state used.
+	stateRead bool
+}
+
+func (c *confirmation) settle(action mcp.Action, shown *changes.Summary) {
+	switch action {
+	case mcp.Accept:
+		c.shown = shown
+	case mcp.Decline:
+		c.refusal = errDeclined
+	case mcp.Dismiss:
+		c.refusal = errDismissed
+	}
+}
+
+func (j *job) canAsk() bool {
+	if j.request.Stateless {
+		return j.request.CanElicit()
+	}
+	return j.caller.CanAsk
+}
+
+// performConfirmed is perform for a call that may need a yes. It returns a reply if that is not the tool's own.
+func (j *job) performConfirmed(ctx context.Context, stages ...stage) (*mcp.Reply, error) {
+	err := j.perform(ctx, stages...)
+	switch wanted := j.confirmation.wanted; {
+	case errors.Is(j.confirmation.refusal, errForged):
+		return j.request.Refuse(&mcp.Error{Code: mcp.InvalidParams, Message: errForged.Error()}), nil
+	case wanted == nil:
+		return nil, err
+	case j.request.Stateless:
+		return j.request.InputRequired(j.question(wanted), j.states.issue(j.fingerprint(), wanted, time.Now().Add(j.ConfirmWithin))), nil
+	default:
+		j.ask(ctx, wanted)
+		return nil, j.perform(ctx, stages...)
+	}
+}
+
+// readConfirmation is the stage that lets a call go on if it has no answer yet, or a yes.
+func (j *job) readConfirmation() error {
+	if c := &j.confirmation; j.request.Stateless && j.request.State != nil && !c.stateRead {
+		c.stateRead = true
+		var shown *changes.Summary
+		if shown, c.refusal = j.states.redeem(j.request.State.String(), j.fingerprint()); c.refusal == nil {
+			c.settle(j.request.Action, shown)
+		}
+	}
+	return j.confirmation.refusal
+}
+
+// fingerprint stands for this call by this person. The arguments are those read, so their order and spacing do not count.
+func (j *job) fingerprint() []byte {
+	text, _ := json.Marshal([]any{personOf(j.caller), j.name, j.call.Args}) // Strings, lists and maps always encode.
+	return text
+}
+
+// personOf leaves out what can differ between two requests of one person.
+func personOf(caller *Caller) pg.Login {
+	person := caller.Login
+	person.Remote, person.Expires = false, time.Time{}
+	return person
+}
+
+// asked names a question that a call is waiting on.
+type asked struct {
+	person pg.Login
+	id     string
+}
+
+// ask sends the question on the call's own stream, and waits for the answer.
+func (j *job) ask(ctx context.Context, wanted *changes.Summary) {
+	key, answers := asked{personOf(j.caller), rand.Text()}, make(chan mcp.Action, 1)
+	j.questions.Store(key, answers)
+	defer j.questions.Delete(key)
+	j.caller.Notify(mcp.Question(key.id, j.question(wanted)))
+
+	select {
+	case action := <-answers:
+		j.confirmation.settle(action, wanted) // If a cancel has come too, the second run ends before it sends anything.
+		return
+	case <-time.After(j.ConfirmWithin):
+		j.confirmation.refusal = errExpired
+	case <-ctx.Done():
+		j.confirmation.refusal = context.Cause(ctx)
+	}
+	j.caller.Notify(mcp.Withdrawal(key.id))
+}
+
+// Hear passes a client's response to the call that waits for it. It never waits, and drops any other response.
+func (e *Engine) Hear(caller *Caller, response *mcp.Request) {
+	if answers, waiting := e.questions.LoadAndDelete(asked{personOf(caller), response.RespondsTo}); waiting {
+		answers.(chan mcp.Action) <- response.Action
+	}
+}
+
+// question starts with what was measured, since the agent has written the rest and could pad it.
+func (j *job) question(wanted *changes.Summary) string {
+	shown := j.shownCall()
+	if len(shown) > maxShownSize {
+		shown = fmt.Sprintf("%s... (%d more bytes)", strings.ToValidUTF8(shown[:maxShownSize], ""), len(shown)-maxShownSize)
+	}
+	return fmt.Sprintf("Allow role %s to %s, in database %s?\n\n%s", j.caller.Role, wanted, j.caller.Database, shown)
+}
+
+func (j *job) shownCall() string {
+	var shown strings.Builder
+	switch {
+	case j.name == execute.SQL.Name:
+		return j.call.Args.String("sql")
+	case j.name == execute.TransactionTool && j.tool.ReportsChanges:
+		for i, statement := range j.call.Args.Objects("statements") {
+			fmt.Fprintf(&shown, "%d. %s\n", i+1, statement.String("sql"))
+		}
+	default:
+		fmt.Fprintf(&shown, "%s %s", j.name, j.request.Arguments)
+	}
+	return strings.TrimSpace(shown.String())
+}

@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"mcp_endpoint/gosrc/changes"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
+)
+
+// needsNoBlock holds the errors of a statement that cannot run in a transaction block, and of a COMMIT inside one.
+var needsNoBlock = map[string]bool{"25001": true, "2D000": true}
+
+var errNotCounting = errors.New("this role's changes are limited, and they cannot be counted while track_counts is off; nothing was committed\n" +
+	"HINT: A superuser can turn track_counts on.")
+
+// isGuarded reports whether the call could commit more than its role's policy allows.
+func (j *job) isGuarded() bool {
+	return j.tool.Effect == tools.Writes && (j.MaxRowsChanged >= 0 || !j.AllowDDL || j.confirmation.shown != nil)
+}
+
+// begin opens the tool's transaction, with a meter if the guard, the reply or the audit line needs one.
+func (j *job) begin() (err error) {
+	mode, logged := j.tool.Mode(), j.tool.Effect == tools.Writes && (j.LogCalls == "writes" || j.LogCalls == "all")
+	if j.call.Meter = nil; !j.isGuarded() && !j.tool.ReportsChanges && !logged {
+		// A read-only tool of the catalog goes on in the transaction that found it.
+		if mode != pg.ReadOnly || j.tool == j.builtins[j.name] {
+			j.loan.Begin(mode)
+		}
+		return nil
+	}
+	if j.isGuarded() {
+		mode = pg.ReadWrite // Or a procedure could commit its way past the guard.
+	}
+	if j.call.Meter, err = changes.Start(j.loan, mode); err != nil || j.tool.InBlock {
+		return err
+	}
+	return j.call.Meter.Mark()
+}
+
+// guard measures what the call has changed, and keeps it from the commit if that is more than it may.
+func (j *job) guard() error {
+	if j.call.Meter == nil || !j.commits() {
+		return nil
+	}
+	changed, err := j.call.Meter.Measure()
+	if err == nil && j.isGuarded() {
+		err = j.judge(j.call.Meter.Chargeable())
+	}
+	if err == nil {
+		j.changed = changed
+	}
+	return err
+}
+
+func (j *job) judge(charged *changes.Summary) error {
+	broken := j.brokenLimits(charged)
+	switch shown := j.confirmation.shown; {
+	case !charged.Counted:
+		return errNotCounting
+	case shown != nil && !charged.Within(shown):
+		return fmt.Errorf("the call would now %s, which is more than the user confirmed; nothing was committed\n"+
+			"HINT: The data has changed meanwhile. Call again to ask again.", charged)
+	case shown != nil || broken == "":
+		return nil
+	case j.ConfirmChanges && j.canAsk():
+		j.confirmation.wanted = charged
+		return errAsking
+	}
+	return fmt.Errorf("the call would %s, but %s; nothing was committed\nHINT: %s", charged, broken, j.adviceOnRefusal())
+}
+
+// brokenLimits says in words which limits the changes are over, if any.
+func (j *job) brokenLimits(charged *changes.Summary) string {
+	var broken []string
+	switch limit := fmt.Sprintf("edb.endpoints_mcp_max_rows_changed allows %d in all", j.MaxRowsChanged); {
+	case j.MaxRowsChanged < 0:
+	case charged.HasUncounted():
+		broken = append(broken, limit+", and these rows cannot be counted")
+	case charged.Rows() > int64(j.MaxRowsChanged):
+		broken = append(broken, fmt.Sprintf("%s, not %d", limit, charged.Rows()))
+	}
+	if charged.SchemaChanged && !j.AllowDDL {
+		broken = append(broken, "edb.endpoints_mcp_allow_ddl is off")
+	}
+	return strings.Join(broken, ", and ")
+}
+
+func (j *job) adviceOnRefusal() string {
+	advice := "Check that you meant all of this. If so, tell the user: do not split it up to get past the limit."
+	if j.ConfirmChanges {
+		advice += " They could confirm it in a client that supports elicitation."
+	}
+	return advice
+}
+
+// explainBlock says why a statement that works in psql is in a transaction block here.
+func (j *job) explainBlock(err error) error {
+	if reported, ok := errors.AsType[*pg.Error](err); ok && needsNoBlock[reported.Code] && j.isGuarded() && reported.Hint == "" {
+		reported.Hint = "This role's changes are checked before they commit (edb.endpoints_mcp_max_rows_changed, " +
+			"edb.endpoints_mcp_allow_ddl), so each call runs in a transaction block."
+	}
+	return err
+}

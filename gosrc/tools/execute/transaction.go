@@ -1,0 +1,125 @@
+package execute
+
+import (
+	"fmt"
+	"strconv"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
+
+const (
+	// TransactionTool is the name of the tool that runs several statements.
+	TransactionTool = "execute_transaction"
+
+	maxStatements = 100
+)
+
+// Toolset is execute_transaction.
+var Toolset = tools.Toolset{
+	Name:         "transactions",
+	Instructions: "Use execute_transaction for writes that must succeed together.",
+	Tools:        []tools.Tool{transaction},
+}
+
+var transaction = tools.Tool{
+	Name: TransactionTool,
+	Description: "Run up to 100 SQL statements in order and commit all or none; send no BEGIN or COMMIT. " +
+		"Returns each one's rows and rows_affected, and the changes to each table, cascades and triggers included.",
+	Params: []tools.Param{
+		{Name: "statements", Kind: tools.Object, Array: true, Required: true, Fields: []tools.Param{
+			{Name: "sql", Kind: tools.String, Required: true},
+			{Name: "expect_rows", Kind: tools.Integer, Description: "Fail unless it affects or returns just this many"},
+		}},
+		{Name: "dry_run", Kind: tools.Boolean, Description: "Roll back at the end"},
+	},
+	Effect: tools.Writes, InBlock: true, ReportsChanges: true, YieldsName: true,
+	Run: runTransaction,
+}
+
+func runTransaction(call *tools.Call) error {
+	statements := call.Args.Objects("statements")
+	if err := checkStatements(statements); err != nil {
+		return err
+	}
+	rowsLeft, start := call.Limits.MaxRows, `{"results":[{`
+	for i, statement := range statements {
+		if _, err := call.Out.Write([]byte(start)); err != nil {
+			return err
+		}
+		outcome, err := runStatement(call, statement, rowsLeft)
+		if err != nil {
+			return fmt.Errorf("statement %d: %w", i+1, err)
+		}
+		rowsLeft, start = rowsLeft-outcome.Rows, ",{"
+		call.Rows += outcome.Affected
+	}
+
+	changed, err := call.Meter.Measure()
+	if err != nil {
+		return err
+	}
+	call.RollBack = call.Args.Bool("dry_run", false)
+	end := fmt.Sprintf(`,"committed":%t}`, !call.RollBack)
+	room := min(report.Room(call), call.Limits.MaxResultBytes-call.Out.Len()-len("],")-len(end))
+	if _, err := call.Out.Write([]byte("]," + changed.Members(room) + end)); err != nil {
+		return err
+	}
+	if call.Out.Len() > call.Limits.MaxResultBytes {
+		return call.OverCap(pg.ByteCap)
+	}
+	return nil
+}
+
+// checkStatements refuses what it can before anything has run.
+func checkStatements(statements []tools.Args) error {
+	if len(statements) == 0 || len(statements) > maxStatements {
+		return fmt.Errorf("argument 'statements' must hold 1 to %d statements, not %d", maxStatements, len(statements))
+	}
+	for i, statement := range statements {
+		switch {
+		case sqltext.IsTransactionControl(statement.String("sql")):
+			return fmt.Errorf("statement %d: transaction control is not allowed, as this tool begins and commits by itself\n"+
+				"HINT: Leave it out. To roll back at the end, set dry_run.", i+1)
+		case statement.Int("expect_rows", 0) < 0:
+			return fmt.Errorf("statement %d: 'expect_rows' cannot be negative", i+1)
+		}
+	}
+	return nil
+}
+
+// runStatement writes the members of one statement's result, and closes it.
+func runStatement(call *tools.Call, given tools.Args, rowsLeft int) (outcome pg.Outcome, err error) {
+	sql := given.String("sql")
+	// SET TRANSACTION works only before the first query, and a SET changes no table.
+	if word, _ := sqltext.Keyword(sql); word != "SET" {
+		if err := call.Meter.Mark(); err != nil {
+			return outcome, err
+		}
+	}
+	statement, err := call.Conn.Describe(sql)
+	if err != nil {
+		return outcome, err
+	}
+	count := `"rows_affected":%d}`
+	if statement.Columns != nil {
+		count = "," + count
+		if _, err := call.Out.Write([]byte(`"rows":`)); err != nil {
+			return outcome, err
+		}
+	}
+	outcome, err = statement.Run(call.Out, pg.Layout{Objects: true, MaxRows: rowsLeft, MaxBytes: call.Limits.MaxResultBytes - call.Out.Len()})
+	switch {
+	case err != nil:
+		return outcome, report.AdviseOnParameters(err)
+	case outcome.Exceeded != pg.NoCap:
+		return outcome, call.OverCap(outcome.Exceeded)
+	case given.Has("expect_rows") && given.String("expect_rows") != strconv.FormatInt(outcome.Affected, 10):
+		return outcome, fmt.Errorf("rows_affected is %d, but expect_rows is %s; nothing was committed", outcome.Affected, given.String("expect_rows"))
+	}
+	call.Conn.BetweenStatements()
+	_, err = fmt.Fprintf(call.Out, count, outcome.Affected)
+	return outcome, err
+}
