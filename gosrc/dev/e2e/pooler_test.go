@@ -74,14 +74,18 @@ func TestBehindPgBouncerCancelsEndTheBackend(t *testing.T) {
 func TestBehindPgBouncerNothingReachesTheNextClient(t *testing.T) {
 	t.Parallel()
 	inEachPoolMode(t, func(t *testing.T, _ *cluster, writer *agent, dsn string) {
-		for _, statement := range []string{"SET work_mem = '77MB'", "DO $$ BEGIN PERFORM pg_advisory_lock(1); RAISE 'no'; END $$"} {
-			writer.call("execute_sql", args{"sql": statement})
+		const lockAndFail = "SELECT pg_advisory_lock(1), 1 / (n - 1) FROM t"
+		for _, call := range [][2]string{
+			{"execute_sql", "SET work_mem = '77MB'"}, {"execute_sql", lockAndFail}, {"query", lockAndFail}, {"query", "SELECT pg_advisory_lock(1)"},
+			{"execute_sql", "DO $$ BEGIN SET work_mem = '77MB'; COMMIT; RAISE 'no'; END $$"},
+		} {
+			writer.call(call[0], args{"sql": call[1]})
 			next, err := pgconn.Connect(t.Context(), dsn+" user=writer password=sesame")
 			require.NoError(t, err)
 			results, err := next.Exec(t.Context(), `SELECT current_setting('work_mem'), (SELECT count(*) FROM pg_prepared_statements),
 				(SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())`).ReadAll()
 			require.NoError(t, err)
-			assert.Equal(t, "[4MB 0 0]", fmt.Sprintf("%s", results[0].Rows[0]), statement)
+			assert.Equal(t, "[4MB 0 0]", fmt.Sprintf("%s", results[0].Rows[0]), call)
 			require.NoError(t, next.Close(t.Context()))
 		}
 	})
