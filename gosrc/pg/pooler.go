@@ -50,8 +50,11 @@ func (l *Loan) identify() error {
 		return nil
 	}, identifySQL)
 	switch {
-	case err != nil || !l.pooled:
+	case err != nil:
 		return err
+	case !l.pooled:
+		l.rollBack()
+		return nil
 	case l.options.Server.shared() && role != l.login.Role:
 		return Refusal(fmt.Sprintf("login refused: the pooler would run the calls of %q as another role\n"+
 			"HINT: Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.", l.login.Role))
