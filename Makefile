@@ -119,6 +119,7 @@ bench:
 	@.ci/setup
 	@.ci/node-packages gosrc/dev/bench/peers bench
 	$(GO) run ./gosrc/dev/bench
+	$(GO) test ./gosrc/dev/e2e -run '^$$' -bench RollupAgainstTable -benchtime 7x
 
 lint:
 	@.ci/setup lint

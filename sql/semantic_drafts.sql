@@ -21,6 +21,15 @@ FROM unnest(ARRAY['"Ops"."Ship.Log"', '"Ops".docks', 'docks', 'pg_stat_activity'
 SELECT aidb.create_semantic_model('{"name": "docks", "source": "docks"}');
 SELECT aidb.draft_semantic_model('"Ops"."Ship.Log_pkey"');
 
+-- A key that only partitions declare counts. A key of a table that others inherit from guarantees nothing.
+CREATE TABLE "Ops".ports (name text PRIMARY KEY);
+ALTER TABLE "Ops".other_docks ADD FOREIGN KEY (port) REFERENCES "Ops".ports;
+SELECT aidb.draft_semantic_model('"Ops".docks') -> 'relationships';
+CREATE TABLE "Ops".old_ports () INHERITS ("Ops".ports);
+SELECT aidb.draft_semantic_model('"Ops".docks') ? 'relationships', aidb.draft_semantic_model('"Ops".ports') ? 'primary_key';
+SELECT aidb.create_semantic_model(aidb.draft_semantic_model('"Ops".ports'));
+SELECT outline -> 'primary_key' FROM aidb.compiled_models WHERE name = 'ports';
+
 SET client_min_messages = warning;
 DROP SCHEMA "Ops" CASCADE;
 DROP TABLE docks;

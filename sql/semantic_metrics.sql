@@ -28,6 +28,21 @@ SELECT aidb.create_metric('{"name": "d", "kind": {}}');
 SELECT aidb.create_metric('{"name": "d", "kind": {"ratio": {"numerator": "a"}}}');
 SELECT aidb.create_metric('{"name": "d", "kind": {"ratio": {"numerator": "a", "denominator": "sales.last"}}}');
 
+PREPARE define (jsonb) AS SELECT aidb.create_metric('{"name": "d"}' || $1);
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": "forever"}}}');
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": {"trailing": {"periods": 0}}}}}');
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": {"grain_to_date": {"grain": "decade"}}}}}');
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.last", "agg": "avg"}}}');
+EXECUTE define('{"kind": {"offset": {"measure": "sales.total", "periods": -1}}}');
+EXECUTE define('{"kind": {"offset": {"measure": "sales.total", "output": "ratio"}}}');
+EXECUTE define('{"kind": {"offset": {"measure": "sales.last", "output": "growth"}}}');
+EXECUTE define('{"kind": {"share": {"measure": "sales.total", "over": ["metric_time", "costs.amount", "costs.amount.day"]}}}');
+EXECUTE define('{"kind": {"share": {"measure": "sales.total"}, "offset": {"measure": "sales.total"}}}');
+EXECUTE define('{"kind": {"ratio": {"numerator": {"member": "a", "filter": "amount"}, "denominator": "a"}}}');
+EXECUTE define('{"filter": "day IS NULL", "kind": {"ratio": {"numerator": "a", "denominator": "costs.count"}}}');
+EXECUTE derive('d', '{ a | true) OR (true }');
+EXECUTE derive('d', '{ a | {costs.amount} > 1 }');
+
 -- A metric is hidden with any table below it, also one that arrives later.
 CREATE ROLE regress_reader;
 GRANT SELECT ON sales TO regress_reader;

@@ -47,7 +47,13 @@ EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "amount"}}
 EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "(SELECT count(*) FROM public.buyers)"}}}]}');
 EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "jsonb_agg(sales)"}}}]}');
 EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "jsonb_agg(sales.*)"}}}]}');
-EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "sum(amount)"}}, "filters": ["true"]}]}');
+EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "sum(amount)"}}, "expr": "amount", "filters": ["true"]}]}');
+EXECUTE define('{"measures": [{"name": "m", "agg": {"custom": {"sql": "sum(amount)"}}, "filters": ["amount"]}]}');
+EXECUTE define('{"dimensions": [{"name": "d", "expr": "status", "grains": []}], "safety": {"max_pages": 5}}');
+EXECUTE define('{"dimensions": [{"name": "d", "expr": "status", "grains": ["day"]}]}');
+EXECUTE define('{"dimensions": [{"name": "d", "expr": "status"}, {"name": "day", "expr": "day"}], "default_time": "d"}');
+EXECUTE define('{"segments": [{"name": "s", "filters": [{"member": "buyers.x", "op": "is_null", "related": "all"}]}]}');
+EXECUTE define('{"segments": [{"name": "s", "filters": [{"member": "buyers.x", "op": "is_null", "or_group": 1.5}]}]}');
 EXECUTE define('{"segments": [{"name": "s", "filters": [{"member": "sales.x", "op": "is_null"}]}]}');
 EXECUTE define('{"segments": [{"name": "s", "filters": [{"member": "buyers.x", "op": "in", "values": []}]}]}');
 EXECUTE define('{"safety": {"required_predicates": ["tenant = ${param:t}"]}}');
@@ -55,6 +61,17 @@ EXECUTE define($${"safety": {"required_predicates": ["status = '${param:t}'"]}}$
 EXECUTE define('{"safety": {"require_filters_on": ["day"]}}');
 EXECUTE define('{"safety": {"max_rows": 0}}');
 EXECUTE define('{"safety": {"timeout": "soon"}}');
+
+PREPARE roll_up (jsonb) AS SELECT aidb.create_semantic_model(jsonb_set(
+    '{"name": "sales", "source": "sales", "dimensions": [{"name": "day", "expr": "day"}], "pre_aggregations": [],
+      "measures": [{"name": "count", "agg": "count"}, {"name": "buyers", "agg": "count_distinct", "expr": "buyer_id"}]}',
+    '{pre_aggregations, 0}', '{"name": "r", "measures": ["count"]}' || $1));
+EXECUTE roll_up('{"measures": ["count", "buyers"], "partition_by": "day.month"}');
+EXECUTE roll_up('{"measures": ["day"]}');
+EXECUTE roll_up('{"dimensions": ["day.hour"]}');
+EXECUTE roll_up('{"dimensions": ["day.week", "day.month"]}');
+EXECUTE roll_up('{"refresh": "often"}');
+EXECUTE roll_up('{"time_zone": "CET"}');
 
 -- A join is checked as soon as both of its ends exist.
 PREPARE relate (text) AS SELECT aidb.create_semantic_model(jsonb_set(

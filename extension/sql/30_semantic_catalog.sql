@@ -29,15 +29,19 @@ CREATE OR REPLACE VIEW aidb.compiled_models WITH (security_barrier) AS
     SELECT name, relation, state,
            CASE state WHEN 'readable' THEN outline ELSE jsonb_build_object('targets', outline -> 'targets') END AS outline,
            CASE state WHEN 'readable' THEN members END AS members
-    FROM (
-        SELECT model.*, coalesce((
+    FROM aidb.model_definitions, LATERAL (
+        SELECT coalesce((
             SELECT CASE WHEN has_schema_privilege(relnamespace, 'USAGE') AND has_any_column_privilege(oid, 'SELECT')
                         THEN 'readable' ELSE 'denied' END
             FROM pg_class WHERE oid = relation), 'dropped') AS state
-        FROM aidb.model_definitions AS model
         OFFSET 0 -- Finds each state once.
-    ) AS model;
+    ) AS caller;
 COMMENT ON VIEW aidb.compiled_models IS 'Semantic models in the form that the endpoint reads';
+
+CREATE OR REPLACE VIEW aidb.model_links AS
+    SELECT name, outline -> 'targets' AS targets, jsonb_path_query_array(outline, '$.relationships[*].kind') AS kinds
+    FROM aidb.model_definitions;
+COMMENT ON VIEW aidb.model_links IS 'The target and kind of each relationship, by model';
 
 CREATE OR REPLACE VIEW aidb.semantic_models WITH (security_barrier) AS
     SELECT name, spec ->> 'description' AS description, model.relation AS source, spec
@@ -50,7 +54,7 @@ CREATE OR REPLACE VIEW aidb.metrics WITH (security_barrier) AS
     SELECT name, spec ->> 'description' AS description, sql_type, spec
     FROM aidb.metric_definitions
     WHERE pg_has_role('aidb_admins', 'USAGE')
-       OR models <@ ARRAY(SELECT name FROM aidb.compiled_models WHERE state = 'readable');
+       OR 'readable' = ALL (SELECT (SELECT state FROM aidb.compiled_models WHERE name = model) FROM unnest(models) AS model);
 COMMENT ON VIEW aidb.metrics IS 'The metrics whose tables you can read';
 
 CREATE OR REPLACE VIEW aidb.model_required_filters WITH (security_barrier) AS
@@ -60,6 +64,6 @@ CREATE OR REPLACE VIEW aidb.model_required_filters WITH (security_barrier) AS
 COMMENT ON VIEW aidb.model_required_filters IS 'The dimensions that the models of a table require a filter on';
 
 REVOKE ALL ON aidb.model_definitions, aidb.metric_definitions,
-    aidb.compiled_models, aidb.semantic_models, aidb.metrics, aidb.model_required_filters FROM PUBLIC;
+    aidb.compiled_models, aidb.model_links, aidb.semantic_models, aidb.metrics, aidb.model_required_filters FROM PUBLIC;
 GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.model_definitions, aidb.metric_definitions TO aidb_admins;
-GRANT SELECT ON aidb.compiled_models, aidb.semantic_models, aidb.metrics, aidb.model_required_filters TO PUBLIC;
+GRANT SELECT ON aidb.compiled_models, aidb.model_links, aidb.semantic_models, aidb.metrics, aidb.model_required_filters TO PUBLIC;

@@ -65,7 +65,35 @@ CREATE OR REPLACE FUNCTION aidb.check_choice(path text, choice text, choices tex
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT aidb.spec_fault(path, format('"%s" is not a choice here', choice),
         format('The choices are: %s.', coalesce(nullif(array_to_string(choices, ', '), ''), 'none')))
-    WHERE choice <> ALL (choices)
+    WHERE choice IS NOT NULL AND choice <> ALL (choices)
+$$;
+
+CREATE OR REPLACE FUNCTION aidb.check_count(path text, count numeric, most integer) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb.spec_fault(path, format('must be a whole number from 1 to %s', most))
+    WHERE count NOT BETWEEN 1 AND most OR count % 1 <> 0
+$$;
+
+-- Null if the text is not a duration.
+CREATE OR REPLACE FUNCTION aidb.as_duration(written text) RETURNS interval
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET IntervalStyle = postgres AS $$
+BEGIN
+    RETURN written::interval;
+EXCEPTION WHEN data_exception THEN
+    RETURN NULL;
+END
+$$;
+
+-- Returns the object without a key that other semantic layers take.
+CREATE OR REPLACE FUNCTION aidb.ignoring(path text, object jsonb, key text) RETURNS jsonb
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF jsonb_typeof(object) = 'object' AND object ? key THEN
+        RAISE NOTICE '%.%: has no effect here', path, key;
+        RETURN object - key;
+    END IF;
+    RETURN object;
+END
 $$;
 
 CREATE OR REPLACE FUNCTION aidb.check_name(path text, name text, taken text[] DEFAULT '{}') RETURNS void
@@ -190,10 +218,12 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 REVOKE ALL ON FUNCTION
-    aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_name,
-    aidb.names_in, aidb.model_alias, aidb.sql_tokens, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
+    aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_count,
+    aidb.as_duration, aidb.ignoring, aidb.check_name, aidb.names_in, aidb.model_alias, aidb.sql_tokens, aidb.bracketed,
+    aidb.analyze_query, aidb.resolves, aidb.expression_type
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION
-    aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_name,
-    aidb.names_in, aidb.model_alias, aidb.sql_tokens, aidb.bracketed, aidb.analyze_query, aidb.resolves, aidb.expression_type
+    aidb.spec_fault, aidb.check_object, aidb.spec_items, aidb.spec_texts, aidb.check_choice, aidb.check_count,
+    aidb.as_duration, aidb.ignoring, aidb.check_name, aidb.names_in, aidb.model_alias, aidb.sql_tokens, aidb.bracketed,
+    aidb.analyze_query, aidb.resolves, aidb.expression_type
 TO aidb_admins;

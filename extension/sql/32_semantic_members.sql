@@ -25,7 +25,7 @@ BEGIN
     PERFORM aidb.check_object(path, dimension,
         '{"name": "string", "description": "string", "expr": "string", "type": "string", "grains": "array"}', '{name, expr}');
     PERFORM aidb.check_choice(path || '.type', dimension ->> 'type', '{string, number, time, bool}');
-    expression := aidb.bracketed(path || '.expr', dimension ->> 'expr');
+    expression := aidb.checkable(path || '.expr', dimension ->> 'expr');
     sql_type := aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), expression);
     PERFORM aidb.analyze_query(path || '.expr', format('SELECT %s FROM %s GROUP BY 1', expression, scan));
 
@@ -45,7 +45,7 @@ BEGIN
 
     IF type = 'time' THEN
         grains := CASE WHEN sql_type <> 'date'::regtype THEN '{hour}'::text[] END || '{day, week, month, quarter, year}';
-    ELSIF dimension ? 'grains' THEN
+    ELSIF dimension -> 'grains' <> '[]' THEN
         PERFORM aidb.spec_fault(path || '.grains', 'only a time dimension has grains');
     END IF;
     PERFORM aidb.check_choice(grain.path, grain.item, grains)
@@ -69,12 +69,10 @@ DECLARE
                             WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
     read text[];
 BEGIN
-    PERFORM aidb.spec_fault(path || '.' || key, 'does not go with a custom aggregate', 'Write it into agg.custom.sql.')
-    FROM unnest('{expr, filters}'::text[]) AS key WHERE measure ? key;
     PERFORM aidb.check_object(path || '.agg', measure -> 'agg', '{"custom": "object"}', '{custom}');
     PERFORM aidb.check_object(path || '.agg.custom', measure #> '{agg, custom}', '{"sql": "string"}', '{sql}');
     path := path || '.agg.custom.sql';
-    expression := aidb.bracketed(path, measure #>> '{agg, custom, sql}');
+    expression := aidb.checkable(path, measure #>> '{agg, custom, sql}');
     sql_type := aidb.expression_type(path, format('SELECT FROM %s AS %s HAVING', relation, alias), expression);
 
     IF aidb.resolves(format('SELECT FROM %s AS %s WHERE %s IS NULL', relation, alias, expression)) THEN
@@ -88,7 +86,7 @@ BEGIN
     IF NOT read <@ columns OR strpos(lower(expression), alias || '.*') > 0 THEN
         PERFORM aidb.spec_fault(path, 'reads a whole row', 'Name the columns.');
     END IF;
-    RETURN measure || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', read);
+    RETURN measure - 'expr' || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', read);
 END
 $$;
 
@@ -104,6 +102,11 @@ BEGIN
     PERFORM aidb.check_object(path, measure,
         '{"name": "string", "description": "string", "agg": "string or object", "expr": "string",
           "filters": "array", "format": "string"}', '{name, agg}');
+    FOR filter IN SELECT * FROM aidb.spec_texts(path || '.filters', measure -> 'filters') LOOP
+        filter.item := aidb.checkable(filter.path, filter.item);
+        PERFORM aidb.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
+        conditions := conditions || filter.item;
+    END LOOP;
     IF jsonb_typeof(measure -> 'agg') = 'object' THEN
         RETURN aidb.compile_custom_measure(path, measure, relation, alias);
     END IF;
@@ -112,7 +115,7 @@ BEGIN
     IF agg = 'count' AND coalesce(measure ->> 'expr', '*') = '*' THEN
         input := NULL;
     ELSIF measure ? 'expr' THEN
-        input := aidb.bracketed(path || '.expr', measure ->> 'expr');
+        input := aidb.checkable(path || '.expr', measure ->> 'expr');
         -- Postgres would add up reals in single precision, where 16777216 + 1 is 16777216.
         IF aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input) = 'real'::regtype AND agg = 'sum' THEN
             input := format('(%s::float8)', input);
@@ -123,11 +126,6 @@ BEGIN
         PERFORM aidb.spec_fault(path || '.expr', 'is required');
     END IF;
 
-    FOR filter IN SELECT * FROM aidb.spec_texts(path || '.filters', measure -> 'filters') LOOP
-        filter.item := aidb.bracketed(filter.path, filter.item);
-        PERFORM aidb.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
-        conditions := conditions || filter.item;
-    END LOOP;
     IF conditions IS NOT NULL THEN
         input := format('CASE WHEN %s THEN %s END', array_to_string(conditions, ' AND '), coalesce(input, '1'));
     END IF;
@@ -157,9 +155,14 @@ BEGIN
         PERFORM aidb.spec_fault(path || '.filters', 'is empty');
     END IF;
     FOR filter IN SELECT * FROM aidb.spec_items(path || '.filters', segment -> 'filters') LOOP
-        PERFORM aidb.check_object(filter.path, filter.item, '{"member": "string", "op": "string", "values": "array"}', '{member, op}');
+        PERFORM aidb.check_object(filter.path, filter.item,
+            '{"member": "string", "op": "string", "values": "array", "or_group": "number", "related": "string"}', '{member, op}');
+        PERFORM aidb.check_choice(filter.path || '.related', filter.item ->> 'related', '{some, none}');
+        IF filter.item ->> 'or_group' !~ '^-?[0-9]{1,9}$' THEN
+            PERFORM aidb.spec_fault(filter.path || '.or_group', 'must be a whole number');
+        END IF;
         member := filter.item ->> 'member';
-        IF split_part(member, '.', 1) IN (model, member) THEN
+        IF split_part(member, '.', 1) IN (model, member) AND member <> 'metric_time' THEN
             PERFORM aidb.check_choice(filter.path || '.member', member, own);
         END IF;
         op := filter.item ->> 'op';
@@ -208,7 +211,7 @@ BEGIN
         END LOOP;
         members := members || jsonb_build_object(list, compiled);
     END LOOP;
-    RETURN members;
+    RETURN aidb.with_references(members);
 END
 $$;
 

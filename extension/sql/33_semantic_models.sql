@@ -34,6 +34,19 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                  ORDER BY array_position(numbers, attnum))
 $$;
 
+-- The keys of a table say nothing of the rows that it shows from the tables that inherit from it.
+CREATE OR REPLACE FUNCTION aidb.has_heirs(relation regclass) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE oid = relation AND relkind <> 'p')
+$$;
+
+-- The columns of a table's primary key, if Postgres guarantees that they tell all its rows apart.
+CREATE OR REPLACE FUNCTION aidb.guaranteed_key(relation regclass) RETURNS text[]
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb.column_names(relation, conkey) FROM pg_constraint AS key
+    WHERE conrelid = relation AND contype = 'p' AND NOT to_jsonb(key) @> '{"conperiod": true}' AND NOT aidb.has_heirs(relation)
+$$;
+
 -- Returns the key's columns, quoted for SQL.
 CREATE OR REPLACE FUNCTION aidb.compile_primary_key(declared jsonb, relation regclass) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -42,9 +55,7 @@ BEGIN
     FROM aidb.spec_texts('primary_key', declared)
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname::text = item AND attnum > 0);
 
-    RETURN ARRAY(SELECT quote_ident(key) FROM jsonb_array_elements_text(coalesce(declared, (
-        SELECT to_jsonb(aidb.column_names(relation, conkey)) FROM pg_constraint WHERE conrelid = relation AND contype = 'p'
-    ))) AS key);
+    RETURN ARRAY(SELECT quote_ident(key) FROM jsonb_array_elements_text(coalesce(declared, to_jsonb(aidb.guaranteed_key(relation)))) AS key);
 END
 $$;
 
@@ -101,14 +112,14 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 CREATE OR REPLACE FUNCTION aidb.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET IntervalStyle = postgres AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     predicate record;
     params text[];
     max_rows numeric;
     timeout interval;
 BEGIN
-    PERFORM aidb.check_object('safety', safety,
+    PERFORM aidb.check_object('safety', aidb.ignoring('safety', safety, 'max_pages'),
         '{"required_predicates": "array", "require_filters_on": "array", "require_at_least_one_filter": "boolean",
           "max_rows": "number", "timeout": "string"}', '{}');
     FOR predicate IN SELECT * FROM aidb.spec_texts('safety.required_predicates', safety -> 'required_predicates') LOOP
@@ -117,23 +128,17 @@ BEGIN
         -- One inside quotes would compare with its own spelling, and never be asked for.
         PERFORM aidb.spec_fault(predicate.path, format('${%s} is inside a string or comment', param), 'Write it without quotes.')
         FROM unnest(params) AS param
-        WHERE strpos(aidb.bracketed(predicate.path, predicate.item, params), format('${%s}', param)) > 0;
+        WHERE strpos(aidb.checkable(predicate.path, predicate.item, params), format('${%s}', param)) > 0;
         PERFORM aidb.analyze_query(predicate.path,
-            format('SELECT FROM %s WHERE %s', scan, aidb.bracketed(predicate.path, predicate.item, params)));
+            format('SELECT FROM %s WHERE %s', scan, aidb.checkable(predicate.path, predicate.item, params)));
     END LOOP;
     PERFORM aidb.check_choice(path, item, dimensions)
     FROM aidb.spec_texts('safety.require_filters_on', safety -> 'require_filters_on');
 
     max_rows := safety -> 'max_rows';
-    IF max_rows NOT BETWEEN 1 AND 1e9 OR max_rows % 1 <> 0 THEN
-        PERFORM aidb.spec_fault('safety.max_rows', 'must be a whole number from 1 to 1000000000');
-    END IF;
-    BEGIN
-        timeout := safety ->> 'timeout';
-    EXCEPTION WHEN data_exception THEN
-        timeout := '0';
-    END;
-    IF timeout NOT BETWEEN '1ms' AND '1 day' THEN
+    PERFORM aidb.check_count('safety.max_rows', max_rows, 1000000000);
+    timeout := aidb.as_duration(safety ->> 'timeout');
+    IF safety ? 'timeout' AND (timeout BETWEEN '1ms' AND '1 day') IS NOT TRUE THEN
         PERFORM aidb.spec_fault('safety.timeout', 'must be a duration from 1ms to 24h, such as 10s');
     END IF;
 
@@ -141,6 +146,29 @@ BEGIN
         'predicates', safety -> 'required_predicates', 'required_filters', safety -> 'require_filters_on',
         'needs_filter', safety -> 'require_at_least_one_filter',
         'max_rows', max_rows::integer, 'timeout_ms', (extract(epoch FROM timeout) * 1000)::integer);
+END
+$$;
+
+-- Brings up to date what rests on a model: the members that name its dimensions, and the metrics.
+CREATE OR REPLACE FUNCTION aidb.update_above_model(changed text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    model aidb.model_definitions;
+    compiled jsonb;
+BEGIN
+    PERFORM aidb.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models @> ARRAY[changed]));
+    FOR model IN SELECT * FROM aidb.model_definitions WHERE outline -> 'references' ? changed ORDER BY name LOOP
+        BEGIN
+            compiled := aidb.compile_members(model.spec, model.relation);
+        EXCEPTION WHEN invalid_parameter_value THEN
+            RAISE WARNING 'semantic model "%" no longer works in full: %', model.name, SQLERRM;
+            CONTINUE;
+        END;
+        IF compiled <> model.members THEN
+            UPDATE aidb.model_definitions SET members = compiled WHERE name = model.name;
+            PERFORM aidb.update_above_model(model.name);
+        END IF;
+    END LOOP;
 END
 $$;
 
@@ -152,7 +180,8 @@ BEGIN
     spec := jsonb_strip_nulls(spec);
     PERFORM aidb.check_object('', spec,
         '{"name": "string", "description": "string", "source": "string", "primary_key": "array", "dimensions": "array",
-          "measures": "array", "relationships": "array", "segments": "array", "safety": "object"}', '{name, source}');
+          "measures": "array", "relationships": "array", "segments": "array", "safety": "object",
+          "default_time": "string", "pre_aggregations": "array"}', '{name, source}');
     model.name := spec ->> 'name';
     PERFORM aidb.check_name('name', model.name);
     IF aidb.model_alias(model.name) = 'this' THEN
@@ -161,10 +190,13 @@ BEGIN
     model.spec := spec;
     model.relation := aidb.resolve_source(spec ->> 'source');
     model.members := aidb.compile_members(spec, model.relation);
+    PERFORM aidb.check_choice('default_time', spec ->> 'default_time',
+        aidb.names_in(jsonb_path_query_array(model.members, '$.dimensions[*] ? (@.type == "time")')));
     model.outline := jsonb_strip_nulls(
         jsonb_build_object(
             'format', 2,
             'description', spec -> 'description',
+            'default_time', spec -> 'default_time',
             'alias', aidb.model_alias(model.name),
             'alias_is_column', EXISTS (SELECT FROM pg_attribute
                                        WHERE attrelid = model.relation AND quote_ident(attname) = aidb.model_alias(model.name)),
@@ -172,7 +204,9 @@ BEGIN
             'relationships', aidb.compile_relationships(spec, model.relation),
             'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))
         || aidb.compile_safety(coalesce(spec -> 'safety', '{}'),
-               format('%s AS %s', model.relation, aidb.model_alias(model.name)), aidb.names_in(model.members -> 'dimensions')));
+               format('%s AS %s', model.relation, aidb.model_alias(model.name)), aidb.names_in(model.members -> 'dimensions'))
+        || aidb.compile_rollups(spec -> 'pre_aggregations', model.members)
+        || jsonb_build_object('references', (SELECT jsonb_agg(DISTINCT split_part(reference, '.', 1)) FROM aidb.references_in(spec))));
 
     IF NOT EXISTS (SELECT FROM aidb.model_definitions WHERE name = model.name AND relation = model.relation) THEN
         PERFORM aidb.check_joins_to(model.name, model.relation);
@@ -180,7 +214,8 @@ BEGIN
     INSERT INTO aidb.model_definitions SELECT model.*
     ON CONFLICT (name) DO UPDATE
         SET (relation, spec, outline, members) = (model.relation, model.spec, model.outline, model.members);
-    PERFORM aidb.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models @> ARRAY[model.name]));
+    PERFORM aidb.check_references(spec);
+    PERFORM aidb.update_above_model(model.name);
     RETURN model.name;
 END
 $$;
@@ -193,15 +228,18 @@ BEGIN
     IF NOT FOUND THEN
         RAISE undefined_object USING MESSAGE = format('semantic model "%s" does not exist', name);
     END IF;
+    DELETE FROM aidb.rollup_builds WHERE model = delete_semantic_model.name COLLATE "C";
 END
 $$;
 COMMENT ON FUNCTION aidb.delete_semantic_model IS 'Removes a semantic model';
 
 REVOKE ALL ON FUNCTION
-    aidb.resolve_source, aidb.column_names, aidb.compile_primary_key, aidb.check_join, aidb.compile_relationships,
-    aidb.check_joins_to, aidb.compile_safety, aidb.create_semantic_model, aidb.delete_semantic_model
+    aidb.resolve_source, aidb.column_names, aidb.has_heirs, aidb.guaranteed_key, aidb.compile_primary_key,
+    aidb.check_join, aidb.compile_relationships, aidb.check_joins_to, aidb.compile_safety, aidb.update_above_model,
+    aidb.create_semantic_model, aidb.delete_semantic_model
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION
-    aidb.resolve_source, aidb.column_names, aidb.compile_primary_key, aidb.check_join, aidb.compile_relationships,
-    aidb.check_joins_to, aidb.compile_safety, aidb.create_semantic_model, aidb.delete_semantic_model
+    aidb.resolve_source, aidb.column_names, aidb.has_heirs, aidb.guaranteed_key, aidb.compile_primary_key,
+    aidb.check_join, aidb.compile_relationships, aidb.check_joins_to, aidb.compile_safety, aidb.update_above_model,
+    aidb.create_semantic_model, aidb.delete_semantic_model
 TO aidb_admins;

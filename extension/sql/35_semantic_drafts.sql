@@ -22,28 +22,37 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WHERE own.oid = source
 $$;
 
+-- The foreign keys of a table and of its partitions, by which a row matches at most one row.
+CREATE OR REPLACE FUNCTION aidb.draft_keys(relation regclass)
+RETURNS TABLE (own text[], target regclass, others text[], equalities oid[], rank smallint[])
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb.column_names(conrelid, conkey), confrelid, aidb.column_names(confrelid, confkey), conpfeqop,
+           (conrelid <> relation)::integer::smallint || conkey
+    FROM pg_constraint AS key
+    WHERE conrelid = ANY (relation || ARRAY(SELECT relid FROM pg_partition_tree(relation))) AND contype = 'f'
+      AND NOT to_jsonb(key) @> '{"conperiod": true}' AND NOT aidb.has_heirs(confrelid)
+      -- A key to a partitioned table is repeated for each partition.
+      AND NOT EXISTS (SELECT FROM pg_constraint AS parent WHERE parent.oid = key.conparentid AND parent.confrelid <> key.confrelid)
+$$;
+
 -- A second key to one table would make every join to it ambiguous, so only the first is drafted.
 CREATE OR REPLACE FUNCTION aidb.draft_relationships(relation regclass) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT jsonb_agg(jsonb_build_object('name', target, 'kind', 'many_to_one', 'target', target, 'on', (
-        SELECT string_agg(format('this.%I %s %s.%I', own,
+    SELECT jsonb_agg(jsonb_build_object('name', model, 'kind', 'many_to_one', 'target', model, 'on', (
+        SELECT string_agg(format('this.%I %s %s.%I', own_column,
             CASE oprnamespace WHEN 'pg_catalog'::regnamespace THEN oprname::text
                  ELSE format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) END,
-            aidb.model_alias(target), other), ' AND ' ORDER BY n)
-        FROM unnest(aidb.column_names(relation, conkey), aidb.column_names(confrelid, confkey), conpfeqop)
-             WITH ORDINALITY AS pair (own, other, equality, n)
-        JOIN pg_operator ON pg_operator.oid = equality)) ORDER BY conkey)
+            aidb.model_alias(model), other), ' AND ' ORDER BY n)
+        FROM unnest(own, others, equalities) WITH ORDINALITY AS pair (own_column, other, equality, n)
+        JOIN pg_operator ON pg_operator.oid = equality)) ORDER BY rank)
     FROM (
-        SELECT DISTINCT ON (target) target, conkey, confrelid, confkey, conpfeqop
-        FROM pg_constraint AS key, aidb.draft_model_name(confrelid) AS target
-        WHERE conrelid = relation AND contype = 'f' AND target <> aidb.draft_model_name(relation)
-          -- A key to a partitioned table is repeated for each partition.
-          AND NOT EXISTS (SELECT FROM pg_constraint AS parent WHERE parent.oid = key.conparentid AND parent.conrelid = relation)
-        ORDER BY target, conkey
+        SELECT DISTINCT ON (model) * FROM aidb.draft_keys(relation), aidb.draft_model_name(target) AS model
+        WHERE model <> aidb.draft_model_name(relation)
+        ORDER BY model, rank
     ) AS keys
 $$;
 
--- Numbers outside keys are summed. Every other column that can be grouped is a dimension.
+-- Every column that can be grouped is a dimension. Numbers outside keys are summed too.
 CREATE OR REPLACE FUNCTION aidb.draft_members(relation regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -52,13 +61,15 @@ DECLARE
     dimensions jsonb := '[]';
     measures jsonb := '[{"name": "count", "agg": "count"}]';
     type text;
-    summed boolean;
+    prefix text;
     name text;
+    key_columns text[] := ARRAY(
+        SELECT unnest(aidb.column_names(conrelid, conkey)) FROM pg_constraint
+        WHERE conrelid = ANY (relation || ARRAY(SELECT relid FROM pg_partition_tree(relation))) AND contype IN ('p', 'f'));
 BEGIN
     FOR attribute IN
         SELECT attname, attnum, quote_ident(attname) || CASE WHEN atttypid = 'money'::regtype THEN '::numeric' ELSE '' END AS expr,
-               attname ~* '(^|_)id$' OR EXISTS (
-                   SELECT FROM pg_constraint WHERE conrelid = relation AND contype IN ('p', 'f') AND attnum = ANY (conkey)) AS is_key
+               attname ~* '(^|_)id$' OR attname = ANY (key_columns) AS is_key
         FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum
     LOOP
         BEGIN
@@ -66,17 +77,18 @@ BEGIN
         EXCEPTION WHEN invalid_parameter_value THEN
             CONTINUE;
         END;
-        summed := type = 'number' AND NOT attribute.is_key;
-        name := CASE WHEN summed THEN 'sum_' ELSE '' END || aidb.draft_name(attribute.attname);
-        WHILE name = ANY (aidb.names_in(dimensions || measures)) LOOP
-            name := name || '_' || attribute.attnum;
+        FOREACH prefix IN ARRAY CASE WHEN type = 'number' AND NOT attribute.is_key THEN '{"", sum_}' ELSE '{""}'::text[] END LOOP
+            name := prefix || aidb.draft_name(attribute.attname);
+            WHILE name = ANY (aidb.names_in(dimensions || measures)) LOOP
+                name := name || '_' || attribute.attnum;
+            END LOOP;
+            member := jsonb_build_object('name', name, 'expr', attribute.expr, 'description', col_description(relation, attribute.attnum));
+            IF prefix = 'sum_' THEN
+                measures := measures || (member || '{"agg": "sum"}');
+            ELSE
+                dimensions := dimensions || (member || jsonb_build_object('type', type));
+            END IF;
         END LOOP;
-        member := jsonb_build_object('name', name, 'expr', attribute.expr, 'description', col_description(relation, attribute.attnum));
-        IF summed THEN
-            measures := measures || (member || '{"agg": "sum"}');
-        ELSE
-            dimensions := dimensions || (member || jsonb_build_object('type', type));
-        END IF;
     END LOOP;
     RETURN jsonb_build_object('dimensions', dimensions, 'measures', measures);
 END
@@ -88,14 +100,16 @@ LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
         'name', aidb.draft_model_name(relation),
         'description', obj_description(relation, 'pg_class'),
         'source', aidb.resolve_source(relation::text),
-        'primary_key', (SELECT aidb.column_names(relation, conkey) FROM pg_constraint WHERE conrelid = relation AND contype = 'p'),
+        'primary_key', aidb.guaranteed_key(relation),
         'relationships', aidb.draft_relationships(relation)))
 $$;
 COMMENT ON FUNCTION aidb.draft_semantic_model IS 'A spec for aidb.create_semantic_model, to start from';
 
 REVOKE ALL ON FUNCTION
-    aidb.draft_name, aidb.draft_model_name, aidb.draft_relationships, aidb.draft_members, aidb.draft_semantic_model
+    aidb.draft_name, aidb.draft_model_name, aidb.draft_keys, aidb.draft_relationships, aidb.draft_members,
+    aidb.draft_semantic_model
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION
-    aidb.draft_name, aidb.draft_model_name, aidb.draft_relationships, aidb.draft_members, aidb.draft_semantic_model
+    aidb.draft_name, aidb.draft_model_name, aidb.draft_keys, aidb.draft_relationships, aidb.draft_members,
+    aidb.draft_semantic_model
 TO aidb_admins;

@@ -13,3 +13,5 @@ CREATE TABLE aidb.origin_definitions (
 INSERT INTO aidb.origin_definitions TABLE aidb.materialized_origins;
 ALTER EXTENSION mcp_endpoint DROP TABLE aidb.materialized_origins;
 DROP TABLE aidb.materialized_origins;
+
+DROP FUNCTION aidb.operand_type;

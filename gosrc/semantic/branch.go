@@ -7,131 +7,212 @@ import (
 	"strings"
 )
 
-// branch aggregates one model's rows by the request's dimensions. Its columns are d1, d2, … and m1, m2, ….
+// branch aggregates one model's rows. Its columns are d1, d2, … by the request's dimensions, and its aggregates'.
 type branch struct {
-	model    *Model
-	name     string
-	measures []*Measure
+	name  string
+	model *Model
+	grouping
+	// only has the conditions on the rows of its custom aggregates, which cannot test them one by one.
+	only       []string
+	aggregates []aggregate
 }
 
-func (c *compiler) branch(model *Model) *branch {
-	if i := slices.IndexFunc(c.branches, func(b *branch) bool { return b.model == model }); i >= 0 {
-		return c.branches[i]
+// grouping is how rows make the groups of a value.
+type grouping struct {
+	// total has the positions of the dimensions that it adds up across.
+	total []int
+	// allTime leaves out the time filters, for a window or an offset.
+	allTime bool
+}
+
+// aggregate is a measure, or with another agg a part of one, over the rows that pass some metrics' filters.
+type aggregate struct {
+	column  string
+	measure *Measure
+	agg     string
+	filters []string
+}
+
+// present is an aggregate that is true for every group of its branch.
+var present = aggregate{measure: &Measure{}, agg: "present"}
+
+func (c *compiler) branch(model *Model, by grouping, only []string) *branch {
+	for _, b := range c.branches {
+		if b.model == model && b.allTime == by.allTime && slices.Equal(b.total, by.total) && slices.Equal(b.only, only) {
+			return b
+		}
 	}
-	c.branches = append(c.branches, &branch{model: model, name: "g" + strconv.Itoa(len(c.branches)+1)})
+	c.branches = append(c.branches, &branch{name: "g" + strconv.Itoa(len(c.branches)+1), model: model, grouping: by, only: only})
 	return c.branches[len(c.branches)-1]
 }
 
-// measure is how the outer query reads a measure. A group that the branch lacks has no rows, so counts 0.
-func (b *branch) measure(measure *Measure) string {
-	if !slices.Contains(b.measures, measure) {
-		b.measures = append(b.measures, measure)
+// column is how the outer query reads an aggregate of a model's rows.
+func (c *compiler) column(model *Model, by grouping, a aggregate) string {
+	// Filters take no group away, so the branch of all rows is there in any case.
+	b := c.branch(model, by, nil)
+	if a.agg == "custom" {
+		b, a.filters = c.branch(model, by, slices.Concat(a.measure.Filters, a.filters)), nil
 	}
-	column := fmt.Sprintf("%s.m%d", b.name, slices.Index(b.measures, measure)+1)
-	if measure.Agg == "count" || measure.Agg == "count_distinct" {
-		return "coalesce(" + column + ", 0)"
+	for _, known := range b.aggregates {
+		if known.measure == a.measure && known.agg == a.agg && slices.Equal(known.filters, a.filters) {
+			return "groups." + known.column
+		}
 	}
-	return column
+	c.aggregates++
+	a.column = "m" + strconv.Itoa(c.aggregates)
+	b.aggregates = append(b.aggregates, a)
+	return "groups." + a.column
 }
 
-func (b *branch) dimension(i int) string { return fmt.Sprintf("%s.d%d", b.name, i+1) }
+func dimensionColumn(i int) string { return "d" + strconv.Itoa(i+1) }
 
-func (m *Measure) isCustom() bool { return m.Agg == "custom" }
-
-func (m *Measure) mindsRepeats() bool {
-	return m.Agg != "min" && m.Agg != "max" && m.Agg != "count_distinct"
+// groupedBy returns the positions of the dimensions that a grouping keeps apart.
+func (c *compiler) groupedBy(by grouping) (positions []int) {
+	for i := range c.dimensions {
+		if !slices.Contains(by.total, i) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
 }
 
-func (m *Measure) aggregate(input string) string {
+func (a aggregate) mindsRepeats() bool {
+	return !slices.Contains([]string{"min", "max", "count_distinct", present.agg}, a.agg)
+}
+
+// input is what the aggregate takes from each row, in the words of the model. It is empty if it takes nothing.
+func (a aggregate) input() string {
+	input := a.measure.SQL
 	switch {
-	case m.isCustom():
-		return m.SQL
-	case m.SQL == "":
-		return "count(*)"
-	case m.Agg == "count_distinct":
-		return "count(DISTINCT " + input + ")"
+	case a.agg == "custom":
+		return ""
+	case a.agg == "sum" && a.measure.Agg == "avg" && a.measure.SQLType == "double precision":
+		// An average adds up reals in double precision.
+		input += "::float8"
+	case input == "" && a.filters != nil:
+		input = "1"
 	}
-	return m.Agg + "(" + input + ")"
+	if a.filters == nil {
+		return input
+	}
+	return fmt.Sprintf("CASE WHEN %s THEN %s END", strings.Join(each(a.filters, bracketed), " AND "), input)
 }
 
-// grouping is a branch's query in parts. inputs has one entry for each measure, empty if it takes none.
-type grouping struct {
-	dimensions, inputs []string
-	from               string
-}
-
-func (c *compiler) branchSQL(b *branch, ways routes) (string, error) {
-	tree, err := c.joinTree(ways)
-	if err != nil {
+func (c *compiler) branchSQL(b *branch) (string, error) {
+	root := c.newSource(b.model)
+	rows := &branchRows{root: root}
+	var dimensions []string
+	for _, i := range c.groupedBy(b.grouping) {
+		value, err := c.reach(root, c.dimensions[i])
+		if err != nil {
+			return "", err
+		}
+		if !value.canGroup() {
+			return "", errNotStored
+		}
+		dimensions = append(dimensions, c.truncated(root.export(value.sql, c.dimensions[i].name), value.sqlType, value.grain))
+	}
+	if err := c.applyFilters(root, c.filtersOf(b)); err != nil {
 		return "", err
 	}
-	joined, own := c.joinsFrom(tree), c.source(b.model)
-	parts := grouping{from: joined.String(), inputs: make([]string, len(b.measures))}
-	for _, dimension := range c.dimensions {
-		parts.dimensions = append(parts.dimensions, c.truncated(c.dimensionValue(dimension), dimension.dimension.SQLType, dimension.grain))
-	}
-	for i, measure := range b.measures {
-		if measure.SQL != "" && !measure.isCustom() {
-			parts.inputs[i] = own.value(measure.SQL, measure.Name)
+	for _, condition := range b.only {
+		sql, err := c.resolved(root, condition)
+		if err != nil {
+			return "", err
 		}
+		root.where = append(root.where, bracketed(sql))
 	}
-
-	var key []string
-	if i := slices.IndexFunc(b.measures, (*Measure).mindsRepeats); i >= 0 && joined.repeatedBy != nil {
-		if len(b.model.PrimaryKey) == 0 {
-			return "", fmt.Errorf("the join to '%s' repeats rows of '%[2]s', which has no primary key to count each once in '%[2]s.%s'\n"+
-				"HINT: Leave out the members of '%[1]s', or have a member of aidb_admins give the model a primary_key.",
-				joined.repeatedBy.Name, b.model.Name, b.measures[i].Name)
-		}
-		for _, column := range b.model.PrimaryKey {
-			key = append(key, own.column(column))
-		}
-	}
-	if key != nil || slices.ContainsFunc(b.measures, (*Measure).isCustom) {
-		parts = b.overSubquery(parts, own, key)
+	if err := rows.prepare(b, dimensions); err != nil {
+		return "", err
 	}
 
 	var columns, positions []string
-	for i, dimension := range parts.dimensions {
-		columns, positions = append(columns, fmt.Sprintf("%s AS d%d", dimension, i+1)), append(positions, strconv.Itoa(i+1))
+	for n, i := range c.groupedBy(b.grouping) {
+		columns, positions = append(columns, rows.read(dimensions[n])+" AS "+dimensionColumn(i)), append(positions, strconv.Itoa(n+1))
 	}
-	for i, measure := range b.measures {
-		columns = append(columns, fmt.Sprintf("%s AS m%d", measure.aggregate(parts.inputs[i]), i+1))
+	for _, a := range b.aggregates {
+		sql, err := c.aggregateSQL(a, rows)
+		if err != nil {
+			return "", err
+		}
+		columns = append(columns, sql+" AS "+a.column)
 	}
-	return fmt.Sprintf("(SELECT %s\n  %s%s) AS %s", strings.Join(columns, ", "), parts.from, clause(" GROUP BY ", positions, ", "), b.name), nil
+	if columns == nil {
+		return "(SELECT)", nil
+	}
+	return fmt.Sprintf("(SELECT %s\n  FROM %s%s)", strings.Join(columns, ", "), rows, clause(" GROUP BY ", positions, ", ")), nil
 }
 
-// overSubquery moves the joins into a subquery. That shows a custom aggregate its own table's columns under
-// their own names and, given a key, has each of the model's rows once for each group that it belongs to.
-func (b *branch) overSubquery(parts grouping, own *source, key []string) grouping {
-	rows, distinct := newSelectList(), "DISTINCT "
-	for _, measure := range b.measures {
-		for _, column := range measure.Columns {
-			rows.addAs(own.column(column), column)
-			// DISTINCT can hash and DISTINCT ON cannot, but these columns may have no equality.
-			distinct = "DISTINCT ON (" + strings.Join(slices.Concat(key, parts.dimensions), ", ") + ") "
-		}
+func (c *compiler) aggregateSQL(a aggregate, rows *branchRows) (string, error) {
+	take := func(expression string) (string, error) {
+		sql, err := c.resolved(rows.root, expression)
+		return rows.read(rows.root.export(sql, rows.root.hint(a.measure.Name))), err
 	}
-	if key == nil {
-		distinct = ""
+	switch {
+	case a.agg == present.agg:
+		return "true", nil
+	case c.rollup != nil:
+		return c.rollup.aggregate(a, take)
+	case a.agg == "custom":
+		return replaceBraced(a.measure.SQL, func(name string) (string, error) { return take("{" + name + "}") })
+	case a.input() == "":
+		return "count(*)", nil
+	}
+	input, err := take(a.input())
+	if a.agg == "count_distinct" {
+		return "count(DISTINCT " + input + ")", err
+	}
+	return a.agg + "(" + input + ")", err
+}
+
+// branchRows is what a branch aggregates: its root source, or a subquery of that. The subquery shows a custom
+// aggregate its table's columns under their own names, and has each row once for each group that it belongs to.
+type branchRows struct {
+	root     *source
+	subquery *selectList
+	distinct string
+}
+
+func (r *branchRows) prepare(b *branch, dimensions []string) error {
+	var key []string
+	if i := slices.IndexFunc(b.aggregates, aggregate.mindsRepeats); i >= 0 && r.root.repeatedBy() != nil {
+		if len(b.model.PrimaryKey) == 0 {
+			return fmt.Errorf("the join to '%s' repeats rows of '%[2]s', which has no primary key to count each once in '%[2]s.%s'\n"+
+				"HINT: Leave out the members of '%[1]s', or have a member of aidb_admins give the model a primary_key.",
+				r.root.repeatedBy().Name, b.model.Name, b.aggregates[i].measure.Name)
+		}
+		key, r.distinct = each(b.model.PrimaryKey, r.root.column), "DISTINCT "
+	}
+	if key == nil && !slices.ContainsFunc(b.aggregates, func(a aggregate) bool { return a.agg == "custom" }) {
+		return nil
+	}
+	r.subquery = newSelectList()
+	for _, a := range b.aggregates {
+		for _, column := range a.measure.Columns {
+			r.subquery.addAs(r.root.column(column), column)
+		}
+		if key != nil && a.agg == "custom" {
+			// DISTINCT can hash and DISTINCT ON cannot, but these columns may have no equality.
+			r.distinct = "DISTINCT ON (" + strings.Join(slices.Concat(key, dimensions), ", ") + ") "
+		}
 	}
 	for _, column := range key {
-		rows.add(column, "key")
+		r.read(column)
 	}
-	lift := func(expressions []string, hint string) []string {
-		lifted := make([]string, len(expressions))
-		for i, expression := range expressions {
-			if expression != "" {
-				lifted[i] = b.model.Alias + "." + rows.add(expression, hint)
-			}
-		}
-		return lifted
-	}
-	outer := grouping{dimensions: lift(parts.dimensions, "dimension"), inputs: lift(parts.inputs, "input")}
-	outer.from = fmt.Sprintf("FROM (SELECT %s%s %s) AS %s", distinct, rows, parts.from, b.model.Alias)
-	return outer
+	return nil
 }
 
-func (c *compiler) dimensionValue(m member) string {
-	return c.source(m.model).value(m.dimension.SQL, m.dimension.Name)
+// read returns how the aggregates write a value of the root source.
+func (r *branchRows) read(value string) string {
+	if r.subquery == nil {
+		return value
+	}
+	return r.root.model.Alias + "." + r.subquery.add(value, "value "+strconv.Itoa(len(r.subquery.items)+1))
+}
+
+func (r *branchRows) String() string {
+	if r.subquery == nil {
+		return r.root.name
+	}
+	return fmt.Sprintf("(SELECT %s%s FROM %s) AS %s", r.distinct, r.subquery, r.root.name, r.root.model.Alias)
 }

@@ -10,111 +10,106 @@ import (
 )
 
 // Catalog holds definitions by name, as the extension stored them once it had checked them.
-// Every piece of SQL in it is one expression, in brackets unless it is a predicate or a metric's.
+// Every piece of SQL in it is one expression. It starts empty, and reads what a request turns out to need.
 type Catalog struct {
 	Models  map[string]*Model
 	Metrics map[string]*Metric
+	// Links has an entry for every model.
+	Links map[string]Declared
+	// Rollups are those that the caller can use, the smallest first.
+	Rollups []Rollup
+	// Read adds what is wanted, as far as it exists, to the fields above. It is nil if they hold everything.
+	// A model that it reads again must keep its address.
+	Read func(Wanted) error `json:"-"`
+
+	// asked holds each name that has been looked for, after the kind of thing that it names.
+	asked    map[[2]string]bool
+	complete bool
+	graph    *graph
 }
 
-// State says whether the caller can use a model. One that it cannot use shows only its name and Targets.
-type State string
-
-// newestFormat is the compiled form that this release writes. Each form only adds to the one before.
-const newestFormat = 2
-
-// The states of a model's table.
-const (
-	Readable State = "readable"
-	Denied   State = "denied"
-	Dropped  State = "dropped"
-)
-
-// Model is the vocabulary of one table.
-type Model struct {
-	Name, Description string
-	State             State
-	// Format numbers the compiled form. Release 0.1.0 wrote no number.
-	Format int
-	// Source, Alias and PrimaryKey are quoted for SQL. The model's expressions know its table by Alias.
-	Source, Alias string
-	AliasIsColumn bool     `json:"alias_is_column"`
-	PrimaryKey    []string `json:"primary_key"`
-	Relationships []Relationship
-	Targets       []string
-
-	Predicates      []string
-	RequiredFilters []string `json:"required_filters"`
-	NeedsFilter     bool     `json:"needs_filter"`
-	MaxRows         int      `json:"max_rows"`
-	TimeoutMS       int      `json:"timeout_ms"`
-
-	Dimensions []Dimension
-	Measures   []Measure
-	Segments   []Segment
+// Wanted is one part of the catalog: only one of its fields is set.
+type Wanted struct {
+	// Outlines are models without their members.
+	Models, Outlines, Metrics []string
+	// Everything is all the models and metrics.
+	Everything bool
+	Links      bool
+	RollupsOf  string
 }
 
-// Dimension is something to group or filter rows by.
-type Dimension struct {
-	Name, Description, Type, SQL string
-	SQLType                      string `json:"sql_type"`
-	Grains                       []string
-	// Operators is the schema of the type's comparisons, unless that is pg_catalog.
-	Operators string
-}
+// Declared has the target of each of a model's relationships, and its kind where that is known.
+type Declared struct{ Targets, Kinds []string }
 
-// Measure is an aggregate of a model's rows.
-type Measure struct {
-	Name, Description, Agg, Format string
-	// SQL is the aggregate's input, and empty to count rows. For a custom measure it is the aggregate, which reads Columns.
-	SQL     string
-	SQLType string `json:"sql_type"`
-	Columns []string
-	// Filters are part of SQL already.
-	Filters []string
-}
-
-// Relationship joins a model, "this" in On, to another.
-type Relationship struct{ Name, Description, Kind, Target, On string }
-
-// Segment is a named list of filters.
-type Segment struct {
-	Name, Description string
-	Filters           []Filter
-}
-
-// Metric is arithmetic on measures and other metrics.
-type Metric struct {
-	Name, Description, Format string
-	SQLType                   string `json:"sql_type"`
-	Kind                      struct {
-		Ratio   *struct{ Numerator, Denominator string }
-		Derived *struct{ Expr string }
+// Need reads what is wanted, unless that has been done.
+func (c *Catalog) Need(wanted Wanted) error {
+	if c.Read == nil {
+		return nil
 	}
+	if c.asked == nil {
+		c.asked = map[[2]string]bool{}
+	}
+	unasked := func(kind string, names []string) (left []string) {
+		for _, name := range names {
+			if key := [2]string{kind, name}; !c.asked[key] && !c.complete {
+				c.asked[key], left = true, append(left, name)
+			}
+		}
+		return left
+	}
+	wanted.Models, wanted.Metrics = unasked("model", wanted.Models), unasked("metric", wanted.Metrics)
+	unasked("outline", wanted.Models)
+	wanted.Outlines = unasked("outline", wanted.Outlines)
+	wanted.Everything, c.complete = wanted.Everything && !c.complete, c.complete || wanted.Everything
+	return c.Read(wanted)
+}
+
+// needMembers reads all that these members are made of: the metrics level by level, and then the models at once.
+func (c *Catalog) needMembers(names []string) error {
+	var models []string
+	for seen := map[string]bool{}; len(names) > 0; {
+		var metrics []string
+		for _, name := range names {
+			if model, _, qualified := strings.Cut(name, "."); qualified {
+				models = append(models, model)
+			} else if !seen[name] {
+				seen[name], metrics = true, append(metrics, name)
+			}
+		}
+		if err := c.Need(Wanted{Metrics: metrics}); err != nil {
+			return err
+		}
+		names = nil
+		for _, name := range metrics {
+			if metric := c.Metrics[name]; metric != nil {
+				for _, operand := range metric.Operands() {
+					names = append(names, operand.Member)
+				}
+			}
+		}
+	}
+	return c.Need(Wanted{Models: models})
 }
 
 // Model returns a model that the caller can use.
-func (c Catalog) Model(name string) (*Model, error) {
-	model := c.Models[name]
-	if model != nil {
+func (c *Catalog) Model(name string) (*Model, error) {
+	if err := c.Need(Wanted{Models: []string{name}}); err != nil {
+		return nil, err
+	}
+	if model := c.Models[name]; model != nil {
 		return model, model.usable()
+	}
+	links, err := c.linked()
+	if err == nil {
+		err = c.Need(Wanted{Outlines: links.names})
+	}
+	if err != nil {
+		return nil, err
 	}
 	readable := slices.DeleteFunc(slices.Collect(maps.Keys(c.Models)), func(name string) bool {
 		return c.Models[name].State != Readable
 	})
 	return nil, unknown("semantic model", name, readable)
-}
-
-func (m *Model) usable() error {
-	switch m.State {
-	case Denied:
-		return fmt.Errorf("permission denied for semantic model '%s'\nHINT: Your role needs SELECT on its table, and USAGE on the schema.", m.Name)
-	case Dropped:
-		return fmt.Errorf("the table of semantic model '%s' was dropped\nHINT: A member of aidb_admins must define the model anew, or delete it.", m.Name)
-	}
-	if m.Format > newestFormat {
-		return fmt.Errorf("semantic model '%s' was compiled by a newer release of mcp_endpoint\nHINT: Run that release, or define the model anew.", m.Name)
-	}
-	return nil
 }
 
 func unknown(kind, name string, candidates []string) error {

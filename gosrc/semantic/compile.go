@@ -1,15 +1,19 @@
-// Package semantic compiles a request in the vocabulary of semantic models to one SQL query. It does no I/O.
+// Package semantic compiles a request in the vocabulary of semantic models to one SQL query.
+// It does no I/O, but asks the Catalog for each definition when it finds that it needs it.
 //
-// The query has three layers. A source gives one model's rows and expressions. A branch joins sources and
-// aggregates the measures of one model, so that no other model's rows can multiply them. The outer query
-// matches the branches' groups, computes metrics, filters on them and sorts.
+// The query has three layers. A source gives one model's rows and expressions, joined to the sources beyond it.
+// A branch aggregates the measures of one model, so that no other model's rows can multiply them. The outer query
+// matches the branches' groups, fills the gaps in a time axis, computes metrics, filters on them and sorts.
 package semantic
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -27,10 +31,12 @@ type Query struct {
 	MaxRows      int
 	Timeout      time.Duration
 	TimeoutModel string
-	// UnusedParams were given, and restrict nothing.
-	UnusedParams []string
+	Notices      []string
+	Routes       []Choice
+	// Rollup is what the query reads in place of the table, if anything.
+	Rollup *Rollup
 
-	// ends holds the position in SQL, in characters, at which the source of each of models ends.
+	// ends holds the position in SQL, in characters, at which each source ends, and models the model of each.
 	models []string
 	ends   []int
 }
@@ -40,40 +46,72 @@ func (q *Query) ModelsAt(position int) []string {
 	if i, _ := slices.BinarySearch(q.ends, position); position > 0 && i < len(q.ends) {
 		return q.models[i : i+1]
 	}
-	return q.models
+	return slices.Compact(slices.Sorted(slices.Values(q.models)))
 }
 
 type compiler struct {
-	catalog Catalog
+	catalog *Catalog
 	request Request
+	router  *router
+	rollup  *Rollup
 
-	dimensions   []member
-	measures     []string
-	rowFilters   []rowFilter
-	groupFilters []string
-	sources      []*source
-	branches     []*branch
-	args         []any
-	boundZone    string
+	// What the request means. Roots are the models whose rows are aggregated, and overTime those that a window or offset reads.
+	dimensions               []member
+	measures                 []*term
+	rowFilters, groupFilters []alternatives
+	roots, overTime          []*Model
+	routes                   map[[2]*Model]route
+	axis                     *axis
 
-	operands  int
-	unfolding map[string]bool
+	// The parts of the query.
+	sources   []*source
+	branches  []*branch
+	layers    []*selectList
+	args      []any
+	boundZone string
+	notices   []string
+
+	// resolving has the dimensions in braces that are being unfolded.
+	resolving                                []string
+	operands, values, references, aggregates int
 }
 
 // Compile writes the query that answers a request, or says why no right answer can be given.
-func Compile(catalog Catalog, request Request) (*Query, error) {
+func Compile(catalog *Catalog, request Request) (*Query, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	c := &compiler{catalog: catalog, request: request, args: []any{}, unfolding: map[string]bool{}}
-	if err := c.addMembers(); err != nil {
+	names := slices.Concat(request.Measures, request.Dimensions, request.Segments, each(request.Filters, func(f Filter) string { return f.Member }))
+	if err := catalog.needMembers(names); err != nil {
 		return nil, err
 	}
-	if err := c.addFilters(); err != nil {
+	c := newCompiler(catalog, request)
+	query, err := c.compile()
+	if err != nil {
 		return nil, err
+	}
+	stored, err := c.fromRollup()
+	return cmp.Or(stored, query), err
+}
+
+func newCompiler(catalog *Catalog, request Request) *compiler {
+	return &compiler{
+		catalog: catalog, request: request, router: &router{catalog, map[string]findings{}},
+		routes: map[[2]*Model]route{}, args: []any{},
+	}
+}
+
+func (c *compiler) compile() (*Query, error) {
+	for _, step := range []func() error{c.addMembers, c.addAllFilters, c.checkMetricTime, c.planRoutes, c.checkRelated, c.findAxis} {
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
 	outer, err := c.outerQuery()
 	if err != nil {
+		return nil, err
+	}
+	if err := c.restrict(); err != nil {
 		return nil, err
 	}
 	if err := c.checkRequirements(); err != nil {
@@ -85,67 +123,108 @@ func Compile(catalog Catalog, request Request) (*Query, error) {
 func (c *compiler) addMembers() error {
 	for _, name := range c.request.Dimensions {
 		m, err := c.catalog.member(name)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if m.dimension == nil {
+		case m.isAggregate():
 			return fmt.Errorf("'%s' is not a dimension: put it in measures", name)
+		case m.isMetricTime() && m.grain == "":
+			return errors.New("as a dimension, metric_time needs a grain, as in metric_time.month")
+		case m.isMetricTime() && len(c.request.Measures) == 0:
+			return errors.New("metric_time is each measure's own time, so it needs a measure")
+		case len(c.request.Measures) == 0:
+			// Dimensions alone take their values from every model that has one, so their order does not matter.
+			c.roots = including(c.roots, m.model)
 		}
 		c.dimensions = append(c.dimensions, m)
 	}
 	for _, name := range c.request.Measures {
-		measure, err := c.aggregated(name)
+		t, err := c.unfold(Operand{Member: name}, nil, nil)
 		if err != nil {
 			return err
 		}
-		c.measures = append(c.measures, measure.sql)
-	}
-	// Dimensions alone take their values from every model that has one, so their order does not matter.
-	if len(c.measures) == 0 {
-		for _, dimension := range c.dimensions {
-			c.branch(dimension.model)
-		}
+		c.measures = append(c.measures, t)
 	}
 	return nil
 }
 
-func (c *compiler) addFilters() error {
-	for _, filter := range c.request.Filters {
-		if err := c.addFilter(filter); err != nil {
-			return err
-		}
+func (c *compiler) addAllFilters() error {
+	if err := c.addFilters(c.request.Filters, ""); err != nil {
+		return err
 	}
 	for _, name := range c.request.Segments {
 		segment, err := c.catalog.segment(name)
 		if err != nil {
 			return err
 		}
-		for _, filter := range segment.Filters {
-			if err := c.addFilter(filter); err != nil {
-				return fmt.Errorf("segment '%s': %w", name, err)
-			}
+		if err := c.addFilters(segment.Filters, name); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *compiler) withSources(outer string) (*Query, error) {
-	query := &Query{Columns: c.columns(), UnusedParams: slices.Sorted(maps.Keys(c.request.Params))}
-	separator := "WITH "
-	for _, source := range c.sources {
-		definition, err := c.definition(source)
-		if err != nil {
-			return nil, err
+// checkMetricTime makes sure that each model has its own time, and that their periods can be matched.
+func (c *compiler) checkMetricTime() error {
+	for i, m := range c.rowMembers() {
+		var types []string
+		for _, root := range c.roots {
+			own, err := m.in(root)
+			if err != nil {
+				return err
+			}
+			types = including(types, own.dimension.SQLType)
 		}
-		query.SQL, separator = query.SQL+separator+definition, ",\n  "
-		query.models, query.ends = append(query.models, source.model.Name), append(query.ends, utf8.RuneCountInString(query.SQL))
-		query.obey(source.model)
+		if len(types) > 1 && m.grain == "hour" && i < len(c.dimensions) {
+			return fmt.Errorf("the hours of %s cannot be matched: use a coarser grain", strings.Join(types, " and "))
+		}
+	}
+	return nil
+}
+
+// rowMembers returns the request's dimensions, and then those of its filters.
+func (c *compiler) rowMembers() []member {
+	members := slices.Clone(c.dimensions)
+	for _, either := range c.rowFilters {
+		members = append(members, each(either.filters(), func(f filter) member { return f.member })...)
+	}
+	return members
+}
+
+// models returns those that are in the query so far.
+func (c *compiler) models() (models []*Model) {
+	for _, s := range c.sources {
+		models = including(models, s.model)
+	}
+	return models
+}
+
+func (c *compiler) withSources(outer string) (query *Query, err error) {
+	query = &Query{Columns: c.columns(), Notices: c.notices, Rollup: c.rollup}
+	var definitions []string
+	end := len("WITH ")
+	// A source reads only those that were made after it.
+	for _, s := range slices.Backward(c.sources) {
+		definition := s.definition(c.table(s.model))
+		end += utf8.RuneCountInString(definition)
+		definitions, query.models, query.ends = append(definitions, definition), append(query.models, s.model.Name), append(query.ends, end)
+		end += len(",\n  ")
 	}
 	if len(c.args) > maxArgs {
 		return nil, fmt.Errorf("the filters need more than %d parameters: use ranges in place of lists", maxArgs)
 	}
-	query.SQL, query.Args = query.SQL+"\n"+outer, c.args
-	return query, nil
+	query.SQL, query.Args = "WITH "+strings.Join(definitions, ",\n  ")+"\n"+outer, c.args
+
+	unused := slices.Sorted(maps.Keys(c.request.Params))
+	for _, model := range c.models() {
+		query.obey(model)
+		unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(model.RequiredParams(), name) })
+	}
+	if len(unused) > 0 {
+		query.Notices = append(query.Notices, "no model in this query takes these params, so they restrict nothing: "+strings.Join(unused, ", "))
+	}
+	query.Routes, err = c.choices()
+	return query, err
 }
 
 func (c *compiler) columns() []string {

@@ -14,12 +14,14 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the SQL in testdata/requests.txt")
 
-func shop(t *testing.T) (catalog Catalog) {
+func shop(t *testing.T) *Catalog {
+	catalog := &Catalog{Links: map[string]Declared{}}
 	text, err := os.ReadFile("testdata/shop.json")
 	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &catalog))
+	require.NoError(t, json.Unmarshal(text, catalog))
 	for name, model := range catalog.Models {
 		model.Name = name
+		catalog.Links[name] = Declared{model.Targets, each(model.Relationships, func(r Relationship) string { return r.Kind })}
 	}
 	return catalog
 }
@@ -47,7 +49,7 @@ func TestGoldenSQL(t *testing.T) {
 	}
 }
 
-func compiled(catalog Catalog, request Request) string {
+func compiled(catalog *Catalog, request Request) string {
 	query, err := Compile(catalog, request)
 	if err != nil {
 		return "ERROR: " + err.Error()

@@ -4,175 +4,118 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// maxAlternatives bounds the values of a filter that needs a comparison for each.
-const maxAlternatives = 500
-
-// Operators are all that a filter can use.
-var Operators = []string{
-	"equals", "not_equals", "in", "not_in", "gt", "gte", "lt", "lte", "in_range",
-	"contains", "starts_with", "ends_with", "is_null", "is_not_null",
-}
-
-var (
-	comparisons  = map[string]string{"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
-	patterns     = map[string]string{"contains": "%%%s%%", "starts_with": "%s%%", "ends_with": "%%%s"}
-	escapeInLike = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-)
-
-// subject is the value that a filter tests.
-type subject struct {
-	sql, sqlType, grain string
-	// operators is the schema of the type's comparisons, unless that is pg_catalog.
-	operators string
-}
-
-// rowFilter is a filter on a dimension, which applies before aggregation.
-type rowFilter struct {
+// filter is a Filter with its member looked up.
+type filter struct {
+	Filter
 	member
-	sql       string
-	keepsNull bool
+	// term is set for a filter on a measure or metric.
+	term *term
+	// segment names the one that it comes from, if any.
+	segment string
 }
 
-func (c *compiler) addFilter(filter Filter) error {
-	m, err := c.catalog.member(filter.Member)
+// alternatives hold if all the filters of any one group do. A filter without an or_group stands alone in its own.
+type alternatives [][]filter
+
+func (a alternatives) filters() []filter { return slices.Concat(a...) }
+
+func (a alternatives) sql(condition func(filter) (string, error)) (string, error) {
+	groups := make([]string, len(a))
+	for i, group := range a {
+		conditions := make([]string, len(group))
+		for j, f := range group {
+			var err error
+			if conditions[j], err = condition(f); err != nil {
+				return "", err
+			}
+		}
+		groups[i] = strings.Join(conditions, " AND ")
+	}
+	if len(groups) == 1 {
+		return groups[0], nil
+	}
+	return "(" + strings.Join(groups, " OR ") + ")", nil
+}
+
+func (f filter) keepsNull() bool {
+	return f.Op == "not_equals" || f.Op == "not_in" || f.Op == "is_null"
+}
+
+func (f filter) fault(err error) error {
+	return inSegment(f.segment, fmt.Errorf("filter on '%s': %w", f.Member, err))
+}
+
+func inSegment(segment string, err error) error {
+	if segment == "" {
+		return err
+	}
+	return fmt.Errorf("segment '%s': %w", segment, err)
+}
+
+func (c *compiler) test(f filter, tested subject) (string, error) {
+	sql, err := c.condition(tested, f.Op, f.Values)
 	if err != nil {
-		return err
+		return "", f.fault(err)
 	}
-	var tested subject
-	if d := m.dimension; d != nil {
-		tested = subject{sql: c.dimensionValue(m), sqlType: d.SQLType, grain: m.grain, operators: d.Operators}
-	} else if tested, err = c.aggregated(filter.Member); err != nil {
-		return err
+	return sql, nil
+}
+
+// addFilters takes the request's filters, or a segment's. The or_groups of each list are its own.
+func (c *compiler) addFilters(list []Filter, segment string) error {
+	var either alternatives
+	for _, given := range list {
+		m, err := c.catalog.member(given.Member)
+		f := filter{Filter: given, member: m, segment: segment}
+		if err == nil && m.isAggregate() {
+			f.term, err = c.unfold(Operand{Member: given.Member}, nil, nil)
+		}
+		switch {
+		case err != nil:
+			return inSegment(segment, err)
+		case f.term != nil && f.Related != "":
+			return f.fault(errors.New("related is for a filter on a dimension"))
+		case f.OrGroup == nil:
+			c.require(alternatives{{f}})
+		case either != nil && either[0][0].isAggregate() != f.isAggregate():
+			return f.fault(errors.New("or_group cannot mix filters on dimensions, which pick rows, with filters on measures, which pick groups"))
+		default:
+			i := slices.IndexFunc(either, func(group []filter) bool { return *group[0].OrGroup == *f.OrGroup })
+			if i < 0 {
+				i, either = len(either), append(either, nil)
+			}
+			either[i] = append(either[i], f)
+		}
 	}
-	sql, err := c.condition(tested, filter.Op, filter.Values)
-	switch {
-	case err != nil:
-		return fmt.Errorf("filter on '%s': %w", filter.Member, err)
-	case m.dimension == nil:
-		c.groupFilters = append(c.groupFilters, sql)
-	default:
-		keepsNull := filter.Op == "not_equals" || filter.Op == "not_in" || filter.Op == "is_null"
-		c.rowFilters = append(c.rowFilters, rowFilter{member: m, sql: sql, keepsNull: keepsNull})
+	if len(either) > 1 {
+		c.require(either)
+		return nil
+	}
+	for _, f := range either.filters() {
+		c.require(alternatives{{f}})
 	}
 	return nil
 }
 
-func (c *compiler) condition(tested subject, op string, values []string) (string, error) {
-	if err := checkValueCount(op, len(values)); err != nil {
-		return "", err
+func (c *compiler) require(either alternatives) {
+	if either[0][0].isAggregate() {
+		c.groupFilters = append(c.groupFilters, either)
+	} else {
+		c.rowFilters = append(c.rowFilters, either)
 	}
-	switch op {
-	case "is_null":
-		return tested.sql + " IS NULL", nil
-	case "is_not_null":
-		return tested.sql + " IS NOT NULL", nil
-	case "equals", "in":
-		return c.oneOf(tested, values)
-	case "not_equals", "not_in":
-		sql, err := c.oneOf(tested, values)
-		return "(" + sql + ") IS NOT TRUE", err
-	case "in_range":
-		return c.between(tested, values[0], values[1])
-	case "contains", "starts_with", "ends_with":
-		return anyOf(values, func(value string) (string, error) { return c.like(tested, patterns[op], value) })
-	}
-	return c.compare(tested, comparisons[op], values[0])
 }
 
-func checkValueCount(op string, count int) error {
-	switch {
-	case !slices.Contains(Operators, op):
-		return unknown("op", op, Operators)
-	case op == "is_null" || op == "is_not_null":
-		if count > 0 {
-			return fmt.Errorf("%s takes no values", op)
+// checkRelated refuses a related that would quietly act as a plain filter.
+func (c *compiler) checkRelated() error {
+	for _, either := range c.rowFilters {
+		for _, f := range either.filters() {
+			if f.Related != "" && !slices.ContainsFunc(c.roots, func(root *Model) bool { return c.route(root, f.model).fansOut() }) {
+				return f.fault(errors.New("related needs a to-many join from the measures to this dimension, and there is none\n" +
+					"HINT: Leave it out. To leave rows out, use not_equals or not_in."))
+			}
 		}
-	case count == 0:
-		return fmt.Errorf("values is empty, and %s needs at least one", op)
-	case comparisons[op] != "" && count != 1:
-		return fmt.Errorf("%s takes one value, not %d", op, count)
-	case op == "in_range" && count != 2:
-		return fmt.Errorf("in_range takes two values, the first and the last, not %d", count)
 	}
 	return nil
-}
-
-func (c *compiler) oneOf(tested subject, values []string) (string, error) {
-	switch {
-	case isTime(tested.sqlType):
-		return anyOf(values, func(value string) (string, error) { return c.between(tested, value, value) })
-	case len(values) == 1:
-		return c.compare(tested, "=", values[0])
-	}
-	list := c.bind(values)
-	if cast := numberCast(tested.sqlType, values...); cast != "" {
-		list += cast + "[]"
-	}
-	return fmt.Sprintf("%s %s ANY (%s)", tested.sql, tested.operator("="), list), nil
-}
-
-func (c *compiler) between(tested subject, first, last string) (string, error) {
-	lower, err := c.compare(tested, ">=", first)
-	if err != nil {
-		return "", err
-	}
-	upper, err := c.compare(tested, "<=", last)
-	return lower + " AND " + upper, err
-}
-
-// compare leaves the subject bare and lets the value take its type, so that an index can serve.
-func (c *compiler) compare(tested subject, operator, value string) (string, error) {
-	if isTime(tested.sqlType) {
-		return c.compareTime(tested, operator, value)
-	}
-	return fmt.Sprintf("%s %s %s%s", tested.sql, tested.operator(operator), c.bind(value), numberCast(tested.sqlType, value)), nil
-}
-
-func (c *compiler) like(tested subject, pattern, value string) (string, error) {
-	if isTime(tested.sqlType) {
-		return "", errors.New("a time is not text: use equals with a year, month or day, such as 2025-03")
-	}
-	return tested.sql + "::text LIKE " + c.bind(fmt.Sprintf(pattern, escapeInLike.Replace(value))), nil
-}
-
-func anyOf(values []string, condition func(value string) (string, error)) (string, error) {
-	if len(values) > maxAlternatives {
-		return "", fmt.Errorf("at most %d times or patterns can be listed, not %d", maxAlternatives, len(values))
-	}
-	conditions := make([]string, len(values))
-	for i, value := range values {
-		var err error
-		if conditions[i], err = condition(value); err != nil {
-			return "", err
-		}
-	}
-	return "(" + strings.Join(conditions, " OR ") + ")", nil
-}
-
-func (s subject) operator(symbol string) string {
-	if s.operators == "" {
-		return symbol
-	}
-	return "OPERATOR(" + s.operators + "." + symbol + ")"
-}
-
-// numberCast lets an integer be compared with a value that its own type cannot hold, such as 1.5.
-func numberCast(sqlType string, values ...string) string {
-	if !isExactNumber(sqlType) {
-		return ""
-	}
-	for _, value := range values {
-		if _, err := strconv.ParseInt(value, 10, 64); err != nil {
-			return "::numeric"
-		}
-	}
-	return "::bigint"
-}
-
-func isExactNumber(sqlType string) bool {
-	return sqlType == "smallint" || sqlType == "integer" || sqlType == "bigint" || sqlType == "numeric"
 }

@@ -1,127 +1,118 @@
 package semantic
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
-// graph holds the links at each model.
-type graph map[*Model][]*link
+const (
+	// maxSteps bounds one search, as the ways through a graph can double with each model.
+	maxSteps = 50_000
+	// maxPaths bounds what one search finds.
+	maxPaths = 32
+)
 
-func (c Catalog) graph() graph {
-	links := graph{}
-	for _, name := range slices.Sorted(maps.Keys(c.Models)) {
-		owner := c.Models[name]
-		for i, targetName := range owner.Targets {
-			var relationship Relationship
-			if owner.State == Readable {
-				relationship = owner.Relationships[i]
-			}
-			if target := c.Models[targetName]; target != nil {
-				links.add(newLink(owner, target, relationship))
-			}
-		}
+// graph says which models are linked, and little else, so that it is cheap to read for all of them.
+// It knows a model by its place in names.
+type graph struct {
+	names      []string
+	neighbours [][]int
+	// toOne has the pairs where, by some relationship, a row of the first may belong to one row of the second.
+	toOne map[[2]int]bool
+}
+
+func (c *Catalog) linked() (*graph, error) {
+	if c.graph != nil {
+		return c.graph, nil
 	}
-	return links
-}
-
-func (g graph) add(added *link) {
-	for _, known := range g[added.owner] {
-		if known.other(added.owner) == added.target && known.sameAs(added) {
-			// If the two declarations disagree, the cautious one holds.
-			known.manyOwners = known.manyOwners || added.fansOutTo(known.owner)
-			known.manyTargets = known.manyTargets || added.fansOutTo(known.target)
-			return
-		}
-	}
-	g[added.owner], g[added.target] = append(g[added.owner], added), append(g[added.target], added)
-}
-
-// routes are the shortest ways from one model to all others.
-type routes struct {
-	root *Model
-	// last holds, for each model that can be reached, the final link of every shortest way there.
-	last map[*Model][]*link
-}
-
-func (g graph) routesFrom(root *Model) routes {
-	last, distance := map[*Model][]*link{root: nil}, map[*Model]int{root: 0}
-	for queue := []*Model{root}; len(queue) > 0; queue = queue[1:] {
-		from := queue[0]
-		for _, link := range g[from] {
-			to := link.other(from)
-			if _, seen := distance[to]; !seen {
-				distance[to], queue = distance[from]+1, append(queue, to)
-			}
-			if distance[to] == distance[from]+1 {
-				last[to] = append(last[to], link)
-			}
-		}
-	}
-	return routes{root: root, last: last}
-}
-
-func (r routes) checkConnected(model *Model) error {
-	if _, reached := r.last[model]; reached {
-		return nil
-	}
-	return fmt.Errorf("no relationships connect semantic models '%s' and '%s'\nHINT: Query each by itself.", r.root.Name, model.Name)
-}
-
-// linkTo returns the final link of the one shortest way to a model other than the root.
-func (r routes) linkTo(model *Model) (*link, error) {
-	if err := r.checkConnected(model); err != nil {
+	if err := c.Need(Wanted{Links: true}); err != nil {
 		return nil, err
 	}
-	links := r.last[model]
-	if len(links) > 1 {
-		return nil, fmt.Errorf("the join from '%s' to '%s' is ambiguous: %s, or %s\n"+
-			"HINT: Use query for this. A member of aidb_admins can give each way a model of its own.",
-			r.root.Name, model.Name, r.describe(model, links[0]), r.describe(model, links[1]))
-	}
-	return links[0], model.usable()
-}
-
-func (r routes) describe(model *Model, final *link) string {
-	names := []string{model.Name}
-	for at := final.other(model); ; at = r.last[at][0].other(at) {
-		if names = append(names, at.Name); at == r.root {
-			break
-		}
-	}
-	slices.Reverse(names)
-	if final.Name == "" {
-		return strings.Join(names, " -> ")
-	}
-	return fmt.Sprintf("%s (by %s.%s)", strings.Join(names, " -> "), final.owner.Name, final.Name)
-}
-
-// Neighbour is a relationship as one of its ends sees it.
-type Neighbour struct {
-	Name        string `json:"name,omitempty"`
-	Kind        string `json:"kind"`
-	Target      string `json:"target"`
-	Description string `json:"description,omitempty"`
-}
-
-// Neighbours lists the usable models that a model is related to, whichever end declares it.
-func (c Catalog) Neighbours(model *Model) []Neighbour {
-	amount := map[bool]string{false: "one", true: "many"}
-	neighbours := []Neighbour{}
-	for _, link := range c.graph()[model] {
-		other := link.other(model)
-		if other.State != Readable {
-			continue
-		}
-		neighbour := Neighbour{Kind: amount[link.fansOutTo(model)] + "_to_" + amount[link.fansOutTo(other)], Target: other.Name}
-		for _, own := range model.Relationships {
-			if own.Target == other.Name && link.sameAs(newLink(model, other, own)) {
-				neighbour.Name, neighbour.Description = own.Name, own.Description
+	g := &graph{names: slices.Sorted(maps.Keys(c.Links)), neighbours: make([][]int, len(c.Links)), toOne: map[[2]int]bool{}}
+	for owner, name := range g.names {
+		declared := c.Links[name]
+		for i, targetName := range declared.Targets {
+			target, exists := slices.BinarySearch(g.names, targetName)
+			if !exists {
+				continue
+			}
+			g.neighbours[owner], g.neighbours[target] = append(g.neighbours[owner], target), append(g.neighbours[target], owner)
+			if declared.Kinds == nil || declared.Kinds[i] != "one_to_many" {
+				g.toOne[[2]int{owner, target}] = true
+			}
+			if declared.Kinds == nil || declared.Kinds[i] != "many_to_one" {
+				g.toOne[[2]int{target, owner}] = true
 			}
 		}
-		neighbours = append(neighbours, neighbour)
 	}
-	return neighbours
+	for i, neighbours := range g.neighbours {
+		slices.Sort(neighbours)
+		g.neighbours[i] = slices.Compact(neighbours)
+	}
+	c.graph = g
+	return g, nil
+}
+
+// search looks for the paths between two models that visit no model twice.
+type search struct {
+	from, to string
+	through  []waypoint
+	toOne    bool
+	// enough paths end the search, once it has all that are as short as the last.
+	enough int
+}
+
+// paths returns what a search finds, the shortest first. It is not complete if a bound has cut it short.
+func (g *graph) paths(s search) (found [][]string, complete bool) {
+	from, fromExists := slices.BinarySearch(g.names, s.from)
+	to, toExists := slices.BinarySearch(g.names, s.to)
+	if !fromExists || !toExists {
+		return nil, true
+	}
+	leads := func(a, b int) bool { return !s.toOne || g.toOne[[2]int{a, b}] }
+	distance := g.distancesTo(to, from, leads)
+
+	var walk func(path []int, left int)
+	steps, longerExist := 0, distance[from] > 0
+	walk = func(path []int, left int) {
+		at := path[len(path)-1]
+		if at == to {
+			if names := each(path, func(i int) string { return g.names[i] }); left == 0 && liesOn(s.through, names) {
+				found = append(found, names)
+			}
+			return
+		}
+		for _, next := range g.neighbours[at] {
+			switch steps++; {
+			case steps > maxSteps || len(found) > maxPaths:
+				return
+			case distance[next] < 0 || !leads(at, next) || slices.Contains(path, next):
+			case distance[next] >= left:
+				longerExist = true
+			default:
+				walk(append(path, next), left-1)
+			}
+		}
+	}
+	for length := distance[from]; longerExist && len(found) < s.enough; length++ {
+		longerExist = false
+		walk([]int{from}, length)
+	}
+	return found, steps <= maxSteps && len(found) <= maxPaths
+}
+
+// distancesTo counts the links from each model to the end, without passing the start. It gives -1 where there is no way.
+func (g *graph) distancesTo(end, start int, leads func(a, b int) bool) []int {
+	distance := slices.Repeat([]int{-1}, len(g.names))
+	distance[end] = 0
+	for queue := []int{end}; len(queue) > 0; queue = queue[1:] {
+		for _, before := range g.neighbours[queue[0]] {
+			if distance[before] < 0 && leads(before, queue[0]) {
+				if distance[before] = distance[queue[0]] + 1; before != start {
+					queue = append(queue, before)
+				}
+			}
+		}
+	}
+	return distance
 }

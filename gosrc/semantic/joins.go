@@ -5,96 +5,111 @@ import (
 	"slices"
 )
 
-// node is a model in the tree of joins that grows from the model being aggregated.
-type node struct {
-	model    *Model
-	link     *link
-	children []*node
-	filters  []string
-	// grouped says that a dimension comes from this model or one below it.
-	// mustMatch says that a filter here or below fails for a row that has no match.
-	grouped, mustMatch bool
-}
+// route is the planned way from a model with measures to one with a dimension or filter.
+func (c *compiler) route(root, target *Model) route { return c.routes[[2]*Model{root, target}] }
 
-// joinTree has only the models on the way to the request's dimensions and filters.
-func (c *compiler) joinTree(ways routes) (*node, error) {
-	root := &node{model: ways.root}
-	for _, dimension := range c.dimensions {
-		path, err := root.grow(ways, dimension.model)
-		if err != nil {
-			return nil, err
-		}
-		for _, n := range path {
-			n.grouped = true
-		}
-	}
-	for _, filter := range c.rowFilters {
-		path, err := root.grow(ways, filter.model)
-		if err != nil {
-			return nil, err
-		}
-		for _, n := range path {
-			n.mustMatch = n.mustMatch || !filter.keepsNull
-		}
-		end := path[len(path)-1]
-		end.filters = append(end.filters, filter.sql)
-	}
-	return root, nil
-}
-
-// grow returns the nodes from the root n to the model, adding those that are missing.
-func (n *node) grow(ways routes, model *Model) ([]*node, error) {
-	if model == n.model {
-		return []*node{n}, nil
-	}
-	link, err := ways.linkTo(model)
+// reach joins a dimension to a source, and returns it as that source writes it.
+func (c *compiler) reach(root *source, m member) (subject, error) {
+	m, err := m.in(root.model)
 	if err != nil {
-		return nil, err
+		return subject{}, err
 	}
-	path, err := n.grow(ways, link.other(model))
-	if err != nil {
-		return nil, err
-	}
-	parent := path[len(path)-1]
-	i := slices.IndexFunc(parent.children, func(child *node) bool { return child.model == model })
-	if i < 0 {
-		i, parent.children = len(parent.children), append(parent.children, &node{model: model, link: link})
-	}
-	return append(path, parent.children[i]), nil
+	return c.subjectIn(root, c.follow(root, c.route(root.model, m.model), false), m)
 }
 
-// joins is a FROM clause with its conditions.
-type joins struct {
-	from  string
-	where []string
-	// repeatedBy is a model whose rows may repeat those of the first.
-	repeatedBy *Model
+func (c *compiler) subjectIn(ancestor, at *source, m member) (subject, error) {
+	if c.rollup != nil {
+		return c.rollup.subject(m)
+	}
+	sql, err := c.dimensionIn(ancestor, at, m.dimension)
+	return subject{sql: sql, sqlType: m.dimension.SQLType, grain: m.grain, operators: m.dimension.Operators}, err
 }
 
-func (j joins) String() string { return "FROM " + j.from + clause(" WHERE ", j.where, " AND ") }
-
-func (c *compiler) joinsFrom(root *node) joins {
-	joined := joins{from: c.source(root.model).name}
-	c.joinChildren(&joined, root)
-	return joined
-}
-
-func (c *compiler) joinChildren(joined *joins, parent *node) {
-	joined.where = append(joined.where, parent.filters...)
-	for _, child := range parent.children {
-		on := child.link.condition(func(model *Model, column string) string { return c.source(model).column(column) })
-		fansOut := child.link.fansOutTo(child.model)
-		if fansOut && child.mustMatch && !child.grouped {
-			// Only a filter needs these rows, and a semi-join repeats nothing.
-			inner := c.joinsFrom(child)
-			inner.where = append([]string{on}, inner.where...)
-			joined.where = append(joined.where, fmt.Sprintf("EXISTS (SELECT %s)", inner))
+// applyFilters comes after the dimensions have been joined. What only a plain filter then needs can be a semi-join.
+func (c *compiler) applyFilters(root *source, required []alternatives) error {
+	var plain []filter
+	for _, either := range required {
+		if len(either) == 1 && either[0][0].Related == "" {
+			plain = append(plain, either[0][0])
 			continue
 		}
-		if fansOut {
-			joined.repeatedBy = child.model
+		sql, err := either.sql(func(f filter) (string, error) { return c.testFrom(root, f) })
+		if err != nil {
+			return err
 		}
-		joined.from += fmt.Sprintf(" LEFT JOIN %s ON %s", c.source(child.model).name, on)
-		c.joinChildren(joined, child)
+		root.where = append(root.where, sql)
+	}
+	for _, f := range plain {
+		if !f.keepsNull() {
+			c.follow(root, c.route(root.model, f.model), true)
+		}
+	}
+	for _, f := range plain {
+		at := c.follow(root, c.route(root.model, f.model), false)
+		// A filter that keeps nulls must also see the rows that a left join finds no match for.
+		matched := at
+		for matched.join == leftJoin {
+			matched = matched.parent
+		}
+		sql, err := c.testIn(matched, at, f)
+		if err != nil {
+			return err
+		}
+		matched.where = append(matched.where, sql)
+	}
+	for _, either := range required {
+		for _, f := range either.filters() {
+			c.noteUnmatched(root, f)
+		}
+	}
+	return nil
+}
+
+// testFrom returns a filter's condition as the root writes it.
+func (c *compiler) testFrom(root *source, f filter) (string, error) {
+	way := c.route(root.model, f.model)
+	if f.Related == "" || len(way) == 0 {
+		sql, err := c.testIn(root, c.follow(root, way, false), f)
+		if f.Related == "none" {
+			sql = "(" + sql + ") IS NOT TRUE"
+		}
+		return sql, err
+	}
+	first := c.beyond(root, way[0])
+	end := c.follow(first, way[1:], true)
+	sql, err := c.testIn(end, end, f)
+	if end.where = append(end.where, sql); f.Related == "none" {
+		return "NOT " + first.exists(), err
+	}
+	return first.exists(), err
+}
+
+func (c *compiler) testIn(ancestor, at *source, f filter) (string, error) {
+	m, err := f.in(at.model)
+	if err != nil {
+		return "", err
+	}
+	tested, err := c.subjectIn(ancestor, at, m)
+	if err != nil {
+		return "", err
+	}
+	return c.test(f, tested)
+}
+
+// noteUnmatched warns of a filter that lets in rows for having no related row at all.
+func (c *compiler) noteUnmatched(at *source, f filter) {
+	if f.Related != "" || !f.keepsNull() {
+		return
+	}
+	root := at.model
+	for _, next := range c.route(root, f.model) {
+		if at = at.child(next.link); at.join == leftJoin && next.fansOut() {
+			notice := fmt.Sprintf("the filter on '%s' also keeps rows of '%s' that have no row in '%s'. "+
+				`Give it "related": "some" to need a matching row, or "none" to rule one out`, f.Member, root.Name, at.model.Name)
+			if !slices.Contains(c.notices, notice) {
+				c.notices = append(c.notices, notice)
+			}
+			return
+		}
 	}
 }

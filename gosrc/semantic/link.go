@@ -19,14 +19,51 @@ type link struct {
 	Relationship
 	// manyOwners says that a row of the target may match several of the owner, and manyTargets the reverse.
 	manyOwners, manyTargets bool
+	// names has model.relationship for each declaration of it.
+	names []string
 }
 
 func newLink(owner, target *Model, relationship Relationship) *link {
 	return &link{
 		owner: owner, target: target, Relationship: relationship,
 		manyOwners: relationship.Kind == "many_to_one", manyTargets: relationship.Kind == "one_to_many",
+		names: []string{owner.Name + "." + relationship.Name},
 	}
 }
+
+// linksBetween returns the links that either model declares to the other, each once.
+func linksBetween(a, b *Model) (links []*link) {
+	if a.Name > b.Name {
+		a, b = b, a
+	}
+	for _, ends := range [][2]*Model{{a, b}, {b, a}} {
+		for i, target := range ends[0].Targets {
+			if target != ends[1].Name {
+				continue
+			}
+			var relationship Relationship
+			if ends[0].State == Readable {
+				relationship = ends[0].Relationships[i]
+			}
+			added := newLink(ends[0], ends[1], relationship)
+			if same := slices.IndexFunc(links, added.sameAs); same >= 0 {
+				links[same].merge(added)
+			} else {
+				links = append(links, added)
+			}
+		}
+	}
+	return links
+}
+
+// merge takes in another declaration of the link. If the two disagree, the cautious one holds.
+func (l *link) merge(other *link) {
+	l.manyOwners = l.manyOwners || other.fansOutTo(l.owner)
+	l.manyTargets = l.manyTargets || other.fansOutTo(l.target)
+	l.names = append(l.names, other.names...)
+}
+
+func (l *link) is(other *link) bool { return other != nil && l.names[0] == other.names[0] }
 
 func (l *link) other(end *Model) *Model {
 	if end == l.owner {
@@ -72,13 +109,6 @@ func (l *link) modelCalled(token string) *Model {
 	return nil
 }
 
-func nextWord(tokens []string, i int) int {
-	for i++; i < len(tokens) && strings.TrimSpace(tokens[i]) == ""; {
-		i++
-	}
-	return i
-}
-
 // sameAs reports whether two links between one pair of models say the same, as when each end declares it.
 func (l *link) sameAs(other *link) bool {
 	if l.owner.State != Readable || l.target.State != Readable {
@@ -108,4 +138,45 @@ func (l *link) identity(numbers map[[2]string]int) []string {
 	}
 	slices.Sort(terms)
 	return terms
+}
+
+// Neighbour is a relationship as one of its ends sees it.
+type Neighbour struct {
+	Name        string `json:"name,omitempty"`
+	Kind        string `json:"kind"`
+	Target      string `json:"target"`
+	Description string `json:"description,omitempty"`
+}
+
+// Neighbours lists the usable models that a model is related to, whichever end declares it.
+func (c *Catalog) Neighbours(model *Model) ([]Neighbour, error) {
+	g, err := c.linked()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	if at, exists := slices.BinarySearch(g.names, model.Name); exists {
+		names = each(g.neighbours[at], func(i int) string { return g.names[i] })
+	}
+	if err := c.Need(Wanted{Outlines: names}); err != nil {
+		return nil, err
+	}
+	amount := map[bool]string{false: "one", true: "many"}
+	neighbours := []Neighbour{}
+	for _, name := range names {
+		other := c.Models[name]
+		if other == nil || other.State != Readable {
+			continue
+		}
+		for _, link := range linksBetween(model, other) {
+			neighbour := Neighbour{Kind: amount[link.fansOutTo(model)] + "_to_" + amount[link.fansOutTo(other)], Target: name}
+			for _, own := range model.Relationships {
+				if slices.Contains(link.names, model.Name+"."+own.Name) {
+					neighbour.Name, neighbour.Description = own.Name, own.Description
+				}
+			}
+			neighbours = append(neighbours, neighbour)
+		}
+	}
+	return neighbours, nil
 }

@@ -7,7 +7,10 @@ import (
 	"strings"
 )
 
-// member is what a name in a request stands for: a dimension, a measure or a metric.
+// metricTime stands for each measure's own time.
+const metricTime = "metric_time"
+
+// member is what a name in a request stands for: a dimension, a measure, a metric, or metric_time.
 type member struct {
 	name      string
 	model     *Model
@@ -17,12 +20,41 @@ type member struct {
 	metric    *Metric
 }
 
-func (c Catalog) member(name string) (member, error) {
+func (m member) isAggregate() bool { return m.measure != nil || m.metric != nil }
+
+func (m member) isMetricTime() bool { return m.model == nil && m.metric == nil }
+
+func (m member) sqlType() string {
+	if m.metric != nil {
+		return m.metric.SQLType
+	}
+	return m.measure.SQLType
+}
+
+// in returns the dimension that the member stands for in the measures of a model.
+func (m member) in(model *Model) (member, error) {
+	if !m.isMetricTime() {
+		return m, nil
+	}
+	own, err := model.OwnTime()
+	if err != nil {
+		return m, err
+	}
+	m.model, m.dimension = model, own
+	return m, m.checkGrain()
+}
+
+func (c *Catalog) member(name string) (member, error) {
 	modelName, rest, qualified := strings.Cut(name, ".")
-	if !qualified {
-		if metric := c.Metrics[name]; metric != nil {
-			return member{name: name, metric: metric}, nil
-		}
+	if err := c.needMembers([]string{name}); err != nil {
+		return member{}, err
+	}
+	switch {
+	case !qualified && c.Metrics[name] != nil:
+		return member{name: name, metric: c.Metrics[name]}, nil
+	case name == metricTime, modelName == metricTime && rest != "" && c.Models[modelName] == nil:
+		return member{name: name, grain: rest}, nil
+	case !qualified:
 		return member{}, c.unknownBareName(name)
 	}
 	model, err := c.Model(modelName)
@@ -32,28 +64,34 @@ func (c Catalog) member(name string) (member, error) {
 	if i := slices.IndexFunc(model.Measures, func(m Measure) bool { return m.Name == rest }); i >= 0 {
 		return member{name: name, model: model, measure: &model.Measures[i]}, nil
 	}
+	dimensionName, grain, _ := strings.Cut(rest, ".")
+	found := member{name: name, model: model, dimension: model.dimension(dimensionName), grain: grain}
+	if found.dimension == nil || strings.HasSuffix(name, ".") {
+		return member{}, unknown("member", name, c.memberNames(model))
+	}
+	return found, found.checkGrain()
+}
 
-	dimensionName, grain, hasGrain := strings.Cut(rest, ".")
-	i := slices.IndexFunc(model.Dimensions, func(d Dimension) bool { return d.Name == dimensionName })
-	if i < 0 {
-		return member{}, unknown("member", name, model.memberNames())
+func (m member) checkGrain() error {
+	switch d := m.dimension; {
+	case m.grain == "" || slices.Contains(d.Grains, m.grain):
+		return nil
+	case len(d.Grains) == 0:
+		return fmt.Errorf("'%s.%s' has no grains", m.model.Name, d.Name)
+	default:
+		return fmt.Errorf("'%s.%s' has no grain '%.60s'; it has: %s", m.model.Name, d.Name, m.grain, strings.Join(d.Grains, ", "))
 	}
-	dimension := &model.Dimensions[i]
-	if hasGrain && !slices.Contains(dimension.Grains, grain) {
-		if len(dimension.Grains) == 0 {
-			return member{}, fmt.Errorf("'%s.%s' has no grains", modelName, dimensionName)
-		}
-		return member{}, fmt.Errorf("'%s.%s' has no grain '%.60s'; it has: %s", modelName, dimensionName, grain, strings.Join(dimension.Grains, ", "))
-	}
-	return member{name: name, model: model, dimension: dimension, grain: grain}, nil
 }
 
 // unknownBareName first suggests the members that the name would be with a model before it.
-func (c Catalog) unknownBareName(name string) error {
+func (c *Catalog) unknownBareName(name string) error {
+	if err := c.Need(Wanted{Everything: true}); err != nil {
+		return err
+	}
 	var exact []string
-	all := slices.Collect(maps.Keys(c.Metrics))
+	all := slices.DeleteFunc(slices.Collect(maps.Keys(c.Metrics)), func(metric string) bool { return !c.Shows(metric) })
 	for _, model := range c.Models {
-		names := model.memberNames()
+		names := c.memberNames(model)
 		if all = append(all, names...); slices.Contains(names, model.Name+"."+name) {
 			exact = append(exact, model.Name+"."+name)
 		}
@@ -64,28 +102,34 @@ func (c Catalog) unknownBareName(name string) error {
 	return unknown("member or metric", name, all)
 }
 
-func (m *Model) memberNames() (names []string) {
-	for _, measure := range m.Measures {
-		names = append(names, m.Name+"."+measure.Name)
+func (c *Catalog) memberNames(model *Model) (names []string) {
+	model = c.Shown(model)
+	for _, measure := range model.Measures {
+		names = append(names, model.Name+"."+measure.Name)
 	}
-	for _, dimension := range m.Dimensions {
-		names = append(names, m.Name+"."+dimension.Name)
+	for _, dimension := range model.Dimensions {
+		names = append(names, model.Name+"."+dimension.Name)
 	}
 	return names
 }
 
-func (c Catalog) segment(name string) (Segment, error) {
-	if modelName, _, qualified := strings.Cut(name, "."); qualified {
-		if _, err := c.Model(modelName); err != nil {
+func (c *Catalog) segment(name string) (Segment, error) {
+	if modelName, own, qualified := strings.Cut(name, "."); qualified {
+		model, err := c.Model(modelName)
+		if err != nil {
 			return Segment{}, err
 		}
+		if i := slices.IndexFunc(model.Segments, func(s Segment) bool { return s.Name == own }); i >= 0 {
+			return model.Segments[i], nil
+		}
+	}
+	if err := c.Need(Wanted{Everything: true}); err != nil {
+		return Segment{}, err
 	}
 	var names []string
 	for _, model := range c.Models {
 		for _, segment := range model.Segments {
-			if names = append(names, model.Name+"."+segment.Name); names[len(names)-1] == name {
-				return segment, nil
-			}
+			names = append(names, model.Name+"."+segment.Name)
 		}
 	}
 	return Segment{}, unknown("segment", name, names)

@@ -1,94 +1,154 @@
 package semantic
 
 import (
-	"cmp"
+	"encoding/json"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
-
-	"mcp_endpoint/gosrc/sqltext"
 )
 
-// maxOperands bounds the measures and metrics that one request unfolds into, as nesting can double them at each level.
-const maxOperands = 2000
-
-var operandName = regexp.MustCompile(`\{[^{}]*\}`)
-
-// aggregated returns a measure or metric as the outer query computes it.
-func (c *compiler) aggregated(name string) (subject, error) {
-	if c.operands++; c.operands > maxOperands {
-		return subject{}, fmt.Errorf("the request unfolds into more than %d measures and metrics", maxOperands)
+// Metric is made of measures and other metrics. One of its kinds is set.
+type Metric struct {
+	Name, Description, Format string
+	// Filter is SQL over the table of each measure below.
+	Filter  string
+	SQLType string `json:"sql_type"`
+	Kind    struct {
+		Ratio      *struct{ Numerator, Denominator Operand }
+		Derived    *struct{ Expr string }
+		Cumulative *Cumulative
+		Offset     *Offset
+		Share      *Share
 	}
-	m, err := c.catalog.member(name)
-	switch {
-	case err != nil:
-		return subject{}, err
-	case m.dimension != nil:
-		return subject{}, fmt.Errorf("'%s' is a dimension, not a measure", name)
-	case m.measure != nil:
-		return subject{sql: c.branch(m.model).measure(m.measure), sqlType: m.measure.SQLType}, nil
-	}
-	if c.unfolding[name] {
-		return subject{}, fmt.Errorf("metric '%s' is made of itself", name)
-	}
-	c.unfolding[name] = true
-	defer delete(c.unfolding, name)
-	sql, err := c.metricSQL(m.metric)
-	if err != nil && len(c.unfolding) == 1 {
-		err = fmt.Errorf("metric '%s': %w", name, err)
-	}
-	return subject{sql: sql, sqlType: m.metric.SQLType}, err
 }
 
-func (c *compiler) metricSQL(metric *Metric) (sql string, err error) {
-	operand := func(name string) subject {
-		value, operandErr := c.aggregated(name)
-		err = cmp.Or(err, operandErr)
-		return value
+// Operand is a measure or metric, and perhaps a filter like a metric's.
+type Operand struct{ Member, Filter string }
+
+// UnmarshalJSON also takes the member's name alone.
+func (o *Operand) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, &o.Member)
 	}
-	if ratio := metric.Kind.Ratio; ratio != nil {
-		sql = fmt.Sprintf("(%s::numeric / nullif(%s::numeric, 0))", operand(ratio.Numerator).sql, operand(ratio.Denominator).sql)
-		return sql, err
-	}
-	sql = operandName.ReplaceAllStringFunc(dividingAsRatiosDo(metric.Kind.Derived.Expr), func(braced string) string {
-		return "(" + operand(braced[1:len(braced)-1]).sql + ")"
-	})
-	return "(" + sql + ")", err
+	type object Operand
+	return json.Unmarshal(text, (*object)(o))
 }
 
-// dividingAsRatiosDo makes each division keep its remainder, and give null if a divisor in braces or brackets is zero.
-// It also drops comments.
-func dividingAsRatiosDo(expression string) string {
-	tokens := sqltext.Tokens(expression)
-	out := slices.Clone(tokens)
-	for i, token := range tokens {
-		divisor := nextWord(tokens, i)
-		// A slash also ends the root operators, and OPERATOR(schema./).
-		if token != "/" || i == 0 || tokens[i-1] == "|" || divisor == len(tokens) || tokens[divisor] == ")" {
-			continue
-		}
-		// Unlike a cast, this factor suits floats and intervals too, and needs no search for the dividend's start.
-		out[i] = " * 1::numeric /"
-		if end := closing(tokens, divisor); end > divisor {
-			out[divisor], out[end] = "nullif("+out[divisor], out[end]+", '0')"
-		}
-	}
-	return strings.Join(out, "")
+func parseOperand(text string) Operand {
+	member, filter, _ := strings.Cut(text, "|")
+	return Operand{strings.TrimSpace(member), strings.TrimSpace(filter)}
 }
 
-// closing finds the bracket or brace that closes the one at start. It returns start if none opens there.
-func closing(tokens []string, start int) int {
-	for i, depth := start, 0; i < len(tokens); i++ {
-		switch tokens[i] {
-		case "(", "{":
-			depth++
-		case ")", "}":
-			depth--
-		}
-		if depth == 0 {
-			return i
+func (o Operand) String() string {
+	if o.Filter == "" {
+		return "{" + o.Member + "}"
+	}
+	return "{" + o.Member + " | " + o.Filter + "}"
+}
+
+// Cumulative is a value over a window of periods. An empty Agg is sum.
+type Cumulative struct {
+	Measure Operand
+	Window  Window
+	Agg     string
+}
+
+// Window is a running total, unless one of its fields is set.
+type Window struct {
+	GrainToDate *struct{ Grain string } `json:"grain_to_date"`
+	Trailing    *struct{ Periods json.Number }
+}
+
+// UnmarshalJSON also takes "running_total".
+func (w *Window) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return nil
+	}
+	type object Window
+	return json.Unmarshal(text, (*object)(w))
+}
+
+// Offset compares with an earlier period. By default it gives the value one period of the request's grain back.
+type Offset struct {
+	Measure       Operand
+	Periods       json.Number
+	Grain, Output string
+}
+
+// Share is a value over its total within some of the request's dimensions.
+type Share struct {
+	Measure Operand
+	Over    []string
+}
+
+// whole reads a count that the extension has checked, and that JSON may spell as 7.0. Without one it is 1.
+func whole(count json.Number) int {
+	number, _ := count.Float64()
+	return max(1, int(number))
+}
+
+// Operands lists what the metric is made of, in the order in which it is written.
+func (m *Metric) Operands() (operands []Operand) {
+	switch kind := m.Kind; {
+	case kind.Ratio != nil:
+		return []Operand{kind.Ratio.Numerator, kind.Ratio.Denominator}
+	case kind.Cumulative != nil:
+		return []Operand{kind.Cumulative.Measure}
+	case kind.Offset != nil:
+		return []Operand{kind.Offset.Measure}
+	case kind.Share != nil:
+		return []Operand{kind.Share.Measure}
+	case kind.Derived != nil:
+		for _, token := range tokens(kind.Derived.Expr) {
+			if isBraced(token) {
+				operands = append(operands, parseOperand(unbraced(token)))
+			}
 		}
 	}
-	return start
+	return operands
+}
+
+// Formula says in one line what the metric computes.
+func (m *Metric) Formula() (text string) {
+	switch kind := m.Kind; {
+	case kind.Ratio != nil:
+		text = fmt.Sprintf("%s / %s", kind.Ratio.Numerator, kind.Ratio.Denominator)
+	case kind.Derived != nil:
+		text = kind.Derived.Expr
+	case kind.Cumulative != nil:
+		text = kind.Cumulative.formula()
+	case kind.Offset != nil:
+		text = kind.Offset.formula()
+	case kind.Share != nil:
+		text = fmt.Sprintf("share of %s in its total%s", kind.Share.Measure, clause(" for each ", kind.Share.Over, ", "))
+	}
+	if m.Filter != "" {
+		text += " where " + m.Filter
+	}
+	return text
+}
+
+func (k *Cumulative) formula() string {
+	text := k.Measure.String()
+	if k.Agg != "" && k.Agg != "sum" {
+		text = k.Agg + " by period of " + text
+	}
+	switch window := k.Window; {
+	case window.GrainToDate != nil:
+		return fmt.Sprintf("%s, %s to date", text, window.GrainToDate.Grain)
+	case window.Trailing != nil:
+		return fmt.Sprintf("%s over the last %d periods", text, whole(window.Trailing.Periods))
+	}
+	return text + " over all periods so far"
+}
+
+func (k *Offset) formula() string {
+	unit := k.Grain
+	if unit == "" {
+		unit = "period"
+	}
+	earlier := fmt.Sprintf("%d %s(s) earlier", whole(k.Periods), unit)
+	if k.Output == "" || k.Output == "value" {
+		return fmt.Sprintf("%s %s", k.Measure, earlier)
+	}
+	return fmt.Sprintf("%s of %s against %s", k.Output, k.Measure, earlier)
 }

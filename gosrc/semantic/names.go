@@ -30,11 +30,9 @@ func (l *selectList) add(expression, hint string) string {
 	if name, found := l.names[expression]; found {
 		return name
 	}
-	stem := strings.NewReplacer(".", "_", `"`, "").Replace(hint)
-	stem = strings.ToValidUTF8(stem[:min(len(stem), maxStem)], "")
-	name := quoteName(stem)
-	for n := 2; l.taken[strings.Trim(name, `"`)] || name == `""`; n++ {
-		name = quoteName(stem + "_" + strconv.Itoa(n))
+	name := quoteName(stem(hint))
+	for n := 2; l.taken[strings.Trim(name, `"`)]; n++ {
+		name = quoteName(stem(hint) + "_" + strconv.Itoa(n))
 	}
 	l.addAs(expression, name)
 	return name
@@ -47,13 +45,18 @@ func (l *selectList) addAs(expression, name string) {
 		return
 	}
 	l.names[expression], l.taken[bare] = name, true
-	if table, isColumn := strings.CutSuffix(expression, "."+name); !isColumn || !plainName.MatchString(table) {
+	if !strings.HasSuffix(expression, `".`+name) || expression[0] != '"' {
 		expression += " AS " + name
 	}
 	l.items = append(l.items, expression)
 }
 
 func (l *selectList) String() string { return strings.Join(l.items, ", ") }
+
+func stem(hint string) string {
+	hint = strings.ReplaceAll(hint, `"`, "")
+	return strings.ToValidUTF8(hint[:min(len(hint), maxStem)], "")
+}
 
 func quoteName(name string) string {
 	if plainName.MatchString(name) {

@@ -8,7 +8,30 @@ import (
 )
 
 func (c *compiler) outerQuery() (string, error) {
-	from, err := c.combinedBranches()
+	values := each(c.groupedBy(grouping{}), dimensionColumn)
+	for _, t := range c.measures {
+		v, err := c.value(t, scope{})
+		if err != nil {
+			return "", t.fault(err)
+		}
+		values = append(values, v.sql)
+	}
+	for i, name := range c.columns() {
+		// Postgres would cut a longer name, with a notice.
+		if len(name) <= maxStem {
+			values[i] += " AS " + quoteName(name)
+		}
+	}
+	if len(c.measures) == 0 {
+		for _, dimension := range c.dimensions {
+			c.branch(dimension.model, grouping{}, nil)
+		}
+	}
+	where, err := c.groupConditions()
+	if err != nil {
+		return "", err
+	}
+	from, err := c.groups()
 	if err != nil {
 		return "", err
 	}
@@ -16,58 +39,95 @@ func (c *compiler) outerQuery() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var values []string
-	for i := range c.dimensions {
-		values = append(values, dimensionOfAny(c.branches, i))
-	}
-	values = append(values, c.measures...)
-	for i, name := range c.columns() {
-		// Postgres would cut a longer name, with a notice.
-		if len(name) <= maxStem {
-			values[i] += " AS " + quoteName(name)
-		}
-	}
-	sql := "SELECT " + strings.Join(values, ", ") + "\nFROM " + from +
-		clause("\nWHERE ", c.groupFilters, " AND ") + clause("\nORDER BY ", order, ", ")
+	sql := "SELECT " + strings.Join(values, ", ") + "\nFROM " + from + clause("\nWHERE ", where, " AND ") + clause("\nORDER BY ", order, ", ")
 	if c.request.Limit != nil {
 		sql += " LIMIT " + strconv.Itoa(*c.request.Limit)
 	}
 	return sql, nil
 }
 
-func (c *compiler) combinedBranches() (from string, err error) {
-	links := c.catalog.graph()
-	for i, b := range c.branches {
-		ways := links.routesFrom(b.model)
-		if err := ways.checkConnected(c.branches[0].model); err != nil {
-			return "", err
-		}
-		sql, err := c.branchSQL(b, ways)
+func (c *compiler) groupConditions() (where []string, err error) {
+	for _, either := range c.groupFilters {
+		sql, err := either.sql(func(f filter) (string, error) {
+			v, err := c.value(f.term, scope{})
+			if err != nil {
+				return "", f.term.fault(err)
+			}
+			return c.test(f, subject{sql: v.sql, sqlType: f.sqlType()})
+		})
 		if err != nil {
+			return nil, err
+		}
+		where = append(where, sql)
+	}
+	if c.axis == nil {
+		return where, nil
+	}
+	shown, err := c.shownPeriods()
+	return append(where, shown...), err
+}
+
+// groups is a FROM item with a row for each group: its dimensions, aggregates, totals and window functions.
+func (c *compiler) groups() (from string, err error) {
+	var names, items []string
+	written := make([]string, len(c.branches))
+	for i, b := range c.branches {
+		if b.total != nil && b.aggregates == nil {
+			continue
+		}
+		if written[i], err = c.branchSQL(b); err != nil {
 			return "", err
 		}
-		// Arrays treat nulls as equal, and FULL JOIN can hash them. It refuses IS NOT DISTINCT FROM.
-		var matches []string
-		for d := range c.dimensions {
-			matches = append(matches, fmt.Sprintf("ARRAY[%s] = ARRAY[%s]", dimensionOfAny(c.branches[:i], d), b.dimension(d)))
+		if b.total == nil {
+			names, items = append(names, b.name), append(items, written[i]+" AS "+b.name)
 		}
-		switch {
-		case i == 0:
-			from = sql
-		case matches == nil:
-			from += "\nCROSS JOIN " + sql
-		default:
-			from += "\nFULL JOIN " + sql + " ON " + strings.Join(matches, " AND ")
+	}
+	if from = strings.TrimSuffix(items[0], names[0]) + "groups"; len(items) > 1 {
+		from = c.matched(names, items)
+	}
+	if c.axis != nil {
+		from = c.withoutGaps(from)
+	}
+	for i, b := range c.branches {
+		if b.total != nil && b.aggregates != nil {
+			columns := clause(", ", each(b.aggregates, func(a aggregate) string { return a.column }), ", ")
+			from = fmt.Sprintf("(SELECT groups.*%s FROM %s\nLEFT JOIN %s AS %s ON %s) AS groups",
+				columns, from, written[i], b.name, sameGroup([]string{"groups"}, b.name, c.groupedBy(b.grouping)))
 		}
+	}
+	for _, layer := range c.layers {
+		from = fmt.Sprintf("(SELECT *, %s\nFROM %s) AS groups", layer, from)
 	}
 	return from, nil
 }
 
-func dimensionOfAny(branches []*branch, dimension int) string {
-	columns := make([]string, len(branches))
-	for i, b := range branches {
-		columns[i] = b.dimension(dimension)
+// matched is a FROM item with each group that any of the named items has, and all their aggregates.
+func (c *compiler) matched(names, items []string) string {
+	all, from := c.groupedBy(grouping{}), items[0]
+	for i := 1; i < len(items); i++ {
+		from += "\nFULL JOIN " + items[i] + " ON " + sameGroup(names[:i], names[i], all)
 	}
+	columns := each(all, func(i int) string { return dimensionOfAny(names, i) + " AS " + dimensionColumn(i) })
+	for _, b := range c.branches {
+		if b.total == nil {
+			columns = append(columns, each(b.aggregates, func(a aggregate) string { return a.column })...)
+		}
+	}
+	return fmt.Sprintf("(SELECT %s FROM %s) AS groups", strings.Join(columns, ", "), from)
+}
+
+// sameGroup compares arrays, which treat nulls as equal. A join can hash them, and cannot hash IS NOT DISTINCT FROM.
+func sameGroup(left []string, right string, dimensions []int) string {
+	if dimensions == nil {
+		return "true"
+	}
+	return strings.Join(each(dimensions, func(i int) string {
+		return fmt.Sprintf("ARRAY[%s] = ARRAY[%s.%s]", dimensionOfAny(left, i), right, dimensionColumn(i))
+	}), " AND ")
+}
+
+func dimensionOfAny(items []string, dimension int) string {
+	columns := each(items, func(item string) string { return item + "." + dimensionColumn(dimension) })
 	if len(columns) == 1 {
 		return columns[0]
 	}

@@ -23,12 +23,86 @@ func (m *Model) RequiredParams() []string {
 	return slices.Compact(names)
 }
 
+// restrict applies the required predicates. Each hides rows of its own model, and the rows that belong to those
+// in every other model of the query. Either may join further models, which then count as in the query too.
+func (c *compiler) restrict() error {
+	done := map[*source]int{}
+	for count := 0; count < len(c.sources); {
+		if count = len(c.sources); count > maxSources {
+			return fmt.Errorf("the query would need more than %d joins", maxSources)
+		}
+		guarded := slices.DeleteFunc(c.models(), func(m *Model) bool { return len(m.Predicates) == 0 })
+		for _, s := range c.sources {
+			for ; done[s] < len(guarded) && !s.unrestricted; done[s]++ {
+				if err := c.hide(s, guarded[done[s]]); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// hide leaves out of a source what the predicates of one model hide.
+func (c *compiler) hide(s *source, guarded *Model) error {
+	if s.model == guarded {
+		predicates, err := c.predicates(s)
+		s.where = append(s.where, predicates)
+		return err
+	}
+	routes, err := c.router.belonging(s.model, guarded)
+	if err != nil {
+		return err
+	}
+	for _, way := range routes {
+		if err := way.usable(); err != nil {
+			return err
+		}
+		// A row that the query has had to match is restricted itself.
+		if child := s.child(way[0].link); way[0].is(s.link) || child != nil && child.join == innerJoin {
+			continue
+		}
+		first := c.beyond(s, way[0])
+		first.unrestricted = true
+		owner := c.follow(first, way[1:], true)
+		predicates, err := c.predicates(owner)
+		if err != nil {
+			return err
+		}
+		owner.where = append(owner.where, "("+predicates+") IS NOT TRUE")
+		s.where = append(s.where, "NOT "+first.exists())
+	}
+	return nil
+}
+
+func (c *compiler) predicates(s *source) (string, error) {
+	var conditions []string
+	for _, predicate := range s.model.Predicates {
+		// Each predicate has its own parameters, since each may give one name another type.
+		bound := map[string]string{}
+		sql, err := sqltext.ReplaceParams(predicate, func(name string) (string, error) {
+			if bound[name] == "" {
+				bound[name] = c.bind(c.request.Params[name])
+			}
+			return bound[name], nil
+		})
+		if err == nil {
+			sql, err = c.resolved(s, sql)
+		}
+		if err != nil {
+			return "", fmt.Errorf("a required predicate of semantic model '%s': %w", s.model.Name, err)
+		}
+		conditions = append(conditions, bracketed(sql))
+	}
+	return strings.Join(conditions, " AND "), nil
+}
+
 // checkRequirements names all that is missing at once, so that one more call is enough.
 func (c *compiler) checkRequirements() error {
 	var faults []string
-	for _, source := range c.sources {
-		if missing := c.missingFor(source.model); missing != nil {
-			faults = append(faults, fmt.Sprintf("semantic model '%s' requires %s", source.model.Name, strings.Join(missing, " and ")))
+	for _, model := range c.models() {
+		if missing := c.missingFor(model); missing != nil {
+			faults = append(faults, fmt.Sprintf("semantic model '%s' requires %s", model.Name, strings.Join(missing, " and ")))
 		}
 	}
 	if faults == nil {
@@ -44,21 +118,26 @@ func (c *compiler) missingFor(model *Model) (missing []string) {
 			missing = append(missing, fmt.Sprintf("param '%s'", name))
 		}
 	}
-	var filtered []string
-	for _, filter := range c.rowFilters {
-		if filter.model == model {
-			filtered = append(filtered, filter.dimension.Name)
-		}
-	}
 	for _, name := range model.RequiredFilters {
-		if !slices.Contains(filtered, name) {
+		if !c.isFiltered(model, func(d *Dimension) bool { return d.Name == name }) {
 			missing = append(missing, fmt.Sprintf("a filter on '%s.%s'", model.Name, name))
 		}
 	}
-	if model.NeedsFilter && filtered == nil {
+	if model.NeedsFilter && !c.isFiltered(model, func(*Dimension) bool { return true }) {
 		missing = append(missing, "at least one filter on its dimensions")
 	}
 	return missing
+}
+
+// isFiltered reports whether a filter on such a dimension of the model holds, whichever or_group does.
+func (c *compiler) isFiltered(model *Model, counts func(*Dimension) bool) bool {
+	isOnIt := func(f filter) bool {
+		m, err := f.in(model)
+		return err == nil && m.model == model && counts(m.dimension) && (!f.isMetricTime() || slices.Contains(c.roots, model))
+	}
+	return slices.ContainsFunc(c.rowFilters, func(either alternatives) bool {
+		return !slices.ContainsFunc(either, func(group []filter) bool { return !slices.ContainsFunc(group, isOnIt) })
+	})
 }
 
 // obey applies a model's limits to the query, where they are the strictest so far.
@@ -69,6 +148,4 @@ func (q *Query) obey(model *Model) {
 	if timeout := time.Duration(model.TimeoutMS) * time.Millisecond; timeout > 0 && (q.Timeout == 0 || timeout < q.Timeout) {
 		q.Timeout, q.TimeoutModel = timeout, model.Name
 	}
-	used := model.RequiredParams()
-	q.UnusedParams = slices.DeleteFunc(q.UnusedParams, func(name string) bool { return slices.Contains(used, name) })
 }

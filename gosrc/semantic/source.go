@@ -3,36 +3,144 @@ package semantic
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-// source is a model's rows, as a WITH query. There its expressions see their own table and nothing else,
-// even if a column has been dropped. Postgres merges it into each place that reads it, so it costs nothing.
+// maxSources bounds the joins of a query. Expressions that name each other would add them without end.
+const maxSources = 1000
+
+// source is a model's rows, joined to the sources beyond it, as a WITH query. There its expressions see their own
+// table and nothing else, even if a column has been dropped: every name that a source gives has a dot or a space in it.
+// Postgres merges it into the one place that reads it, so it costs nothing.
 type source struct {
 	model   *Model
 	name    string
 	columns *selectList
+	where   []string
+
+	// link leads here from another source, and on is its condition as that source writes it.
+	link *link
+	on   string
+	// parent has this source among its children, and joins it as join says.
+	parent   *source
+	children []*source
+	join     joinKind
+	// unrestricted says that no required predicate applies here or beyond.
+	unrestricted bool
 }
 
-// source returns the model's, and so counts the model among those that the query touches.
-func (c *compiler) source(model *Model) *source {
-	if i := slices.IndexFunc(c.sources, func(s *source) bool { return s.model == model }); i >= 0 {
-		return c.sources[i]
-	}
-	made := &source{model: model, name: model.Alias, columns: newSelectList()}
-	if slices.ContainsFunc(c.sources, func(s *source) bool { return s.name == made.name }) {
-		made.name = fmt.Sprintf(`"model %d"`, len(c.sources)+1)
-	}
+type joinKind int
+
+const (
+	leftJoin joinKind = iota
+	innerJoin
+	// semiJoin only asks whether a row exists, and so repeats nothing.
+	semiJoin
+)
+
+func (c *compiler) newSource(model *Model) *source {
+	made := &source{model: model, columns: newSelectList(), join: innerJoin}
+	made.name = quoteName(stem(model.Name) + " " + strconv.Itoa(len(c.sources)+1))
 	c.sources = append(c.sources, made)
 	return made
 }
 
-// value is how the rest of the query reads an expression of the model's.
-func (s *source) value(expression, hint string) string {
-	s.pinNamesake(expression)
+// beyond returns a new source one step further, for a subquery.
+func (c *compiler) beyond(from *source, next step) *source {
+	made := c.newSource(next.to)
+	made.link, made.unrestricted = next.link, from.unrestricted
+	made.on = next.condition(func(model *Model, column string) string {
+		if model == from.model {
+			return model.Alias + "." + column
+		}
+		return made.column(column)
+	})
+	return made
+}
+
+// follow returns the source at the end of a route, and joins what is missing on the way.
+// With mustMatch, rows that do not get there are left out.
+func (c *compiler) follow(at *source, way route, mustMatch bool) *source {
+	for _, next := range way {
+		child := at.child(next.link)
+		if child == nil {
+			child = c.beyond(at, next)
+			child.parent, child.join, at.children = at, leftJoin, append(at.children, child)
+			if mustMatch && next.fansOut() {
+				child.join = semiJoin
+			}
+		}
+		if mustMatch && child.join == leftJoin {
+			child.join = innerJoin
+		}
+		at = child
+	}
+	return at
+}
+
+func (s *source) child(by *link) *source {
+	if i := slices.IndexFunc(s.children, func(child *source) bool { return by.is(child.link) }); i >= 0 {
+		return s.children[i]
+	}
+	return nil
+}
+
+// exists is the condition, for the source before this one, that a row here matches.
+func (s *source) exists() string {
+	return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", s.name, s.on)
+}
+
+// export makes an expression of this source a column, and returns how the source's reader writes that.
+func (s *source) export(expression, hint string) string {
 	return s.name + "." + s.columns.add(expression, hint)
+}
+
+// column is export for a column of the table, quoted for SQL.
+func (s *source) column(name string) string {
+	return s.export(s.model.Alias+"."+name, s.hint(sqltext.FoldName(name)))
+}
+
+func (s *source) hint(name string) string { return s.model.Name + "." + name }
+
+// dimensionIn returns a dimension of the source's model as an ancestor writes it, or the source itself.
+func (c *compiler) dimensionIn(ancestor, at *source, dimension *Dimension) (string, error) {
+	value, err := c.resolved(at, dimension.SQL)
+	for hint := at.hint(dimension.Name); at != ancestor; at = at.parent {
+		value = at.export(value, hint)
+	}
+	return value, err
+}
+
+// resolved returns an expression of the source's model with a value for each {model.dimension}.
+func (c *compiler) resolved(s *source, expression string) (string, error) {
+	s.pinNamesake(expression)
+	return replaceBraced(expression, func(name string) (string, error) { return c.referenced(s, name) })
+}
+
+func (c *compiler) referenced(s *source, name string) (string, error) {
+	if slices.Contains(c.resolving, name) {
+		return "", fmt.Errorf("dimension '%s' is made of itself", name)
+	}
+	if c.references++; c.references > maxOperands || len(c.sources) > maxSources {
+		return "", fmt.Errorf("the models' expressions unfold into more than %d dimensions or %d joins", maxOperands, maxSources)
+	}
+	c.resolving = append(c.resolving, name)
+	defer func() { c.resolving = c.resolving[:len(c.resolving)-1] }()
+
+	m, err := c.catalog.member(name)
+	var way route
+	if err == nil && m.dimension == nil {
+		err = fmt.Errorf("'%s' is not a dimension", name)
+	} else if err == nil {
+		way, err = c.router.reference(s.model, m.model)
+	}
+	if err != nil {
+		return "", fmt.Errorf("{%s} in semantic model '%s': %w", name, s.model.Name, err)
+	}
+	return c.dimensionIn(s, c.follow(s, way, false), m.dimension)
 }
 
 // pinNamesake makes the query fail if the expression reads a column called as the model is, and that column is gone.
@@ -41,53 +149,43 @@ func (s *source) pinNamesake(expression string) {
 	if !s.model.AliasIsColumn {
 		return
 	}
-	name, tokens := sqltext.FoldName(s.model.Alias), sqltext.Tokens(expression)
-	for i, token := range tokens {
-		if next := nextWord(tokens, i); sqltext.FoldName(token) == name && (next == len(tokens) || tokens[next] != ".") {
-			s.columns.add(s.model.Alias+"."+s.model.Alias, name)
+	name, words := sqltext.FoldName(s.model.Alias), tokens(expression)
+	for i, word := range words {
+		if next := nextWord(words, i); sqltext.FoldName(word) == name && (next == len(words) || words[next] != ".") {
+			s.column(s.model.Alias)
 		}
 	}
 }
 
-// column is value for a column of the table, quoted for SQL.
-func (s *source) column(name string) string {
-	return s.value(s.model.Alias+"."+name, sqltext.FoldName(name))
-}
-
-// definition is the source's entry in WITH. Its params have been checked.
-func (c *compiler) definition(s *source) (string, error) {
-	var predicates []string
-	for _, predicate := range s.model.Predicates {
-		s.pinNamesake(predicate)
-		// Each predicate has its own parameters, since each may give one name another type.
-		bound := map[string]string{}
-		sql, err := sqltext.ReplaceParams(predicate, func(name string) (string, error) {
-			if bound[name] == "" {
-				bound[name] = c.bind(c.request.Params[name])
-			}
-			return bound[name], nil
-		})
-		if err != nil {
-			return "", fmt.Errorf("a required predicate of semantic model '%s': %w", s.model.Name, err)
+// repeatedBy returns a model whose rows may repeat those of this source.
+func (s *source) repeatedBy() *Model {
+	for _, child := range s.children {
+		if child.join == semiJoin {
+			continue
 		}
-		predicates = append(predicates, bracketed(sql))
+		if child.link.fansOutTo(child.model) {
+			return child.model
+		}
+		if model := child.repeatedBy(); model != nil {
+			return model
+		}
 	}
-	return fmt.Sprintf("%s AS NOT MATERIALIZED (SELECT %s FROM %s AS %s%s)",
-		s.name, s.columns, s.model.Source, s.model.Alias, clause(" WHERE ", predicates, " AND ")), nil
+	return nil
 }
 
-// bracketed keeps a comment at the end of an expression from hiding the bracket.
-func bracketed(expression string) string {
-	if strings.Contains(expression, "--") {
-		expression += "\n"
+// definition is the source's entry in WITH.
+func (s *source) definition(table string) string {
+	from, where := table+" AS "+s.model.Alias, slices.Clone(s.where)
+	for _, child := range s.children {
+		switch child.join {
+		case leftJoin:
+			from += " LEFT JOIN " + child.name + " ON " + child.on
+		case innerJoin:
+			from += " JOIN " + child.name + " ON " + child.on
+		case semiJoin:
+			where = append(where, child.exists())
+		}
 	}
-	return "(" + expression + ")"
-}
-
-// clause is nothing if there are no items.
-func clause(keyword string, items []string, separator string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return keyword + strings.Join(items, separator)
+	return fmt.Sprintf("%s AS NOT MATERIALIZED (%s FROM %s%s)",
+		s.name, strings.TrimSpace("SELECT "+s.columns.String()), from, clause(" WHERE ", where, " AND "))
 }

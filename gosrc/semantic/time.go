@@ -16,6 +16,20 @@ const (
 
 var instantText = regexp.MustCompile(`^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6}0*)?)?(Z|[-+]\d\d(?::?\d\d)?)?$`)
 
+// grains has the length of each grain, in hours or else in months.
+var grains = map[string]struct{ hours, months int }{
+	"hour": {hours: 1}, "day": {hours: 24}, "week": {hours: 7 * 24}, "month": {months: 1}, "quarter": {months: 3}, "year": {months: 12},
+}
+
+// makesUp reports whether every period of the coarse grain is made of whole periods of the fine one.
+func makesUp(fine, coarse string) bool {
+	f, c := grains[fine], grains[coarse]
+	if c.months > 0 {
+		return fine != "week" && f.months <= c.months
+	}
+	return f.months == 0 && f.hours <= c.hours
+}
+
 func isTime(sqlType string) bool {
 	return sqlType == date || sqlType == timestamp || sqlType == timestamptz
 }
@@ -53,14 +67,23 @@ func (c *compiler) truncated(value, sqlType, grain string) string {
 
 // compareTime takes one of <, <=, > and >=. A year, month or day stands for all of itself.
 func (c *compiler) compareTime(tested subject, operator, value string) (string, error) {
+	if operator[0] == '>' && tested.last != "" {
+		tested.sql = tested.last
+	}
 	days, isPeriod := parsePeriod(value)
 	if !isPeriod {
+		if tested.stored != "" && tested.stored != tested.grain {
+			return "", errNotStored
+		}
 		return c.compareInstant(tested, operator, value)
 	}
 	days = days.widened(tested.grain)
 	edge := days.first
 	if operator == ">" || operator == "<=" {
 		edge = days.last.AddDate(0, 0, 1)
+	}
+	if (period{edge, edge}).widened(tested.stored).first != edge {
+		return "", errNotStored
 	}
 	if operator[0] == '>' {
 		return tested.sql + " >= " + c.startOfDay(edge, tested.sqlType), nil
@@ -76,9 +99,14 @@ func (c *compiler) startOfDay(day time.Time, sqlType string) string {
 	case c.request.Zone() == utc:
 		return c.bind(text+"T00:00:00Z") + "::timestamptz"
 	}
+	return c.midnight(c.bind(text))
+}
+
+// midnight is the instant at which a date begins in the request's zone.
+func (c *compiler) midnight(day string) string {
 	// Where clocks go back to midnight, as in Havana, Postgres picks the second one. The end of the day before is the first.
 	return fmt.Sprintf("least(%[1]s::timestamp AT TIME ZONE %[2]s, (%[1]s::timestamp - interval '1 us') AT TIME ZONE %[2]s + interval '1 us')",
-		c.bind(text), c.zone())
+		day, c.zone())
 }
 
 func (c *compiler) compareInstant(tested subject, operator, value string) (string, error) {
@@ -121,7 +149,7 @@ func (p period) widened(grain string) period {
 		sinceMonday := func(day time.Time) int { return (int(day.Weekday()) + 6) % 7 }
 		return period{p.first.AddDate(0, 0, -sinceMonday(p.first)), p.last.AddDate(0, 0, 6-sinceMonday(p.last))}
 	}
-	months := map[string]time.Month{"month": 1, "quarter": 3, "year": 12}[grain]
+	months := time.Month(grains[grain].months)
 	if months == 0 {
 		return p
 	}

@@ -38,33 +38,39 @@ type Spec struct {
 	node *yaml.Node
 }
 
-// Read returns the specs in a file, which may hold several YAML documents. An error starts with "file:line".
-func Read(file string, content []byte) (specs []Spec, err error) {
+// Read returns the specs in a file's own text, which may hold several YAML documents. An error starts with "file:line".
+func Read(file string, content []byte) ([]Spec, error) {
 	r := reader{file: file}
+	err := r.read(content)
+	return r.specs, err
+}
+
+func (r *reader) read(content []byte) error {
 	text, err := yamlText(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s:%w", file, err)
+		return fmt.Errorf("%s:%w", r.file, err)
 	}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s:%w", file, syntaxFault(text, err))
+			return fmt.Errorf("%s:%w", r.file, syntaxFault(text, err))
 		}
 		if err := r.document(document.Content[0], true); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if !r.hasList {
-		return nil, fmt.Errorf("%s:1: the file holds no models, metrics, tools or notes", file)
+		return fmt.Errorf("%s:1: the file holds no models, metrics, tools or notes", r.file)
 	}
-	return r.specs, nil
+	return nil
 }
 
 type reader struct {
-	file  string
-	specs []Spec
+	file              string
+	specs             []Spec
+	included, notices []string
 	// hasList tells a file that says "models: []" from one that is blank by accident.
 	hasList bool
 	// values counts what has been converted, since aliases can make a small file expand without end.
@@ -83,13 +89,17 @@ func (r *reader) document(root *yaml.Node, isTop bool) error {
 	if err != nil {
 		return err
 	}
-	// Beside the key "semantic", the rest of the file may be some other program's.
-	shared := isTop && member(root, "semantic") != nil
+	// Beside the key "semantic", the rest of the file may be some other program's. Pawrly also keeps models beside a source, which has a kind.
+	shared := isTop && (member(root, "semantic") != nil || member(root, "kind") != nil && member(root, "models") != nil)
 	for _, entry := range entries {
 		name, value := entry.key.Value, resolved(entry.value)
 		switch kind := slices.IndexFunc(Kinds, func(kind Kind) bool { return name == kind.plural() }); {
 		case name == "semantic" && isTop:
 			err = r.document(value, false)
+		case name == "include" && !isTop:
+			err = r.include(value)
+		case name == "time_spine" && !isTop:
+			r.notices = append(r.notices, r.fault(entry.key, "time_spine has no effect here").Error())
 		case shared && (name == Tool.plural() || name == Note.plural()) && !looksOurs(value):
 		case kind >= 0:
 			err = r.list(value, Kinds[kind])

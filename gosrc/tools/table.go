@@ -27,6 +27,8 @@ type Table struct {
 	Columns []string
 	// MaxRows, if set, is one more bound beside the max_rows argument and the cap.
 	MaxRows int
+	// Keys are more members of the reply, as JSON without the braces.
+	Keys string
 }
 
 // AllowCancelQuery lets cancel_query reach this call by its query_id argument, until the returned function is called.
@@ -51,7 +53,7 @@ func (c *Call) WriteTable(table Table) error {
 	if err != nil {
 		return err
 	}
-	if _, err := c.Out.Write(tableStart(statement.Columns, table.Columns)); err != nil {
+	if _, err := c.Out.Write(tableStart(statement.Columns, table.Columns, table.Keys)); err != nil {
 		return err
 	}
 	layout := pg.Layout{MaxRows: maxRows, MaxBytes: c.Limits.MaxResultBytes - c.Out.Len() - tableEndSize, Last: true}
@@ -74,7 +76,7 @@ func (c *Call) WriteTable(table Table) error {
 	return err
 }
 
-func tableStart(columns []pg.Column, names []string) []byte {
+func tableStart(columns []pg.Column, names []string, keys string) []byte {
 	var nameList, typeList []byte
 	for i, column := range columns {
 		if i > 0 {
@@ -85,5 +87,8 @@ func tableStart(columns []pg.Column, names []string) []byte {
 		}
 		nameList, typeList = pgjson.AppendString(nameList, column.Name), pgjson.AppendString(typeList, column.Codec.Name)
 	}
-	return fmt.Appendf(nil, `{"columns":[%s],"types":[%s],"rows":`, nameList, typeList)
+	if keys != "" {
+		keys += ","
+	}
+	return fmt.Appendf(nil, `{"columns":[%s],"types":[%s],%s"rows":`, nameList, typeList, keys)
 }

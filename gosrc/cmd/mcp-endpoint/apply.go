@@ -51,21 +51,15 @@ func applyCommand() *cobra.Command {
 }
 
 func readSpecs(files []string) (specsByKind, error) {
-	specs := specsByKind{}
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		read, err := specfile.Read(file, content)
-		if err != nil {
-			return nil, err
-		}
-		for _, spec := range read {
-			specs[spec.Kind] = append(specs[spec.Kind], spec)
-		}
+	loaded, notices, err := specfile.Load(files)
+	for _, notice := range notices {
+		fmt.Fprintln(os.Stderr, "NOTICE:", notice)
 	}
-	return specs, nil
+	specs := specsByKind{}
+	for _, spec := range loaded {
+		specs[spec.Kind] = append(specs[spec.Kind], spec)
+	}
+	return specs, err
 }
 
 func (s specsByKind) String() string {
@@ -96,6 +90,7 @@ func apply(call *tools.Call, specs specsByKind, prune bool) (changes string, err
 		}
 	}
 	conn := call.Conn
+	conn.Queue("SET LOCAL client_min_messages = notice")
 	// Another author waits, and agents do not.
 	conn.Queue("LOCK aidb.tool_definitions, aidb.note_definitions, aidb.model_definitions, aidb.metric_definitions IN SHARE ROW EXCLUSIVE MODE")
 	before, err := storedDefinitions(conn)

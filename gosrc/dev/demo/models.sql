@@ -5,7 +5,8 @@ SELECT aidb.create_semantic_model($${
     "name": "products", "description": "What is for sale", "source": "shop.products",
     "dimensions": [
         {"name": "name", "expr": "name", "type": "string"},
-        {"name": "category", "expr": "category", "type": "string", "description": "coffee, tea or gear"}],
+        {"name": "category", "expr": "category", "type": "string", "description": "coffee, tea or gear"},
+        {"name": "price", "expr": "price", "type": "number", "description": "In euros"}],
     "measures": [{"name": "average_price", "agg": "avg", "expr": "price", "description": "In euros"}]
 }$$);
 
@@ -20,7 +21,7 @@ SELECT aidb.create_semantic_model($${
         {"name": "units", "agg": "sum", "expr": "quantity"},
         {"name": "buyers", "agg": "count_distinct", "expr": "customer_id"},
         {"name": "revenue", "agg": "sum", "description": "In euros, without returns", "filters": ["status <> 'returned'"],
-         "expr": "quantity * (SELECT price FROM shop.products WHERE id = orders.product_id)"}],
+         "expr": "quantity * {products.price}"}],
     "relationships": [
         {"name": "customer", "kind": "many_to_one", "target": "customers", "on": "this.customer_id = customers.id"},
         {"name": "product", "kind": "many_to_one", "target": "products", "on": "this.product_id = products.id"}],
@@ -34,4 +35,9 @@ SELECT aidb.create_metric($${
 
 SELECT aidb.create_metric($${
     "name": "revenue_per_buyer", "kind": {"ratio": {"numerator": "orders.revenue", "denominator": "orders.buyers"}}
+}$$);
+
+SELECT aidb.create_metric($${
+    "name": "revenue_growth", "description": "Against the period before", "format": "0.0%",
+    "kind": {"offset": {"measure": "orders.revenue", "output": "growth"}}
 }$$);

@@ -18,6 +18,7 @@ func showCalls(ctx context.Context, url string, reader, writer agent) error {
 		{reader, "query", `{"sql":"SELECT count(*) AS orders FROM shop.orders"}`, false},
 		{reader, "top_products", `{"count":2}`, false},
 		{reader, "semantic_query", `{"measures":["orders.units","return_rate"],"dimensions":["products.category"]}`, false},
+		{reader, "semantic_query", `{"measures":["orders.revenue","revenue_growth"],"dimensions":["metric_time.quarter"]}`, false},
 		{writer, "add_order", order, false},
 		{reader, "add_order", order, true},
 	} {

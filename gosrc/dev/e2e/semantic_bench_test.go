@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,8 +20,7 @@ const millionOrders = `
 	INSERT INTO shop.refunds SELECT n, 1 + n % 9001, n % 50 FROM generate_series(1, 50000) AS n;
 	CREATE INDEX ON shop.orders (placed)`
 
-// BenchmarkSemanticAgainstSQL runs each request and the SQL that an analyst would write for it in turns,
-// so that both meet the same load, and reports their medians.
+// BenchmarkSemanticAgainstSQL compares each request with the SQL that an analyst would write for it.
 func BenchmarkSemanticAgainstSQL(b *testing.B) {
 	c, analyst := semanticShop(b)
 	c.admin(millionOrders)
@@ -46,23 +46,89 @@ func BenchmarkSemanticAgainstSQL(b *testing.B) {
 	} {
 		b.Run(test.name, func(b *testing.B) {
 			analyst := analyst.in(b)
-			var semantic, direct []float64
-			timed := func(times *[]float64, tool string, arguments any) string {
-				started := time.Now()
-				text := analyst.ok(tool, arguments)
-				*times = append(*times, time.Since(started).Seconds()*1000)
-				return string(decode[struct{ Rows json.RawMessage }](b, text).Rows)
-			}
-			for b.Loop() {
-				require.Equal(b, timed(&direct, "query", args{"sql": test.sql}), timed(&semantic, "semantic_query", "{"+test.request+"}"))
-			}
-			slices.Sort(semantic)
-			slices.Sort(direct)
-			middle := len(direct) / 2
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(semantic[middle], "semantic-ms")
-			b.ReportMetric(direct[middle], "sql-ms")
-			b.ReportMetric(semantic[middle]/direct[middle], "ratio")
+			compareTimes(b, "semantic", func() string { return analyst.ask(test.request) },
+				"sql", func() string {
+					return string(decode[struct{ Rows json.RawMessage }](b, analyst.ok("query", args{"sql": test.sql})).Rows)
+				})
 		})
 	}
+}
+
+// compareTimes runs two ways to the same answer in turns, so that both meet the same load.
+// It reports their medians, and returns the first over the second.
+func compareTimes(b *testing.B, firstName string, first func() string, secondName string, second func() string) float64 {
+	var times [2][]float64
+	timed := func(i int, answer func() string) string {
+		defer func(started time.Time) { times[i] = append(times[i], time.Since(started).Seconds()*1000) }(time.Now())
+		return answer()
+	}
+	for b.Loop() {
+		require.Equal(b, timed(1, second), timed(0, first))
+	}
+	median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2] }
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(0), firstName+"-ms")
+	b.ReportMetric(median(1), secondName+"-ms")
+	b.ReportMetric(median(0)/median(1), "ratio")
+	return median(0) / median(1)
+}
+
+// BenchmarkRollupAgainstTable asks for revenue by month over ten million orders.
+func BenchmarkRollupAgainstTable(b *testing.B) {
+	const goal = 100
+	c, analyst := semanticShop(b)
+	c.admin(`TRUNCATE shop.orders; ALTER TABLE shop.orders DROP CONSTRAINT orders_pkey, SET UNLOGGED;
+		INSERT INTO shop.orders SELECT n, 1 + n % 9973, 1 + n % 500, (ARRAY['paid', 'paid', 'void', 'open'])[1 + n % 4], timestamptz '2023-01-01Z' + n * interval '9 s'
+		FROM (SELECT generate_series(1, 10000000)) AS numbers (n)`)
+	c.amendModel("orders", `{"pre_aggregations": [{"name": "daily", "dimensions": ["placed.day", "status"], "measures": ["revenue", "count"]}]}`)
+	c.admin("VACUUM ANALYZE")
+	c.admin("SELECT aidb.refresh_rollups()")
+	request := revenue + by("orders.placed.month")
+	require.Contains(b, analyst.askRollup(request), "daily ")
+	if ratio := compareTimes(b, "table", func() string { return analyst.ask(request + `,"fresh":true`) },
+		"rollup", func() string { return analyst.ask(request) }); ratio < goal {
+		b.Logf("MISSED: the goal is a ratio of at least %d", goal)
+	}
+}
+
+// manyModelsSQL makes a star of models with 200 members and four metrics each. All but two are copies, which saves checking them.
+const manyModelsSQL = `
+	CREATE TABLE hub (id int PRIMARY KEY, name text); CREATE TABLE t1 (id int PRIMARY KEY, hub_id int REFERENCES hub, n int);
+	INSERT INTO hub VALUES (1, 'a'); INSERT INTO t1 VALUES (1, 1, 6);
+	SELECT aidb.create_semantic_model(aidb.draft_semantic_model(source) || (
+		SELECT jsonb_build_object(
+			'dimensions', jsonb_agg(jsonb_build_object('name', 'd' || i, 'expr', 'id + ' || i, 'description', md5(i::text))),
+			'measures', jsonb_agg(jsonb_build_object('name', 'm' || i, 'agg', 'sum', 'expr', 'id * ' || i, 'description', md5(i::text))))
+		FROM generate_series(1, 100) AS i))
+	FROM unnest('{hub, t1}'::regclass[]) AS source;
+	DO $$ BEGIN FOR i IN 2 .. COUNT - 1 LOOP
+		EXECUTE format('CREATE TABLE t%s (LIKE t1)', i);
+		INSERT INTO aidb.model_definitions SELECT 't' || i, ('t' || i)::regclass, spec, outline || jsonb_build_object('alias', 't' || i), members
+		FROM aidb.model_definitions WHERE name = 't1';
+	END LOOP; END $$;
+	SELECT aidb.create_metric(format('{"name": "r%s_%s", "kind": {"ratio": {"numerator": "t%1$s.m%2$s", "denominator": "t%1$s.m9"}}}', i, j)::jsonb)
+	FROM generate_series(1, COUNT - 1) AS i, generate_series(1, 4) AS j;
+	GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC`
+
+// BenchmarkManyModels compares a database of 500 models with one of 5.
+func BenchmarkManyModels(b *testing.B) {
+	c := start(b, "database", "postgres, many, few")
+	analyst := c.agent("analyst")
+	for database, count := range map[string]string{"many": "500", "few": "5"} {
+		c.admin("CREATE DATABASE " + database)
+		c.adminIn(database, "CREATE EXTENSION mcp_endpoint;"+strings.ReplaceAll(manyModelsSQL, "COUNT", count))
+	}
+	compare := func(name string, run func(b *testing.B, database string) string) {
+		b.Run(name, func(b *testing.B) {
+			compareTimes(b, "500", func() string { return run(b, "many") }, "5", func() string { return run(b, "few") })
+		})
+	}
+	for _, dimension := range []string{"t1.d1", "hub.d1"} {
+		compare("a metric by "+dimension, func(b *testing.B, database string) string {
+			return analyst.in(b).at(c.URL() + "/" + database).ask(measures(`"r1_1"`) + by(dimension))
+		})
+	}
+	compare("defining a metric", func(_ *testing.B, database string) string {
+		return c.adminIn(database, derivedSQL("twice", "2 * {r1_1}"))[0][0]
+	})
 }

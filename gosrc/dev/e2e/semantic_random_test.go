@@ -3,11 +3,14 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -17,19 +20,34 @@ import (
 
 var (
 	worldTables = []string{"t0", "t1", "t2", "t3"}
+	// The first key of each shape leads from t0 to the model that its references name.
 	worldShapes = map[string][]foreignKey{
-		"star":      {{"t0", "t1"}, {"t0", "t2"}, {"t0", "t3"}},
-		"chain":     {{"t0", "t1"}, {"t1", "t2"}, {"t2", "t3"}},
-		"two facts": {{"t0", "t2"}, {"t1", "t2"}, {"t3", "t0"}},
+		"star":      {{"a", "t0", "t1"}, {"b", "t0", "t2"}, {"c", "t0", "t3"}},
+		"chain":     {{"a", "t0", "t1"}, {"b", "t1", "t2"}, {"c", "t2", "t3"}},
+		"two facts": {{"a", "t0", "t2"}, {"b", "t1", "t2"}, {"c", "t3", "t0"}},
+		"cycles":    {{"a", "t0", "t1"}, {"b", "t1", "t2"}, {"c", "t0", "t2"}, {"d", "t3", "t0"}, {"e", "t3", "t0"}},
+		"rollups":   {{"a", "t0", "t1"}, {"b", "t3", "t2"}, {"c", "t3", "t0"}},
 	}
+	worldMeasures = map[string]struct{ agg, keys string }{
+		"rows": {"count", ``}, "known": {"count", `, "expr": "n"`}, "kinds": {"count_distinct", `, "expr": "n"`},
+		"total": {"sum", `, "expr": "n"`}, "total_a": {"sum", `, "expr": "n", "filters": ["label = 'a'"]`},
+		"mean": {"avg", `, "expr": "n"`}, "low": {"min", `, "expr": "n"`}, "high": {"max", `, "expr": "n"`},
+		"median": {"median", ``}, "median_a": {"median", `, "filters": ["label = 'a'"]`},
+		"times_above": {"sum", `, "expr": "n * {ABOVE.n}"`},
+	}
+	worldGrains = []string{"month", "month", "quarter", "week", "year", "day"}
+	worldZones  = []string{"UTC", "Europe/Berlin", "America/Havana"}
 	worldLabels = []string{"a", "a%", "ab", "b"}
 	// The instants lie around midnights, a quarter's end, and the clock changes of Berlin and Havana.
 	worldInstants = []string{
-		"2025-03-29T23:30:00Z", "2025-03-30T22:30:00Z", "2025-03-31T23:59:59.9995Z", "2025-04-01T00:00:00Z",
+		"2024-12-31T12:00:00Z", "2025-03-29T23:30:00Z", "2025-03-30T22:30:00Z", "2025-03-31T23:59:59.9995Z", "2025-04-01T00:00:00Z",
 		"2025-11-02T03:59:00Z", "2025-11-02T04:30:00Z", "2025-12-31T23:30:00Z",
 	}
 	worldDays = []string{"2025-03-29", "2025-03-30", "2025-03-31", "2025-04-01", "2025-11-01", "2025-11-02", "2026-01-01"}
 )
+
+// declined is what a metric may be refused for, although the naive evaluator could work it out.
+var declined = regexp.MustCompile(`cannot be added up by period|has no total across periods|a share above it|not made of whole|not a whole number of`)
 
 func TestSemanticAnswersMatchANaiveEvaluator(t *testing.T) {
 	t.Parallel()
@@ -39,64 +57,98 @@ func TestSemanticAnswersMatchANaiveEvaluator(t *testing.T) {
 	c.admin("ALTER ROLE analyst SET jit = off")
 	for _, table := range worldTables {
 		c.admin(fmt.Sprintf(`CREATE TABLE %s (id int PRIMARY KEY, label text COLLATE "C", n int, at timestamptz,
-			t0_id int, t1_id int, t2_id int, t3_id int); GRANT SELECT ON %[1]s TO analyst`, table))
+			a int, b int, c int, d int, e int); GRANT SELECT ON %[1]s TO analyst`, table))
 	}
-	for _, shape := range []string{"star", "chain", "two facts"} {
-		c.admin(worldModels(worldShapes[shape]))
+	answered := map[string]int{}
+	for _, shape := range slices.Sorted(maps.Keys(worldShapes)) {
 		t.Run(shape, func(t *testing.T) {
+			c.admin("DELETE FROM aidb.metric_definitions; DELETE FROM aidb.model_definitions;" + worldModels(worldShapes[shape]))
 			rapid.Check(t, func(r *rapid.T) {
-				w := drawWorld(r, worldShapes[shape])
-				c.admin(w.insertSQL())
+				d := newDrawing(r, shape)
+				c.admin(d.sql)
 				for range 4 {
-					q := drawQuestion(r)
-					request, _ := json.Marshal(q)
-					reply := analyst.in(t).call("semantic_query", q)
-					require.False(r, reply.isError, "%s: %s", request, reply.text)
-					got := [][]string{}
-					for _, row := range decode[struct{ Rows [][]any }](t, reply.text).Rows {
-						texts := make([]string, len(row))
-						for i, value := range row {
-							texts[i] = comparableText(value)
-						}
-						got = append(got, texts)
+					for _, feature := range compareAnswers(r, analyst.in(t), d, d.question()) {
+						answered[feature]++
 					}
-					require.Equal(r, w.answer(q), got, "%s\n%s", request, w.insertSQL())
 				}
 			})
 		})
 	}
+	t.Log(answered)
+	for feature := range strings.FieldsSeq("cumulative offset share ratio derived nested metric_time or_group related above via routes rollup") {
+		assert.GreaterOrEqual(t, answered[feature], 30, "answers with %s", feature)
+	}
+	assert.Less(t, answered["declined"], answered["measure"]/3)
 }
 
-// worldModels declares the first key at its child, the second at its parent and the third at both.
+// compareAnswers returns the features that an answer with rows has put to the test.
+func compareAnswers(r *rapid.T, analyst *agent, d *drawing, q question) (features []string) {
+	request, _ := json.Marshal(q)
+	reply, e := analyst.call("semantic_query", q), d.evaluator(q)
+	want, context := e.answer(), fmt.Sprintf("%s\n%.300s\n%s", request, reply.text, d.sql)
+	if e.refusals != nil {
+		require.Regexp(r, strings.Join(e.refusals, "|"), reply.text, context)
+		return nil
+	}
+	if reply.isError {
+		require.Regexp(r, declined, reply.text, context)
+		return []string{"declined"}
+	}
+	got := [][]string{}
+	for _, row := range decode[struct{ Rows [][]any }](analyst.t, reply.text).Rows {
+		texts := make([]string, len(row))
+		for i, value := range row {
+			texts[i] = comparableText(value)
+		}
+		got = append(got, texts)
+	}
+	require.Equal(r, want, got, context)
+	if len(got) == 0 {
+		return nil
+	}
+	features = regexp.MustCompile(`metric_time|or_group|related|above|routes|rollup`).FindAllString(string(request)+reply.text, -1)
+	for _, name := range q.Measures {
+		d.metric(name).walk(false, func(m *naiveMetric, _ bool) {
+			if features = append(features, m.kind); m.name != name && m.kind != "measure" {
+				features = append(features, "nested")
+			}
+		})
+	}
+	if q.Via != nil {
+		features = append(features, "via")
+	}
+	return slices.Compact(slices.Sorted(slices.Values(features)))
+}
+
+// worldModels declares the second key at its parent, the third at both ends, and the others at their child.
 func worldModels(keys []foreignKey) (sql string) {
-	for _, table := range worldTables {
+	for _, table := range slices.Backward(worldTables) {
 		relationships := []args{}
 		for i, key := range keys {
 			if key.child == table && i != 1 {
-				relationships = append(relationships, args{"name": key.parent, "kind": "many_to_one", "target": key.parent,
-					"on": fmt.Sprintf("this.%s_id = %[1]s.id", key.parent)})
+				relationships = append(relationships, args{"name": key.name, "kind": "many_to_one", "target": key.parent,
+					"on": fmt.Sprintf("this.%s = %s.id", key.name, key.parent)})
 			}
-			if key.parent == table && i != 0 {
-				relationships = append(relationships, args{"name": key.child, "kind": "one_to_many", "target": key.child,
-					"on": fmt.Sprintf("this.id = %s.%s_id", key.child, table)})
+			if key.parent == table && (i == 1 || i == 2) {
+				relationships = append(relationships, args{"name": key.name, "kind": "one_to_many", "target": key.child,
+					"on": fmt.Sprintf("this.id = %s.%s", key.child, key.name)})
+			}
+		}
+		var measures []string
+		for _, name := range slices.Sorted(maps.Keys(worldMeasures)) {
+			agg := strings.Replace(`"`+worldMeasures[name].agg+`"`, `"median"`, `{"custom": {"sql": "percentile_disc(0.5) WITHIN GROUP (ORDER BY n)"}}`, 1)
+			if table == "t0" || name != "times_above" {
+				measures = append(measures, fmt.Sprintf(`{"name": %q, "agg": %s%s}`, name, agg, worldMeasures[name].keys))
 			}
 		}
 		links, _ := json.Marshal(relationships)
-		safety := "null"
-		if table == "t2" {
-			safety = `{"required_predicates": ["n IS DISTINCT FROM ${param:hidden}"]}`
-		}
-		sql += modelSQL(fmt.Sprintf(`{"name": %q, "source": %[1]q, "relationships": %s, "safety": %s,
+		sql += modelSQL(strings.ReplaceAll(fmt.Sprintf(`{"name": %q, "source": %[1]q, "relationships": %s, "safety": {%s}, "measures": [%s],
 			"dimensions": [{"name": "label", "expr": "label"}, {"name": "filled", "expr": "coalesce(label, 'none')"},
-				{"name": "n", "expr": "n"}, {"name": "at", "expr": "at"}],
-			"measures": [{"name": "rows", "agg": "count"}, {"name": "known", "agg": "count", "expr": "n"},
-				{"name": "kinds", "agg": "count_distinct", "expr": "n"}, {"name": "total", "agg": "sum", "expr": "n"},
-				{"name": "total_a", "agg": "sum", "expr": "n", "filters": ["label = 'a'"]}, {"name": "mean", "agg": "avg", "expr": "n"},
-				{"name": "low", "agg": "min", "expr": "n"}, {"name": "high", "agg": "max", "expr": "n"},
-				{"name": "median", "agg": {"custom": {"sql": "percentile_disc(0.5) WITHIN GROUP (ORDER BY n)"}}}]}`, table, links, safety))
+				{"name": "n", "expr": "n"}, {"name": "at", "expr": "at"}%s]}`,
+			table, links, map[string]string{"t2": `"required_predicates": ["n IS DISTINCT FROM ${param:hidden}"]`}[table], strings.Join(measures, ", "),
+			map[string]string{"t0": `, {"name": "above", "expr": "coalesce({ABOVE.label}, 'none')"}`}[table]), "ABOVE", keys[0].parent))
 	}
-	return sql + metricSQL(`{"name": "share", "kind": {"ratio": {"numerator": "t0.total", "denominator": "t1.rows"}}}`) +
-		metricSQL(`{"name": "gap", "kind": {"derived": {"expr": "{t0.rows} - {t1.total}"}}}`)
+	return sql
 }
 
 // pick chooses evenly. rapid.SampledFrom favours the first choices, which leaves the last measures and operators untried.
@@ -118,61 +170,178 @@ func pickOrNull[T any](r *rapid.T, choices ...T) *T {
 	return new(pick(r, choices...))
 }
 
-func drawWorld(r *rapid.T, keys []foreignKey) world {
-	w := world{tables: worldTables, keys: keys, rows: map[string][]*worldRow{}}
+// drawing is a random world, and the SQL that sets it up.
+type drawing struct {
+	world
+	r     *rapid.T
+	shape string
+	sql   string
+	// tables are those that questions ask about. shared are the dimensions that a share may be within: a time, and another.
+	tables, shared []string
+	zone           string
+}
+
+func newDrawing(r *rapid.T, shape string) *drawing {
+	d := &drawing{r: r, shape: shape, tables: worldTables, zone: pick(r, worldZones...), sql: "DELETE FROM aidb.metric_definitions;\n"}
+	d.world = world{keys: worldShapes[shape], rows: map[string][]*worldRow{}, metrics: map[string]*naiveMetric{}}
+	if shape == "rollups" {
+		d.tables = []string{"t0"}
+	}
+	d.shared = []string{pick(r, "metric_time", "metric_time", d.member("at")) + "." + pick(r, worldGrains...), d.member("label", "filled", "n")}
 	for _, table := range worldTables {
-		for id := range pick(r, 0, 1, 4, 5, 6, 6, 7, 7, 8, 8) {
-			row := &worldRow{id: id, refs: map[string]*int{}, label: pickOrNull(r, worldLabels...), n: pickOrNull(r, 1, 5, 2, 0, -3)}
-			if text := pickOrNull(r, worldInstants...); text != nil {
-				at, _ := time.Parse(time.RFC3339, *text)
-				row.at = &at
-			}
-			for _, key := range keys {
-				if key.child == table {
-					row.refs[key.parent] = pickOrNull(r, 0, 1, 2, 3, 99)
-				}
-			}
-			w.rows[table] = append(w.rows[table], row)
-		}
+		d.addRows(table)
 	}
-	return w
+	for i := range 5 {
+		d.addMetric(fmt.Sprint("m", i))
+	}
+	if shape == "rollups" {
+		d.addRollups()
+	}
+	return d
 }
 
-func (w world) insertSQL() (sql string) {
-	for _, table := range w.tables {
-		records := []args{}
-		for _, row := range w.rows[table] {
-			record := args{"id": row.id, "label": row.label, "n": row.n, "at": row.at}
-			for parent, id := range row.refs {
-				record[parent+"_id"] = id
-			}
-			records = append(records, record)
+func (d *drawing) addRows(table string) {
+	records := []args{}
+	for id := range pick(d.r, 0, 1, 4, 5, 6, 6, 7, 7, 8, 8) {
+		row := &worldRow{id: id, refs: map[string]*int{}, label: pickOrNull(d.r, worldLabels...), n: pickOrNull(d.r, 1, 5, 2, 0, -3)}
+		if text := pickOrNull(d.r, worldInstants...); text != nil {
+			at, _ := time.Parse(time.RFC3339, *text)
+			row.at = &at
 		}
-		text, _ := json.Marshal(records)
-		sql += fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s SELECT * FROM json_populate_recordset(NULL::%[1]s, %s);\n",
-			table, sqltext.QuoteLiteral(string(text)))
+		record := args{"id": row.id, "label": row.label, "n": row.n, "at": row.at}
+		for _, key := range d.keys {
+			if key.child == table {
+				row.refs[key.name] = pickOrNull(d.r, 0, 1, 2, 3, 99)
+				record[key.name] = row.refs[key.name]
+			}
+		}
+		d.rows[table], records = append(d.rows[table], row), append(records, record)
 	}
-	return sql
+	text, _ := json.Marshal(records)
+	d.sql += fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s SELECT * FROM json_populate_recordset(NULL::%[1]s, %s);\n",
+		table, sqltext.QuoteLiteral(string(text)))
 }
 
-func drawQuestion(r *rapid.T) question {
-	q := question{
-		Limit: pick(r, 1000, 1000, 1000, 2), TimeZone: pick(r, "UTC", "Europe/Berlin", "America/Havana"), Params: args{"hidden": 2},
+func (d *drawing) member(names ...string) string {
+	if name := pick(d.r, names...); !strings.Contains(name, "above") {
+		return pick(d.r, d.tables...) + "." + name
+	} else if d.shape != "rollups" || pick(d.r, true, false, false) {
+		return "t0." + name
 	}
-	member := func(names ...string) string { return pick(r, worldTables...) + "." + pick(r, names...) }
-	for range pick(r, 1, 2, 0, 3) {
-		q.Dimensions = append(q.Dimensions, member("label", "filled", "n", "at."+pick(r, "day", "week", "month", "quarter", "year")))
+	return d.member(names[0])
+}
+
+func (d *drawing) measure() string {
+	return d.member("total", "total", "total", "rows", "rows", "known", "total_a", "times_above", "mean", "low", "high",
+		pick(d.r, "kinds", "median", "median_a"))
+}
+
+func (d *drawing) measureOrMetric() string {
+	if len(d.metrics) == 0 || pick(d.r, true, false) {
+		return d.measure()
 	}
-	for range max(pick(r, 2, 1, 3, 0), 1-len(q.Dimensions)) {
-		measure := member("total", "rows", "known", "kinds", "total_a", "mean", "low", "high", "median")
-		q.Measures = append(q.Measures, pick(r, measure, measure, measure, "share", "gap"))
+	return pick(d.r, slices.Sorted(maps.Keys(d.metrics))...)
+}
+
+// metricFilter may name a dimension of t0 if there are only measures of t0 below.
+func (d *drawing) metricFilter(operands ...*naiveMetric) string {
+	filter := pick(d.r, "n > 0", "label || '}' <> 'b}'", "{t0.above} <> 'a'")
+	for _, operand := range operands {
+		operand.walk(false, func(m *naiveMetric, _ bool) {
+			if m.kind == "measure" && tableOf(m.name) != "t0" && filter[0] == '{' {
+				filter = "n > 0"
+			}
+		})
 	}
-	for range pick(r, 1, 0, 0, 2) {
-		tested := member("label", "filled", "n", "at")
-		if q.Measures != nil {
-			tested = pick(r, tested, tested, tested, pick(r, q.Measures...))
+	if d.shape == "rollups" {
+		filter = pick(d.r, filter, "", "", "")
+	}
+	return pick(d.r, "", "", "", filter)
+}
+
+func (d *drawing) addMetric(name string) {
+	m := &naiveMetric{name: name, kind: pick(d.r, "cumulative", "cumulative", "offset", "offset", "share", "ratio", "derived")}
+	var operands []args
+	for range 1 + strings.Count("ratio derived", m.kind) {
+		operand := d.metric(d.measureOrMetric())
+		m.operands, m.filters = append(m.operands, operand), append(m.filters, d.metricFilter(operand))
+		operands = append(operands, args{"member": operand.name, "filter": orNil(m.filters[len(operands)])})
+	}
+	m.filter = d.metricFilter(m.operands...)
+	settings := args{"measure": operands[0]}
+	switch m.kind {
+	case "ratio":
+		settings = args{"numerator": operands[0], "denominator": operands[1]}
+	case "derived":
+		braced := func(i int) string { return "{" + strings.TrimSuffix(m.operands[i].name+" | "+m.filters[i], "| ") + "}" }
+		settings = args{"expr": braced(0) + " - " + braced(1)}
+	case "share":
+		m.over = pick(d.r, nil, d.shared[:1], d.shared[:1], d.shared[1:], d.shared)
+		settings["over"] = m.over
+	case "offset":
+		m.periods, m.grain = pick(d.r, 1, 1, 2, 3), pick(d.r, "", "", "", "", "year", "quarter", "month", "week")
+		m.choice = pick(d.r, "value", "delta", "growth")
+		settings["periods"], settings["grain"], settings["output"] = m.periods, orNil(m.grain), m.choice
+	case "cumulative":
+		m.choice = pick(d.r, "sum", "sum", "sum", "avg", "min", "max")
+		switch settings["agg"] = m.choice; pick(d.r, "running", "trailing", "to date") {
+		case "trailing":
+			m.periods = pick(d.r, 1, 2, 3, 7)
+			settings["window"] = args{"trailing": args{"periods": m.periods}}
+		case "to date":
+			m.grain = pick(d.r, "year", "year", "quarter", "month", "week")
+			settings["window"] = args{"grain_to_date": args{"grain": m.grain}}
 		}
-		q.Filters = append(q.Filters, drawFilter(r, tested))
+	}
+	spec, _ := json.Marshal(args{"name": name, "filter": orNil(m.filter), "kind": args{m.kind: settings}})
+	d.metrics[name], d.sql = m, d.sql+metricSQL(string(spec))+"\n"
+}
+
+func orNil(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+func (d *drawing) addRollups() {
+	most := func(names ...string) []string {
+		return slices.DeleteFunc(names, func(string) bool { return pick(d.r, true, false, false, false, false, false) })
+	}
+	var rollups []args
+	for i := range 3 {
+		rollups = append(rollups, args{
+			"name": fmt.Sprint("r", i), "time_zone": pick(d.r, d.zone, d.zone, d.zone, pick(d.r, worldZones...)),
+			"dimensions": most("label", "filled", "n", pick(d.r, "at", "at.hour", "at.day", "at.day", "at.week", "at.month", "at.month", "at.year")),
+			"measures":   most(slices.Sorted(maps.Keys(worldMeasures))...),
+		})
+	}
+	keys, _ := json.Marshal(args{"pre_aggregations": rollups})
+	d.sql += fmt.Sprintf("SELECT aidb.create_semantic_model(spec || %s) FROM aidb.semantic_models WHERE name = 't0'; SELECT aidb.refresh_rollups();",
+		sqltext.QuoteLiteral(string(keys)))
+}
+
+func (d *drawing) question() question {
+	r := d.r
+	q := question{Limit: pick(r, 1000, 1000, 1000, 2), TimeZone: d.zone, Params: args{"hidden": 2}}
+	for range pick(r, 2, 1, 1, 3, 1, 2, 0) {
+		q.Measures = append(q.Measures, d.measureOrMetric())
+	}
+	times := []string{d.member("at") + "." + pick(r, worldGrains...)}
+	for _, name := range q.Measures {
+		d.metric(name).walk(false, func(m *naiveMetric, _ bool) {
+			if q.Dimensions = append(q.Dimensions, m.over...); m.isOverTime() {
+				q.Dimensions, times = append(q.Dimensions, d.shared[0]), nil
+			}
+		})
+	}
+	for range max(pick(r, 1, 2, 0, 0, 1), 1-len(q.Measures)) {
+		q.Dimensions = append(q.Dimensions, pick(r, append(times, d.member("label", "filled", "n", "above"), d.member("label", "n"))...))
+	}
+	q.Dimensions = slices.Compact(slices.Sorted(slices.Values(q.Dimensions)))
+	d.addFilters(&q)
+	if d.shape == "cycles" {
+		q.Via = pick(r, nil, []string{"t1"}, []string{"t1"}, []string{"t3.d"}, []string{"t3.e"}, []string{"t0.c"}, []string{"t2"})
 	}
 	if pick(r, false, true) {
 		q.OrderBy = []questionOrder{{pick(r, slices.Concat(q.Measures, q.Dimensions)...), pick(r, "desc", "asc")}}
@@ -180,11 +349,39 @@ func drawQuestion(r *rapid.T) question {
 	return q
 }
 
+func (d *drawing) addFilters(q *question) {
+	r := d.r
+	onRows := func() questionFilter {
+		tested := d.member("label", "filled", "n", "at", "above")
+		if q.Measures != nil {
+			tested = pick(r, tested, tested, d.shared[0][:strings.LastIndex(d.shared[0], ".")])
+		}
+		f := drawFilter(r, tested)
+		if tested != "metric_time" && d.shape != "rollups" {
+			f.Related = pick(r, "", "", "", "some", "none")
+		}
+		return f
+	}
+	onGroups := onRows
+	if q.Measures != nil {
+		onGroups = func() questionFilter { return drawFilter(r, pick(r, q.Measures...)) }
+	}
+	for range pick(r, 1, 1, 0, 0, 2) {
+		q.Filters = append(q.Filters, pick(r, onRows, onRows, onRows, onGroups)())
+	}
+	either := pick(r, onRows, onRows, onGroups)
+	for _, group := range pick(r, nil, nil, nil, nil, []int{0, 1}, []int{2, 1, 2}) {
+		f := either()
+		f.OrGroup = &group
+		q.Filters = append(q.Filters, f)
+	}
+}
+
 func drawFilter(r *rapid.T, member string) questionFilter {
 	ops, values := semantic.Operators, append([]string{"%", "_", "none"}, worldLabels...)
-	if _, name, _ := strings.Cut(member, "."); name != "label" && name != "filled" {
+	if _, name, _ := strings.Cut(member, "."); name != "label" && name != "filled" && name != "above" {
 		ops = slices.DeleteFunc(slices.Clone(ops), func(op string) bool { return op == "contains" || strings.HasSuffix(op, "_with") })
-		if values = []string{"1", "0", "5", "1.5", "-3", "9999999999"}; name == "at" {
+		if values = []string{"1", "0", "5", "1.5", "-3", "9999999999"}; name == "at" || member == "metric_time" {
 			values = worldDays
 		}
 	}
@@ -196,5 +393,6 @@ func drawFilter(r *rapid.T, member string) questionFilter {
 	for range count {
 		filter.Values = append(filter.Values, pick(r, values...))
 	}
+	slices.Sort(filter.Values)
 	return filter
 }

@@ -1,8 +1,10 @@
 package semantic
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
+	"slices"
 
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/semantic"
@@ -15,33 +17,71 @@ var (
 	modelsSQL string
 )
 
-// scope says how much of the catalog to read beside the outline of every model.
-type scope struct {
-	// everything takes in all members, and the metrics. Otherwise only the members of these models are read.
-	everything bool
-	models     []string
+const (
+	metricsSQL = "SELECT name, sql_type, spec FROM aidb.metrics"
+	linksSQL   = "SELECT json_object_agg(name, json_build_object('targets', targets, 'kinds', kinds)) FROM "
+	// oldLinks is for a database at 0.1.0, which lacks aidb.model_links. It shows no kinds for what the caller cannot read.
+	oldLinks = `(SELECT name, outline -> 'targets' AS targets,
+		nullif(jsonb_path_query_array(outline, '$.relationships[*].kind'), '[]') AS kinds FROM aidb.compiled_models) AS links`
+	rollupsSQL = "SELECT json_agg(build ORDER BY rows, name) FROM aidb.readable_builds AS build WHERE model = $1 AND NOT is_due"
+)
+
+// reader fills a catalog from the extension's views, which show the caller only what it can use.
+type reader struct {
+	conn      *pg.Conn
+	catalog   *semantic.Catalog
+	isUpdated bool
 }
 
-// readCatalog also fixes the settings that give a model's SQL its meaning, for the rest of the call.
-func readCatalog(conn *pg.Conn, wanted scope, zone string) (semantic.Catalog, error) {
-	catalog := semantic.Catalog{Models: map[string]*semantic.Model{}, Metrics: map[string]*semantic.Metric{}}
+// openCatalog also fixes the settings that give a model's SQL its meaning, for the rest of the transaction.
+func openCatalog(conn *pg.Conn, zone string) *semantic.Catalog {
 	conn.Queue(settingsSQL, zone)
-	_, err := conn.Each(func(row [][]byte) error {
-		model := &semantic.Model{Name: string(row[0]), State: semantic.State(row[1]), Source: string(row[2])}
-		catalog.Models[model.Name] = model
-		if err := json.Unmarshal(row[3], model); err != nil || row[4] == nil {
-			return err
-		}
-		return json.Unmarshal(row[4], model)
-	}, modelsSQL, wanted.everything, wanted.models)
-	if err != nil || !wanted.everything {
-		return catalog, err
-	}
+	r := &reader{conn: conn}
+	r.catalog = &semantic.Catalog{Models: map[string]*semantic.Model{}, Metrics: map[string]*semantic.Metric{}, Read: r.read}
+	return r.catalog
+}
 
-	_, err = conn.Each(func(row [][]byte) error {
-		metric := &semantic.Metric{SQLType: string(row[1])}
-		catalog.Metrics[string(row[0])] = metric
-		return json.Unmarshal(row[2], metric)
-	}, "SELECT name, sql_type, spec FROM aidb.metrics")
-	return catalog, err
+func (r *reader) read(wanted semantic.Wanted) (err error) {
+	switch {
+	case wanted.Everything:
+		if _, err = r.conn.Each(r.addModel, modelsSQL, nil); err == nil {
+			_, err = r.conn.Each(r.addMetric, metricsSQL)
+		}
+	case wanted.Models != nil || wanted.Outlines != nil:
+		_, err = r.conn.Each(r.addModel, modelsSQL+"WHERE name = ANY ($2)", append([]string{}, wanted.Models...), slices.Concat(wanted.Models, wanted.Outlines))
+	case wanted.Metrics != nil:
+		_, err = r.conn.Each(r.addMetric, metricsSQL+" WHERE name = ANY ($1)", wanted.Metrics)
+	case wanted.Links && r.isUpdated:
+		err = r.conn.QueryJSON(&r.catalog.Links, linksSQL+"aidb.model_links")
+	case wanted.Links:
+		err = r.conn.QueryJSON(&r.catalog.Links, linksSQL+oldLinks)
+	case wanted.RollupsOf != "":
+		err = r.conn.QueryJSON(&r.catalog.Rollups, rollupsSQL, wanted.RollupsOf)
+	}
+	return err
+}
+
+func (r *reader) addModel(row [][]byte) error {
+	name, outline, members, unreadable := string(row[0]), row[3], row[4], row[5]
+	r.isUpdated = string(row[6]) == "t"
+	model := cmp.Or(r.catalog.Models[name], &semantic.Model{})
+	if model.Dimensions != nil {
+		return nil // The compiler may hold pointers to its members.
+	}
+	*model, r.catalog.Models[name] = semantic.Model{Name: name, State: semantic.State(row[1]), Source: string(row[2])}, model
+	return cmp.Or(decode(outline, model), decode(members, model), decode(unreadable, &model.Unreadable))
+}
+
+func (r *reader) addMetric(row [][]byte) error {
+	metric := &semantic.Metric{SQLType: string(row[1])}
+	r.catalog.Metrics[string(row[0])] = metric
+	return json.Unmarshal(row[2], metric)
+}
+
+// decode leaves the value alone if the column is null.
+func decode(column []byte, value any) error {
+	if column == nil {
+		return nil
+	}
+	return json.Unmarshal(column, value)
 }

@@ -17,16 +17,16 @@ var describeModel = tools.Tool{
 	Effect:         tools.Reads,
 	NeedsExtension: true,
 	Run: func(call *tools.Call) error {
-		name := call.Args.String("name")
-		catalog, err := readCatalog(call.Conn, scope{models: []string{name}}, "UTC")
+		catalog := openCatalog(call.Conn, "UTC")
+		model, err := catalog.Model(call.Args.String("name"))
 		if err != nil {
 			return err
 		}
-		model, err := catalog.Model(name)
+		neighbours, err := catalog.Neighbours(model)
 		if err != nil {
 			return err
 		}
-		described := describe(model, catalog.Neighbours(model))
+		described := describe(catalog.Shown(model), neighbours)
 		text, err := json.Marshal(described)
 		if err != nil || len(text) <= call.Limits.MaxResultBytes {
 			return cmp.Or(err, call.WriteJSON(described))
@@ -41,6 +41,7 @@ type description struct {
 	Description     string               `json:"description,omitempty"`
 	Source          string               `json:"source"`
 	Dimensions      []describedMember    `json:"dimensions"`
+	DefaultTime     string               `json:"default_time,omitempty"`
 	Measures        []describedMember    `json:"measures"`
 	Relationships   []semantic.Neighbour `json:"relationships"`
 	Segments        []describedMember    `json:"segments"`
@@ -64,7 +65,7 @@ type describedMember struct {
 func describe(model *semantic.Model, neighbours []semantic.Neighbour) description {
 	prefix := model.Name + "."
 	return description{
-		Name: model.Name, Description: model.Description, Source: model.Source, Relationships: neighbours,
+		Name: model.Name, Description: model.Description, Source: model.Source, Relationships: neighbours, DefaultTime: model.DefaultTime,
 		Dimensions: each(model.Dimensions, func(d semantic.Dimension) describedMember {
 			return describedMember{Name: prefix + d.Name, Type: d.Type, Grains: d.Grains, Description: d.Description}
 		}),

@@ -19,8 +19,8 @@ var listModels = tools.Tool{
 	Effect:         tools.Reads,
 	NeedsExtension: true,
 	Run: func(call *tools.Call) error {
-		catalog, err := readCatalog(call.Conn, scope{everything: true}, "UTC")
-		if err != nil {
+		catalog := openCatalog(call.Conn, "UTC")
+		if err := catalog.Need(semantic.Wanted{Everything: true}); err != nil {
 			return err
 		}
 		return call.WriteJSON(newListing(catalog, report.Room(call)))
@@ -51,16 +51,17 @@ type listedMetric struct {
 	Format      string `json:"format,omitempty"`
 }
 
-func newListing(catalog semantic.Catalog, room int) listing {
+func newListing(catalog *semantic.Catalog, room int) listing {
 	models, metrics := []listedModel{}, []listedMetric{}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Models)) {
-		if m := catalog.Models[name]; m.State == semantic.Readable {
+		if m := catalog.Shown(catalog.Models[name]); m.State == semantic.Readable {
 			models = append(models, listedModel{name, m.Description, m.Source, len(m.Dimensions), len(m.Measures)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Metrics)) {
-		m := catalog.Metrics[name]
-		metrics = append(metrics, listedMetric{name, m.Description, formula(m), m.Format})
+		if m := catalog.Metrics[name]; catalog.Shows(name) {
+			metrics = append(metrics, listedMetric{name, m.Description, m.Formula(), m.Format})
+		}
 	}
 
 	budget := min(listBudget, room/2)
@@ -70,13 +71,6 @@ func newListing(catalog semantic.Catalog, room int) listing {
 		listed.Hint = "Search the rest with SQL, by name and description, in the views aidb.semantic_models and aidb.metrics."
 	}
 	return listed
-}
-
-func formula(metric *semantic.Metric) string {
-	if ratio := metric.Kind.Ratio; ratio != nil {
-		return "{" + ratio.Numerator + "} / {" + ratio.Denominator + "}"
-	}
-	return metric.Kind.Derived.Expr
 }
 
 func withinBudget[T any](entries []T, budget int) []T {

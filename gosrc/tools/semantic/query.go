@@ -1,6 +1,7 @@
 package semantic
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,26 +12,33 @@ import (
 	"mcp_endpoint/gosrc/tools"
 )
 
+// Classes of SQLSTATE, and single codes.
+const badData, unresolved, denied, noSchema = "22", "42", "42501", "3F000"
+
 var semanticQuery = tools.Tool{
 	Name: "semantic_query",
 	Description: "Compute measures by dimensions, across related models. It writes the joins and never counts a row twice. " +
-		"Name members as model.member, and a metric by its bare name. Returns columns, types and rows.",
+		"Name members as model.member, a metric by its bare name.",
 	Params: []tools.Param{
-		{Name: "measures", Kind: tools.String, Array: true, Description: "Such as orders.revenue"},
-		{Name: "dimensions", Kind: tools.String, Array: true, Description: "To group by. A time may take a grain: orders.placed.month"},
+		{Name: "measures", Kind: tools.String, Array: true},
+		{Name: "dimensions", Kind: tools.String, Array: true, Description: "A time may take a grain: orders.placed.month. metric_time.month is each measure's own time"},
 		{Name: "filters", Kind: tools.Object, Array: true, Description: "All must hold. One on a measure applies after grouping", Fields: []tools.Param{
 			{Name: "member", Kind: tools.String, Required: true},
 			{Name: "op", Kind: tools.String, Required: true, Enum: semantic.Operators},
-			{Name: "values", Kind: tools.String, Array: true, Description: "in_range takes [first, last]. 2025, 2025-03 and 2025-03-31 mean the whole period"},
+			{Name: "values", Kind: tools.String, Array: true, Description: "in_range takes [first, last]. 2025 or 2025-03 means the whole period"},
+			{Name: "or_group", Kind: tools.Integer, Description: "All filters of any one number must hold"},
+			{Name: "related", Kind: tools.String, Enum: []string{"some", "none"}, Description: "Matching rows across a to-many join"},
 		}},
-		{Name: "segments", Kind: tools.String, Array: true, Description: "Named filters, as model.segment"},
+		{Name: "segments", Kind: tools.String, Array: true},
+		{Name: "via", Kind: tools.String, Array: true, Description: "Models or model.relationships to join through"},
 		{Name: "order_by", Kind: tools.Object, Array: true, Fields: []tools.Param{
 			{Name: "member", Kind: tools.String, Required: true},
 			{Name: "direction", Kind: tools.String, Enum: []string{"asc", "desc"}},
 		}},
 		{Name: "limit", Kind: tools.Integer},
 		{Name: "time_zone", Kind: tools.String, Description: "Such as Europe/Berlin. Default UTC"},
-		{Name: "params", Kind: tools.Object, Description: "A value for each of the models' required_params"},
+		{Name: "params", Kind: tools.Object, Description: "Values for required_params"},
+		{Name: "fresh", Kind: tools.Boolean, Description: "Use no rollup"},
 		tools.MaxRowsParam,
 		tools.QueryIDParam,
 		{Name: "explain", Kind: tools.Boolean, Description: "Return the SQL and run nothing"},
@@ -42,38 +50,86 @@ var semanticQuery = tools.Tool{
 
 func runQuery(call *tools.Call) error {
 	defer call.AllowCancelQuery()()
-	query, err := compile(call.Conn, readRequest(call.Args))
+	request := readRequest(call.Args)
+	query, err := compile(call.Conn, request)
 	if err != nil {
 		return err
 	}
-	if len(query.UnusedParams) > 0 {
-		call.Conn.Notice("NOTICE: no model in this query takes these params, so they restrict nothing: " + strings.Join(query.UnusedParams, ", "))
+	for _, notice := range query.Notices {
+		call.Conn.Notice("NOTICE: " + notice)
 	}
 	if query.Timeout > 0 {
 		// Not statement_timeout: setting that would lift a role's shorter one.
-		defer time.AfterFunc(query.Timeout, func() {
-			call.Cancel(fmt.Errorf("the query was cancelled by the timeout of %s that semantic model '%s' sets\nHINT: Filter it to fewer rows.",
-				query.Timeout, query.TimeoutModel))
+		timeout, model := query.Timeout, query.TimeoutModel
+		defer time.AfterFunc(timeout, func() {
+			call.Cancel(fmt.Errorf("the query was cancelled by the timeout of %s that semantic model '%s' sets\nHINT: Filter it to fewer rows.", timeout, model))
 		}).Stop()
 	}
+	if err = answer(call, query); query.Rollup != nil && isUnreadable(err) {
+		call.Conn.Restart()
+		call.Out.Reset()
+		request.Fresh = true
+		if query, err = compile(call.Conn, request); err != nil {
+			return err
+		}
+		err = answer(call, query)
+	}
+	return blame(query, err)
+}
+
+// isUnreadable reports whether a rollup may be the cause of an error: it has just been replaced, or a type in it has changed.
+func isUnreadable(err error) bool {
+	reported, ok := errors.AsType[*pg.Error](err)
+	return ok && (strings.HasPrefix(reported.Code, badData) || strings.HasPrefix(reported.Code, unresolved))
+}
+
+// provenance is what a reply says of how its numbers came about.
+type provenance struct {
+	Routes []semantic.Choice `json:"routes,omitempty"`
+	Rollup *usedRollup       `json:"rollup,omitempty"`
+}
+
+type usedRollup struct {
+	Name string    `json:"name"`
+	AsOf time.Time `json:"as_of"`
+}
+
+func answer(call *tools.Call, query *semantic.Query) error {
+	about := provenance{Routes: query.Routes}
+	if query.Rollup != nil {
+		about.Rollup = &usedRollup{query.Rollup.Name, query.Rollup.AsOf.UTC()}
+	}
 	if !call.Args.Bool("explain", false) {
-		return blame(query, call.WriteTable(tools.Table{SQL: query.SQL, Args: query.Args, Columns: query.Columns, MaxRows: query.MaxRows}))
+		var keys strings.Builder
+		encoder := json.NewEncoder(&keys)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(about); err != nil {
+			return err
+		}
+		return call.WriteTable(tools.Table{
+			SQL: query.SQL, Args: query.Args, Columns: query.Columns, MaxRows: query.MaxRows, Keys: keys.String()[len("{") : keys.Len()-len("}\n")],
+		})
 	}
 	if _, err := call.Conn.Check(query.SQL); err != nil {
-		return blame(query, err)
+		return err
 	}
 	return call.WriteJSON(struct {
 		SQL    string `json:"sql"`
 		Params []any  `json:"params"`
-	}{query.SQL, query.Args})
+		provenance
+	}{query.SQL, query.Args, about})
 }
 
 func readRequest(args tools.Args) semantic.Request {
 	request := semantic.Request{
 		Measures: args.Strings("measures"), Dimensions: args.Strings("dimensions"), Segments: args.Strings("segments"),
-		TimeZone: args.String("time_zone"), Params: args.StringMap("params"),
+		Via: args.Strings("via"), Fresh: args.Bool("fresh", false), TimeZone: args.String("time_zone"), Params: args.StringMap("params"),
 		Filters: each(args.Objects("filters"), func(filter tools.Args) semantic.Filter {
-			return semantic.Filter{Member: filter.String("member"), Op: filter.String("op"), Values: filter.Strings("values")}
+			read := semantic.Filter{Member: filter.String("member"), Op: filter.String("op"), Values: filter.Strings("values"), Related: filter.String("related")}
+			if filter.Has("or_group") {
+				read.OrGroup = new(filter.Int("or_group", 0))
+			}
+			return read
 		}),
 		OrderBy: each(args.Objects("order_by"), func(order tools.Args) semantic.Order {
 			return semantic.Order{Member: order.String("member"), Descending: order.String("direction") == "desc"}
@@ -89,20 +145,17 @@ func compile(conn *pg.Conn, request semantic.Request) (*semantic.Query, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	models, complete := request.NamedModels()
-	catalog, err := readCatalog(conn, scope{everything: !complete, models: models}, request.Zone())
-	if err != nil {
-		return nil, err
-	}
-	return semantic.Compile(catalog, request)
+	return semantic.Compile(openCatalog(conn, request.Zone()), request)
 }
 
 // blame names the model behind a name or type that Postgres could not resolve. It drops the position, as the caller has no SQL.
 func blame(query *semantic.Query, err error) error {
-	const unresolved, denied, noSchema = "42", "42501", "3F000"
 	reported, ok := errors.AsType[*pg.Error](err)
 	if !ok {
 		return err
+	}
+	if refusal := semantic.Refusal(reported.Message); refusal != nil {
+		return refusal
 	}
 	switch code := reported.Code; {
 	case code == denied || code != noSchema && !strings.HasPrefix(code, unresolved):

@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/dev/sandbox"
+)
+
+func TestSemanticReferences(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.amendModel("items", `{"dimensions": [{"name": "kind", "expr": "kind"}, {"name": "sold", "expr": "{ orders.ship_on }"}],
+		"measures": [{"name": "count", "agg": "count"}, {"name": "last", "agg": "max", "expr": "{orders.ship_on}"},
+			{"name": "eastern", "agg": "count", "filters": ["{customers.region} = 'east' AND kind <> '{a}'"]},
+			{"name": "states", "agg": {"custom": {"sql": "string_agg(kind || {orders.status}, ',' ORDER BY id)"}}, "expr": "kind", "filters": ["id > 1"]}]}`)
+	assert.Equal(t, `[["a",3,"apaid,avoid"],["b",0,null]]`, analyst.ask(measures(`"items.eastern","items.states"`)+by("items.kind")))
+	sql := decode[struct{ SQL string }](t, analyst.ok("semantic_query", "{"+measures(`"items.eastern"`)+by("orders.status")+`,"explain":true}`)).SQL
+	plan := fmt.Sprint(c.admin("EXPLAIN " + sql))
+	assert.NotContains(t, plan, "SubPlan")
+	assert.NotContains(t, plan, "orders_1", "the dimension and the reference share one join")
+
+	c.admin(derivedSQL("last", "{items.last}"))
+	c.admin(`SELECT aidb.create_semantic_model(jsonb_set(spec, '{dimensions, 2}', '{"name": "ship_on", "expr": "placed"}')) FROM aidb.semantic_models WHERE name = 'orders'`)
+	assert.Equal(t, "timestamp with time zone", c.value("SELECT sql_type FROM aidb.metrics WHERE name = 'last'"))
+	assert.Equal(t, `[["2025-03-01",3],["2025-04-01",1]]`, analyst.ask(measures(`"items.count"`)+by("items.sold.month")+inBerlin))
+
+	c.amendModel("items", `{"safety": {"required_predicates": ["{orders.status} = ${param:status}"]}}`)
+	assert.Equal(t, `[[1]]`, analyst.ask(measures(`"items.count"`)+`,"params":{"status":"void"}`))
+}
+
+func TestSemanticPredicatesHideWhatBelongsToTheirRows(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin("UPDATE shop.orders SET tenant_id = 'other' WHERE id = 1; INSERT INTO shop.items VALUES (5, NULL, 'a')")
+	c.amendModel("orders", `{"safety": {"required_predicates": ["tenant_id = ${param:tenant}"]}}`)
+	const other = `,"params":{"tenant":"other"}`
+	assert.Equal(t, `[[1,3]]`, analyst.ask(measures(`"orders.count","items.count"`)+other), "its two items, and the one of no order")
+	assert.Equal(t, `[["paid",2],[null,1]]`, analyst.ask(measures(`"items.count"`)+by("orders.status")+other))
+	assert.Equal(t, `[[5]]`, analyst.ask(measures(`"items.count"`)))
+
+	c.amendModel("orders", `{"safety": null}`)
+	c.amendModel("customers", `{"safety": {"required_predicates": ["region = 'east'"]}}`)
+	assert.Equal(t, `[[1,4]]`, analyst.ask(measures(`"customers.count","items.count"`)), "a null region does not pass")
+	c.admin("REVOKE SELECT ON shop.orders FROM analyst")
+	assert.Contains(t, analyst.askFails(measures(`"customers.count","items.count"`)), "permission denied for semantic model 'orders'")
+}
+
+func TestSemanticRoutes(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.amendModel("items", `{"relationships": [
+		{"name": "order", "kind": "many_to_one", "target": "orders", "on": "this.order_id = orders.id"},
+		{"name": "refund", "kind": "one_to_one", "target": "refunds", "on": "this.id = refunds.id"}]}`)
+	const diamond = `"measures":["items.count"],"dimensions":["customers.region"]`
+	assert.Contains(t, analyst.askFails(diamond),
+		`HINT: Pass "via": ["orders"] for items -> orders -> customers (by orders.customer), or "via": ["refunds"] for items -> refunds -> customers`)
+	assert.Equal(t, `[["east",3],[null,1]]`, analyst.ask(diamond+`,"via":["items.order"]`))
+	assert.Contains(t, analyst.ok("semantic_query", "{"+diamond+`,"via":["refunds"]}`),
+		`"routes":[{"taken":"items -> refunds -> customers (by refunds.customer)",`+
+			`"others":[{"route":"items -> orders -> customers (by orders.customer)","via":["orders"]}]}],"rows":[["east",2],["west",1],[null,1]]`)
+	assert.Contains(t, analyst.ok("semantic_query", "{"+revenue+by("customers.region")+"}"), `"via":["items"]`)
+	assert.NotContains(t, analyst.ok("semantic_query", "{"+revenue+"}"), "routes")
+
+	// The entry settles the way to the region, and leaves the way to the order's status alone.
+	assert.Equal(t, `[["east","paid",2],["west",null,1],[null,"void",1]]`,
+		analyst.ask(measures(`"items.count"`)+`,"dimensions":["customers.region","orders.status"],"via":["refunds"]`))
+	assert.Contains(t, analyst.askFails(diamond+`,"via":["order"]`), "via: unknown semantic model 'order'; nearest: orders")
+	assert.Contains(t, analyst.askFails(diamond+`,"via":["items.ordre"]`), "via: unknown relationship 'items.ordre'; nearest: items.order")
+	assert.Contains(t, analyst.askFails(revenue+`,"via":["items"]`), "no route of this request passes through 'items'")
+}
+
+func TestSemanticFilterLogic(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	const (
+		customers = `"measures":["customers.count"]`
+		kindA     = `{"member":"items.kind","op":"equals","values":["a"]`
+		paid      = `{"member":"orders.status","op":"equals","values":["paid"]`
+	)
+	assert.Equal(t, `[["north",1],["west",1],[null,1]]`, analyst.ask(customers+by("customers.region")+`,"filters":[`+kindA+`,"related":"none"}]`))
+	assert.Equal(t, `[[1]]`, analyst.ask(customers+`,"filters":[{"member":"orders.status","op":"is_null","related":"some"}]`))
+	reply := analyst.call("semantic_query", "{"+customers+where("orders.status", "is_null")+"}")
+	assert.Contains(t, reply.text, `[[3]]`)
+	assert.Contains(t, reply.notices, "also keeps rows of 'customers' that have no row in 'orders'")
+	assert.Empty(t, analyst.call("semantic_query", "{"+revenue+where("customers.region", "is_null")+"}").notices)
+
+	either := `"filters":[` + kindA + `,"or_group":0},` + paid + `,"or_group":1}]`
+	c.amendModel("orders", `{"segments": [{"name": "either", `+either+`}]}`)
+	assert.Equal(t, `[[207]]`, analyst.ask(revenue+","+either))
+	assert.Equal(t, `[[107]]`, analyst.ask(revenue+`,"segments":["orders.either"],"filters":[`+paid+`,"or_group":1}]`))
+
+	c.amendModel("orders", `{"safety": {"require_filters_on": ["status"]}}`)
+	for request, message := range map[string]string{
+		revenue + "," + either:                                                                           "requires a filter on 'orders.status'",
+		revenue + `,"filters":[` + paid + `,"related":"none"}]`:                                          "related needs a to-many join",
+		revenue + `,"filters":[{"member":"orders.count","op":"is_null","related":"none"}]`:               "related is for a filter on a dimension",
+		revenue + `,"filters":[` + paid + `,"or_group":1},{"member":"net","op":"is_null","or_group":2}]`: "or_group cannot mix",
+	} {
+		assert.Contains(t, analyst.askFails(request), message, request)
+	}
+}
+
+func TestSemanticDescribesOnlyReadableMembers(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.amendModel("items", `{"dimensions": [{"name": "state", "expr": "{orders.status}"}, {"name": "day", "expr": "{orders.ship_on}"}]}`)
+	c.admin("REVOKE SELECT ON shop.orders FROM analyst; GRANT SELECT (id, amount, ship_on) ON shop.orders TO analyst")
+	described := analyst.ok("describe_semantic_model", args{"name": "orders"}) + analyst.ok("describe_semantic_model", args{"name": "items"}) +
+		analyst.ok("list_semantic_models", nil) + analyst.askFails(measures(`"orders.paid_coun"`))
+	for _, name := range []string{"orders.revenue", "orders.ship_on", "orders.large", "items.day", "net_per_order"} {
+		assert.Contains(t, described, name)
+	}
+	for _, name := range []string{"status", "placed", "paid_count", "latest", "items.state", "paid_share", `"orders.paid"`} {
+		assert.NotContains(t, described, name)
+	}
+}
+
+func TestSemanticModelsOfTheFirstReleaseAnswer(t *testing.T) {
+	t.Parallel()
+	c := boot(t, sandbox.Options{})
+	c.admin(createRelease + "; CREATE ROLE analyst LOGIN PASSWORD 'sesame';" + semanticShopSQL)
+	require.NoError(t, c.WaitServing())
+	c.amendModel("customers", `{"safety": {"required_predicates": ["region = 'east'"]}}`)
+	answers := func() {
+		assert.Equal(t, `[["a",190]]`, c.as("analyst", "sesame").ask(measures(`"net"`)+by("items.kind")+where("items.kind", "is_not_null")))
+	}
+	answers()
+	c.admin("ALTER EXTENSION mcp_endpoint UPDATE")
+	answers()
+}
+
+func TestApplyTakesIncludesAndKeysOfOtherLayers(t *testing.T) {
+	t.Parallel()
+	db := startAuthoring(t)
+	db.save("products.model", "- {name: products, source: shop.products, dimensions: [{name: price, expr: price, grains: []}]}")
+	output := db.runs("author", 0, "apply", db.save("shop.yaml", `
+semantic:
+  include: ["*.model"]
+  time_spine: {source: shop.days, column: day}
+  models:
+    - name: orders
+      source: shop.orders
+      measures: [{name: dearest, agg: max, expr: "{products.price}"}]
+      relationships: [{name: product, kind: many_to_one, target: products, on: this.product_id = products.id}]
+      safety: {max_pages: 3}`))
+	assert.Equal(t, "NOTICE: shop.yaml:4: time_spine has no effect here\nNOTICE: safety.max_pages: has no effect here\napplied: models 2, metrics 0\n", output)
+	assert.Equal(t, `[["64.00"]]`, db.as("author", "sesame").ask(measures(`"orders.dearest"`)))
+}

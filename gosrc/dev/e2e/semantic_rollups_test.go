@@ -1,0 +1,207 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// askRollup returns the rows that answer a request, after the name of the rollup that they came from, or "table".
+func (a *agent) askRollup(request string) string {
+	a.t.Helper()
+	reply := decode[struct {
+		Rows   json.RawMessage
+		Rollup *struct {
+			Name string
+			AsOf string `json:"as_of"`
+		}
+	}](a.t, a.ok("semantic_query", "{"+request+"}"))
+	if reply.Rollup == nil {
+		return "table " + string(reply.Rows)
+	}
+	assert.Regexp(a.t, `^20\d\d-.*Z$`, reply.Rollup.AsOf)
+	return reply.Rollup.Name + " " + string(reply.Rows)
+}
+
+const (
+	salesRollups = `{"pre_aggregations": [
+		{"name": "daily", "dimensions": ["day.day", "status"], "measures": ["total", "mean", "buyers"], "refresh": "1h"},
+		{"name": "weekly", "dimensions": ["day.week"], "measures": ["total"]},
+		{"name": "monthly", "dimensions": ["day.month"], "measures": ["total"]}]}`
+	salesTotal     = `"measures":["sales.total"]`
+	refreshRollups = "SELECT name, rows FROM aidb.refresh_rollups()"
+)
+
+func rolledUpShop(t *testing.T) (*cluster, *agent) {
+	c, analyst := semanticShop(t)
+	c.admin(salesSQL + "INSERT INTO shop.sales VALUES ('2025-04-10', 'a', 'paid', 0), ('2025-04-17', 'a', 'paid', 0)")
+	c.amendModel("sales", salesRollups)
+	require.Equal(t, [][]string{{"daily", "6"}, {"monthly", "3"}, {"weekly", "6"}}, c.admin(refreshRollups))
+	return c, analyst
+}
+
+func TestRollupsGiveWhatTheTableGave(t *testing.T) {
+	t.Parallel()
+	c, analyst := rolledUpShop(t)
+	c.admin(kindSQL("running", "cumulative", `"measure": "sales.total"`) +
+		metricSQL(`{"name": "paid", "filter": "status = 'paid'", "kind": {"derived": {"expr": "{sales.total}"}}}`))
+	byMonth, split := by("sales.day.month"), where("sales.day", "in_range", "2025-01-15", "2025-03-31")
+	for _, test := range []struct{ name, request, answer string }{
+		{"the smallest serves", salesTotal + by("sales.day.quarter"), `monthly [["2025-01-01",75],["2025-04-01",80]]`},
+		{"a range that splits a month", salesTotal + byMonth + split, `daily [["2025-01-01",5],["2025-03-01",60]]`},
+		{"an average", measures(`"sales.mean"`) + where("sales.day", "equals", "2025-03"), `daily [["30.0000000000000000"]]`},
+		{"of days with several rows", measures(`"sales.mean"`) + where("sales.day", "equals", "2025-04"), `daily [["26.6666666666666667"]]`},
+		{"a window", measures(`"running"`) + byMonth + split, `monthly [["2025-01-01",15],["2025-02-01",15],["2025-03-01",75]]`},
+		{"a distinct count", measures(`"sales.buyers","sales.total"`), `table [[3,155]]`},
+		{"a metric's filter", measures(`"paid"`), `table [[115]]`},
+		{"another zone", salesTotal + inBerlin, `table [[155]]`},
+		{"fresh", salesTotal + `,"fresh":true`, `table [[155]]`},
+	} {
+		t.Run(test.name, func(t *testing.T) { assert.Equal(t, test.answer, analyst.in(t).askRollup(test.request)) })
+	}
+
+	c.admin("DELETE FROM aidb.rollup_builds WHERE name = 'daily'")
+	assert.Equal(t, `table [["2025-01-01",5],["2025-03-01",60]]`, analyst.askRollup(salesTotal+byMonth+split))
+	c.admin("DELETE FROM aidb.rollup_builds WHERE name = 'monthly'")
+	assert.Equal(t, `table [["2025-01-01",15],["2025-03-01",60],["2025-04-01",80]]`, analyst.askRollup(salesTotal+byMonth), "weeks do not make months")
+}
+
+func TestRollupsAge(t *testing.T) {
+	t.Parallel()
+	c, analyst := rolledUpShop(t)
+	const paid = salesTotal + `,"filters":[{"member":"sales.status","op":"equals","values":["paid"]}]`
+	problem := func() string { return c.value("SELECT problem FROM aidb.rollups WHERE name = 'daily'") }
+	c.admin("UPDATE shop.sales SET amount = 11 WHERE amount = 10")
+	assert.Empty(t, c.admin(refreshRollups))
+	assert.Equal(t, `daily [[115]]`, analyst.askRollup(paid))
+
+	c.admin("UPDATE aidb.rollup_builds SET as_of = as_of - interval '61 min'")
+	assert.Equal(t, "it is older than its refresh", problem())
+	assert.Equal(t, `table [[116]]`, analyst.askRollup(paid))
+
+	builder := c.holdOpen("BEGIN; SELECT aidb.refresh_rollups(everything => true)")
+	assert.Equal(t, `monthly [[155]]`, analyst.askRollup(salesTotal), "a refresh blocks no reader")
+	require.NoError(t, builder.Exec(t.Context(), "COMMIT").Close())
+	assert.Equal(t, `daily [[116]]`, analyst.askRollup(paid))
+
+	c.amendModel("sales", `{}`)
+	assert.Equal(t, "it is older than the model's definition", problem())
+	assert.Equal(t, `table [[116]]`, analyst.askRollup(paid))
+
+	c.admin(refreshRollups)
+	c.restoreCopy()
+	assert.Equal(t, [][]string{{"it has not been built"}}, c.adminIn("restored", "SELECT DISTINCT problem FROM aidb.rollups"))
+	assert.Len(t, c.adminIn("restored", refreshRollups), 3)
+
+	c.admin("ALTER TABLE shop.sales ALTER amount TYPE bigint USING amount * 2")
+	assert.Contains(t, analyst.askRollup(paid), "table")
+	c.admin("SELECT aidb.delete_semantic_model('sales')")
+	assert.Equal(t, "0", c.value("SELECT count(*) FROM aidb.rollup_storage"))
+}
+
+func TestRollupReplacedDuringARequest(t *testing.T) {
+	t.Parallel()
+	c, analyst := rolledUpShop(t)
+	// The request has chosen its build by the time that it waits for this lock.
+	builder := c.holdOpen("BEGIN; LOCK aidb.rollup_storage; SELECT aidb.refresh_rollups(true)")
+	running := analyst.begin(t.Context(), "semantic_query", "{"+salesTotal+"}")
+	c.await("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
+	require.NoError(t, builder.Exec(t.Context(), "COMMIT").Close())
+	assert.Equal(t, `{"columns":["sales.total"],"types":["int8"],"rows":[[155]],"row_count":1,"truncated":false}`, (<-running).text)
+}
+
+func TestRollupsShowNothingThatTheTableHides(t *testing.T) {
+	t.Parallel()
+	c, analyst := rolledUpShop(t)
+	c.admin(`CREATE ROLE modeller LOGIN PASSWORD 'sesame' IN ROLE aidb_admins; CREATE ROLE auditor LOGIN PASSWORD 'sesame' IN ROLE pg_read_all_data`)
+	modeller, auditor := c.as("modeller", "sesame"), c.as("auditor", "sesame")
+	sees := func(a *agent) string {
+		return string(decode[struct{ Rows json.RawMessage }](t, a.ok("query",
+			args{"sql": "SELECT (SELECT count(*) FROM aidb.rollup_rows), (SELECT count(rows) FROM aidb.rollups)"})).Rows)
+	}
+	assert.Equal(t, `[[15,3]]`, sees(analyst))
+	assert.Equal(t, `[[0,0]]`, sees(modeller))
+	for _, statement := range []string{"TABLE aidb.rollup_storage", "SELECT rows FROM aidb.rollup_builds", "UPDATE aidb.rollup_builds SET columns = '{}'"} {
+		_, err := c.Exec("postgres", "SET ROLE modeller;"+statement)
+		assert.ErrorContains(t, err, "permission denied", statement)
+	}
+	assert.Len(t, c.admin("SET ROLE modeller; SELECT * FROM aidb.refresh_rollups() WHERE problem LIKE 'permission denied%'"), 3)
+	assert.Equal(t, `[[15,3]]`, sees(analyst), "a refresh without the grants takes nothing away")
+
+	for _, test := range []struct{ change, undo, seen string }{
+		{"REVOKE SELECT ON shop.sales FROM analyst", "", `[[0,0]]`},
+		{"GRANT SELECT (day, amount) ON shop.sales TO analyst", "GRANT SELECT ON shop.sales TO analyst", `[[9,2]]`},
+		{"REVOKE USAGE ON SCHEMA shop FROM PUBLIC", "GRANT USAGE ON SCHEMA shop TO PUBLIC", `[[0,0]]`},
+		{"ALTER TABLE shop.sales ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON shop.sales USING (amount < 20)", "", `[[0,0]]`},
+	} {
+		c.admin(test.change)
+		assert.Equal(t, test.seen, sees(analyst), test.change)
+		c.admin(test.undo + "; SELECT")
+	}
+	assert.Equal(t, `table [[15]]`, analyst.askRollup(salesTotal))
+	assert.Equal(t, `[[0,0]]`, sees(auditor))
+	assert.Contains(t, auditor.ok("query", args{"sql": "TABLE aidb.rollup_storage"}), `"row_count":0`)
+	assert.Empty(t, c.admin(refreshRollups))
+	assert.Equal(t, "0", c.value("SELECT count(*) FROM aidb.rollup_storage"))
+
+	c.admin("ALTER TABLE shop.sales DISABLE ROW LEVEL SECURITY; GRANT SELECT ON shop.sales TO modeller")
+	assert.Len(t, c.admin("SET ROLE modeller; SELECT * FROM aidb.refresh_rollups() WHERE problem IS NULL"), 3)
+}
+
+func TestRollupsThatCouldDependOnTheCaller(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(`CREATE VIEW shop.own AS SELECT * FROM shop.orders WHERE tenant_id = current_user; GRANT SELECT ON shop.own TO analyst;
+		CREATE FUNCTION shop.liar() RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN current_user; END'`)
+	for _, test := range []struct{ expr, keys, problem string }{
+		{"current_user", `{}`, "can depend on the caller"},
+		{"current_setting('work_mem')", `{}`, "the function current_setting(text)"},
+		{"placed > now()", `{}`, "the function now()"},
+		{"shop.liar()", `{}`, "the function shop.liar()"},
+		{"(SELECT max(region) FROM shop.customers)", `{}`, "a subquery"},
+		{"m::text", `{}`, "a whole row"},
+		{"{customers.region}", `{"relationships": [{"name": "c", "kind": "many_to_one", "target": "customers", "on": "this.customer_id = customers.id"}]}`, "needs another model"},
+		{"status", `{"source": "shop.own"}`, "a view"},
+		{"status", `{"safety": {"required_predicates": ["amount > 7"]}}`, "required predicates"},
+		{"nullif(status, 'x')::int", `{}`, "its build failed with SQLSTATE 22P02"},
+	} {
+		c.admin(fmt.Sprintf(`SELECT aidb.create_semantic_model($${"name": "m", "source": "shop.orders", "dimensions": [{"name": "d", "expr": %q}],
+			"measures": [{"name": "count", "agg": "count"}], "pre_aggregations": [{"name": "r", "dimensions": ["d"], "measures": ["count"]}]}$$::jsonb || $$%s$$);
+			SELECT aidb.refresh_rollups()`, test.expr, test.keys))
+		assert.Contains(t, c.value("SELECT problem FROM aidb.rollups"), test.problem, test.expr)
+		assert.Contains(t, analyst.askRollup(measures(`"m.count"`)), "table", test.expr)
+	}
+}
+
+func TestRollupsKeepTypesAndValues(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(`CREATE EXTENSION citext; CREATE TYPE shop.size AS ENUM ('small', 'large'); CREATE DOMAIN shop.parcel_size AS shop.size;
+		CREATE TABLE shop.parcels (size shop.parcel_size, code char(3), town text COLLATE "C", mail citext, host inet, sent timestamptz,
+			kg real, price numeric(6, 2), took interval);
+		GRANT SELECT ON shop.parcels TO analyst; ALTER ROLE analyst SET extra_float_digits = -3;
+		INSERT INTO shop.parcels VALUES ('large', 'a', 'b', 'A@x', '10.0.0.1', '2025-03-30 01:30Z', 16777216, 1.10, '1 mon -1 day'),
+			('large', 'ab', 'B', 'b@x', NULL, '2025-03-30 22:30Z', 1.25, 2, '-1 hour'), ('small', NULL, '', NULL, '::1', 'infinity', NULL, 0.01, NULL);
+		SELECT aidb.create_semantic_model(jsonb_build_object('name', 'p', 'source', 'shop.parcels',
+			'dimensions', (SELECT jsonb_agg(jsonb_build_object('name', d, 'expr', d)) FROM unnest(dimensions) AS d) || '{"name": "local", "expr": "sent::date"}',
+			'measures', measures, 'pre_aggregations', jsonb_build_array(jsonb_build_object('name', 'r', 'time_zone', 'Europe/Berlin',
+				'dimensions', array_replace(dimensions, 'sent', 'sent.hour') || '{local}', 'measures', jsonb_path_query_array(measures, '$[*].name')))))
+		FROM (SELECT '{size, code, town, mail, host, sent}'::text[], jsonb_agg(jsonb_build_object('name', agg || '_' || x, 'agg', agg, 'expr', x))
+		      FROM unnest('{sum, avg, max}'::text[]) AS agg, unnest('{kg, price, took}'::text[]) AS x) AS lists (dimensions, measures);
+		SELECT aidb.refresh_rollups()`)
+	all := measures(`"p.sum_kg","p.avg_kg","p.max_kg","p.sum_price","p.avg_price","p.max_price","p.sum_took","p.avg_took","p.max_took"`) + inBerlin
+	for _, rest := range []string{
+		"", by("p.size"), by("p.code"), by("p.town"), by("p.host"), by("p.sent.hour"), by("p.sent.week"), by("p.local"),
+		by("p.mail") + where("p.mail", "equals", "a@X"), where("p.size", "gt", "small"), where("p.sent.hour", "equals", "2025-03-30T03:10"),
+	} {
+		type table struct{ Types, Rows json.RawMessage }
+		stored := analyst.ok("semantic_query", "{"+all+rest+"}")
+		assert.Contains(t, stored, `"rollup"`, rest)
+		assert.Equal(t, fmt.Sprintf("%s", decode[table](t, analyst.ok("semantic_query", "{"+all+rest+`,"fresh":true}`))), fmt.Sprintf("%s", decode[table](t, stored)), rest)
+	}
+	c.admin("ALTER TYPE shop.size RENAME VALUE 'small' TO 'tiny'")
+	assert.Equal(t, `table [["tiny","0.01"],["large","3.10"]]`, analyst.askRollup(measures(`"p.sum_price"`)+inBerlin+by("p.size")))
+}

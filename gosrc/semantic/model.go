@@ -1,0 +1,115 @@
+package semantic
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// State says whether the caller can use a model. One that it cannot use shows only its name and Targets.
+type State string
+
+// newestFormat is the compiled form that this release writes. Each form only adds to the one before.
+const newestFormat = 2
+
+// The states of a model's table.
+const (
+	Readable State = "readable"
+	Denied   State = "denied"
+	Dropped  State = "dropped"
+)
+
+// Model is the vocabulary of one table.
+type Model struct {
+	Name, Description string
+	State             State
+	// Format numbers the compiled form. Release 0.1.0 wrote no number.
+	Format int
+	// Source, Alias and PrimaryKey are quoted for SQL. The model's expressions know its table by Alias.
+	Source, Alias string
+	AliasIsColumn bool     `json:"alias_is_column"`
+	PrimaryKey    []string `json:"primary_key"`
+	// Unreadable names the table's columns that the caller has no grant for.
+	Unreadable    []string
+	Relationships []Relationship
+	Targets       []string
+	DefaultTime   string `json:"default_time"`
+	HasRollups    bool   `json:"has_rollups"`
+
+	Predicates      []string
+	RequiredFilters []string `json:"required_filters"`
+	NeedsFilter     bool     `json:"needs_filter"`
+	MaxRows         int      `json:"max_rows"`
+	TimeoutMS       int      `json:"timeout_ms"`
+
+	Dimensions []Dimension
+	Measures   []Measure
+	Segments   []Segment
+}
+
+// Dimension is something to group or filter rows by.
+type Dimension struct {
+	Name, Description, Type, SQL string
+	SQLType                      string `json:"sql_type"`
+	Grains                       []string
+	// Operators is the schema of the type's comparisons, unless that is pg_catalog.
+	Operators string
+}
+
+// Measure is an aggregate of a model's rows.
+type Measure struct {
+	Name, Description, Agg, Format string
+	// SQL is the aggregate's input, and empty to count rows. For a custom measure it is the aggregate, which reads Columns.
+	SQL     string
+	SQLType string `json:"sql_type"`
+	Columns []string
+	// Filters are part of SQL already, unless the measure is custom.
+	Filters []string
+}
+
+// Relationship joins a model, "this" in On, to another.
+type Relationship struct{ Name, Description, Kind, Target, On string }
+
+// Segment is a named list of filters.
+type Segment struct {
+	Name, Description string
+	Filters           []Filter
+}
+
+func (m *Model) usable() error {
+	switch m.State {
+	case Denied:
+		return fmt.Errorf("permission denied for semantic model '%s'\nHINT: Your role needs SELECT on its table, and USAGE on the schema.", m.Name)
+	case Dropped:
+		return fmt.Errorf("the table of semantic model '%s' was dropped\nHINT: A member of aidb_admins must define the model anew, or delete it.", m.Name)
+	}
+	if m.Format > newestFormat {
+		return fmt.Errorf("semantic model '%s' was compiled by a newer release of mcp_endpoint\nHINT: Run that release, or define the model anew.", m.Name)
+	}
+	return nil
+}
+
+func (m *Model) dimension(name string) *Dimension {
+	if i := slices.IndexFunc(m.Dimensions, func(d Dimension) bool { return d.Name == name }); i >= 0 {
+		return &m.Dimensions[i]
+	}
+	return nil
+}
+
+// OwnTime returns the dimension that metric_time stands for in the model's measures.
+func (m *Model) OwnTime() (*Dimension, error) {
+	var times []string
+	for _, dimension := range m.Dimensions {
+		if dimension.Type == "time" && (m.DefaultTime == "" || m.DefaultTime == dimension.Name) {
+			times = append(times, dimension.Name)
+		}
+	}
+	switch len(times) {
+	case 0:
+		return nil, fmt.Errorf("metric_time needs a time dimension, and semantic model '%s' has none", m.Name)
+	case 1:
+		return m.dimension(times[0]), nil
+	}
+	return nil, fmt.Errorf("metric_time could be any of these in semantic model '%s': %s\n"+
+		"HINT: Name the dimension itself, or have a member of aidb_admins give the model a default_time.", m.Name, strings.Join(times, ", "))
+}
