@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -25,14 +24,17 @@ var (
 
 // ledger is what the writers were told about each of their writes.
 type ledger struct {
+	kinds    []writerKind
 	mu       sync.Mutex
-	outcomes map[string]string
+	outcomes map[int64]string
 	hangUp   map[int]context.CancelFunc
 	lastID   atomic.Int64
 	done     atomic.Int64
 }
 
-func (l *ledger) write(ctx context.Context, worker int, writer *agent) {
+func (l *ledger) kindOf(id int64) writerKind { return l.kinds[id%int64(len(l.kinds))] }
+
+func (l *ledger) write(ctx context.Context, worker int) {
 	id := l.lastID.Add(1)
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
@@ -40,12 +42,8 @@ func (l *ledger) write(ctx context.Context, worker int, writer *agent) {
 	l.hangUp[worker] = hangUp
 	l.mu.Unlock()
 
-	tool, arguments := "add", args{"id": id}
-	if id%2 == 0 {
-		tool, arguments = "execute_sql", args{"sql": fmt.Sprintf("INSERT INTO writes SELECT %d FROM pg_sleep(0.002) RETURNING id", id)}
-	}
 	outcome := "failed"
-	switch answer, err := writer.try(ctx, tool, arguments); {
+	switch answer, err := l.kindOf(id).write(ctx, id); {
 	case err != nil && strings.Contains(err.Error(), "connection refused"):
 		time.Sleep(10 * time.Millisecond)
 	case err != nil || strings.Contains(answer.text, "outcome is unknown"):
@@ -56,26 +54,24 @@ func (l *ledger) write(ctx context.Context, worker int, writer *agent) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.outcomes[strconv.FormatInt(id, 10)] = outcome
+	l.outcomes[id] = outcome
 }
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	db := start(t, "restart_max", "10000")
-	writer := db.agent("writer")
 	// The trigger draws out each commit, so that faults land inside some.
-	db.admin(`CREATE TABLE writes (id bigint); GRANT ALL ON writes TO writer;
+	db.admin(`CREATE TABLE writes (id bigint);
 		CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NULL; END';
-		CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON writes INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION linger();
-		SELECT aidb.create_sql_tool('add', 'd', 'INSERT INTO writes VALUES (${id})', aidb.tool_params(aidb.tool_param('id', 'int8', 'd')), false)`)
+		CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON writes INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION linger()`)
 
-	told := ledger{outcomes: map[string]string{}, hangUp: map[int]context.CancelFunc{}}
+	told := ledger{kinds: writerKinds(db), outcomes: map[int64]string{}, hangUp: map[int]context.CancelFunc{}}
 	writing, stopWriting := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
 	for worker := range 6 {
 		writers.Go(func() {
 			for writing.Err() == nil {
-				told.write(t.Context(), worker, writer)
+				told.write(t.Context(), worker)
 			}
 		})
 	}
@@ -100,7 +96,9 @@ func TestFaults(t *testing.T) {
 			db.admin("SELECT pg_terminate_backend((" + supervisorPID + "))")
 			db.awaitNewEndpoint(pid)
 		}},
-		{"terminated calls", false, func(int) { db.admin("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'writer'") }},
+		{"terminated calls", false, func(int) {
+			db.admin("SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN pg_auth_members ON member = usesysid AND roleid = 'faulty'::regrole")
+		}},
 		{"reload storm", false, func(int) { db.admin("SELECT pg_reload_conf(), pg_sleep(0.002) FROM generate_series(1, 50)") }},
 		{"hang-ups", false, func(int) {
 			told.mu.Lock()
@@ -132,19 +130,32 @@ func TestFaults(t *testing.T) {
 		_ = witness.Close(t.Context())
 	}
 	db.endpointPID()
+	goal := told.done.Load() + 4*int64(len(told.kinds))
+	eventually(t, "writes of each kind succeed after the last fault", func() bool { return told.done.Load() >= goal })
 	stopWriting()
 	writers.Wait()
 	db.awaitNoBackends()
 
-	stored, totals := map[string]int{}, map[string]int{}
+	stored := map[string]int{}
 	for _, row := range db.admin("TABLE writes") {
 		stored[row[0]]++
 	}
-	allowed := map[string][]int{"done": {1}, "failed": {0}, "unknown": {0, 1}}
-	for id, outcome := range told.outcomes {
+	told.check(t, stored)
+}
+
+// check compares what each writer was told with the number of rows that hold its id.
+func (l *ledger) check(t *testing.T, stored map[string]int) {
+	totals, byKind := map[string]int{}, map[[2]string]int{}
+	for id, outcome := range l.outcomes {
+		kind := l.kindOf(id)
 		totals[outcome]++
-		assert.Contains(t, allowed[outcome], stored[id], "copies of write %s, reported as %s", id, outcome)
+		byKind[[2]string{kind.name, outcome}]++
+		allowed := map[string][]int{"done": {kind.rows}, "failed": {0}, "unknown": {0, kind.rows}}
+		assert.Contains(t, allowed[outcome], stored[strconv.FormatInt(id, 10)], "rows of write %d (%s), reported as %s", id, kind.name, outcome)
 	}
-	assert.Positive(t, totals["failed"])
-	t.Logf("%d faults; writes by reported outcome: %v", *faultCount, totals)
+	for _, kind := range l.kinds {
+		assert.Equal(t, kind.rows > 0, byKind[[2]string{kind.name, "done"}] > 0, "whether any write succeeded: %s", kind.name)
+	}
+	assert.Positive(t, totals["unknown"], "some fault has met a write")
+	t.Logf("%d faults; writes by reported outcome: %v; by kind: %v", *faultCount, totals, byKind)
 }
