@@ -105,13 +105,23 @@ func (s *runningSum) endsInTotal() bool { return s.terms > 1 && s.last != 0 && n
 // counts reports whether the numbers are like 1, 2, 3 or 10, 20, 30, where the third is the sum by chance.
 func (s *runningSum) counts() bool { return s.terms == 2 && nearly(3*s.first, s.last) }
 
-// floatOf takes a number as Postgres reads it. Most are whole, and those have a much quicker way.
-func floatOf(number string) float64 {
-	if whole, rest := cutDigits(number); rest == "" && len(whole) < 10 {
-		return float64(decimalValue(whole))
+// floatOf takes a number as Postgres reads it. strconv would be exact, but makes a whole import slower, so it gets only exponents.
+func floatOf[Text string | []byte](number Text) float64 {
+	value, scale, step := 0.0, 1.0, 1.0
+	for i := range len(number) {
+		switch c := number[i]; {
+		case isDigit(c):
+			value, scale = value*10+float64(c-'0'), scale*step
+		case c == '.':
+			step = 10
+		case c == '-':
+			scale = -1
+		default:
+			value, _ = strconv.ParseFloat(string(number), 64) // One that is too large is infinite, and equal to no sum.
+			return value
+		}
 	}
-	value, _ := strconv.ParseFloat(number, 64) // One that is too large is infinite, and equal to no sum.
-	return value
+	return value / scale
 }
 
 func nearly(a, b float64) bool { return math.Abs(a/b-1) < 1e-11 }

@@ -45,6 +45,7 @@ func TestTotalRow(t *testing.T) {
 		{content: "item,amount\nA,1\nB,2\nTransactions Total,3\n", options: Options{SkipFooter: new(1)}, table: "item text, amount bigint\nA|1\nB|2\n", note: silent},
 		{content: "item,amount\nA,10\nB,25\n合計,35\n", refusal: refusal},
 		{content: "item,amount\nA,0.1\nB,-0.4\nC,\nD,0.6\n,0.3\n", refusal: refusal},
+		{content: "item,amount\nA,1e-2\nB,-2.5E+1\nAll,-24.99\n", refusal: refusal},
 		{content: "item;amount\nA;1.200,50\nB;3\nAlles;1.203,50\n", refusal: refusal},
 		{content: "id,n,mean,rate\n1,1200,2,4\n2,34,3,5\nAll,1234,2.5,4.5\n", refusal: refusal},
 		{content: "a,x\np,$5\nq,$7\nAll,$12\n", types: map[string]Type{"x": {"numeric", Numbers}}, refusal: refusal},

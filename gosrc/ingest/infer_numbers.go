@@ -51,7 +51,7 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) 
 			if fits |= mark; !isBigint(number) {
 				c.fraction |= mark
 			}
-			c.sums[mark.markIndex()].add(floatOf(string(number)))
+			c.sums[mark.markIndex()].add(floatOf(number))
 		}
 	}
 	switch {
