@@ -32,7 +32,7 @@ func (a *auditLog) record(j *job, duration time.Duration, err error) {
 	if a.statistics != nil {
 		a.statistics.count(j, duration, err)
 	}
-	if j.LogCalls == "none" || j.LogCalls != "all" && err == nil || isRepeatedRefusal(err) {
+	if !wantsLine(j, err) {
 		return
 	}
 	if j.session == nil && !a.anonymous.Allow() {
@@ -45,6 +45,16 @@ func (a *auditLog) record(j *job, duration time.Duration, err error) {
 	a.log("mcp_endpoint call: " + lineOf(j, duration, err))
 }
 
+func wantsLine(j *job, err error) bool {
+	switch {
+	case j.LogCalls == "none" || isRepeatedRefusal(err):
+		return false
+	case err != nil || j.LogCalls == "all":
+		return true
+	}
+	return j.LogCalls == "writes" && j.changed != nil && j.changed.Any()
+}
+
 func outcome(err error) string {
 	_, timedOut := errors.AsType[timeoutError](err)
 	switch {
@@ -52,6 +62,10 @@ func outcome(err error) string {
 		return "ok"
 	case errors.Is(err, pg.ErrOutcomeUnknown):
 		return "unknown"
+	case errors.Is(err, errAsking):
+		return "asked"
+	case errors.Is(err, errDeclined), errors.Is(err, errDismissed):
+		return "declined"
 	case timedOut:
 		return "timeout"
 	case errors.Is(err, cancels.ErrCancelled), errors.Is(err, context.Canceled):

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"net/url"
 	"strconv"
 	"strings"
@@ -47,6 +48,7 @@ func lineOf(j *job, duration time.Duration, err error) string {
 	if err == nil {
 		line.Rows = j.call.Rows
 	}
+	line.RowsChanged, line.SchemaChanged = whatWasChanged(j, err)
 	if j.call.Conn != nil && j.session != nil {
 		line.PID = &j.session.PID
 	}
@@ -59,6 +61,20 @@ func lineOf(j *job, duration time.Duration, err error) string {
 	_ = encoder.Encode(line) // Strings and numbers always encode.
 	// Plain ASCII reads the same in a log of any encoding.
 	return rawjson.ASCII([]byte(strings.TrimSpace(text.String())))
+}
+
+// whatWasChanged returns nil for what it does not know. An error proves nothing, as a procedure can commit as it goes.
+func whatWasChanged(j *job, err error) (rows *int64, schema *bool) {
+	switch changed := j.changed; {
+	case err == nil && (j.tool == nil || !j.commits()):
+		return new(int64), new(bool)
+	case err != nil && !errors.Is(err, pg.ErrOutcomeUnknown), changed == nil, !changed.Counted:
+		return nil, nil
+	case changed.HasUncounted():
+		return nil, &changed.SchemaChanged
+	default:
+		return new(changed.Rows()), &changed.SchemaChanged
+	}
 }
 
 // whatWasAsked returns the SQL that a built-in tool was given, or else the arguments as JSON text.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -53,8 +54,9 @@ func (e *Engine) KeepStatistics(path string) {
 }
 
 // count leaves out roles and tools that may be made up, so that no caller can push the real ones out.
+// A call that asks the person counts once it has their answer.
 func (s *statistics) count(j *job, duration time.Duration, err error) {
-	if j.session == nil && !isRepeatedRefusal(err) {
+	if j.session == nil && !isRepeatedRefusal(err) || errors.Is(err, errAsking) {
 		return
 	}
 	s.mu.Lock()

@@ -21,6 +21,7 @@ func showCalls(ctx context.Context, url string, reader, writer agent) error {
 		{reader, "semantic_query", `{"measures":["orders.revenue","revenue_growth"],"dimensions":["metric_time.quarter"]}`, false},
 		{writer, "add_order", order, false},
 		{reader, "add_order", order, true},
+		{writer, "execute_sql", `{"sql":"DELETE FROM shop.orders"}`, true},
 	} {
 		text, isError, err := step.caller.call(ctx, url, step.tool, step.arguments)
 		if err != nil {

@@ -75,3 +75,33 @@ func TestLogSQLIsBoundedAndLeavesTheLogReadable(t *testing.T) {
 		{"", ""},
 	}, db.audited(7, "sql, arguments"))
 }
+
+func TestLogCallsWritesKeepsErrorsAndChanges(t *testing.T) {
+	t.Parallel()
+	db := startWithJSONLog(t)
+	writer := db.agentWith("writer", "log_calls", "writes")
+	db.admin("GRANT CREATE ON SCHEMA public TO writer")
+
+	writer.sql("CREATE TABLE t (id int)")
+	writer.sql("DO $$ BEGIN INSERT INTO t VALUES (1), (2); END $$")
+	writer.sql("TABLE t")
+	writer.sql("DELETE FROM t WHERE false")
+	writer.ok("dry_run", args{"sql": "DELETE FROM t"})
+	writer.sql("TRUNCATE t")
+	writer.sqlFails("SELECT 1/0")
+	assert.Equal(t, [][]string{{"ok", "0", "t"}, {"ok", "2", "f"}, {"ok", "0", "t"}, {"error", "", ""}}, db.audited(4, "outcome, rows_changed, schema_changed"))
+}
+
+func TestAQuestionAndItsAnswerAreAudited(t *testing.T) {
+	t.Parallel()
+	db := startWithJSONLog(t)
+	clerk := db.agentWith("clerk", "log_calls", "writes", "max_rows_changed", "1", "confirm_changes", "on")
+	db.admin("CREATE TABLE t AS SELECT generate_series(1, 3); GRANT ALL ON t TO clerk")
+	empty := args{"sql": "DELETE FROM t"}
+	for _, action := range []string{"decline", "accept"} {
+		clerk.stateless("execute_sql", empty, answering(clerk.askedState("execute_sql", empty), action))
+	}
+	assert.Equal(t, [][]string{{"asked", ""}, {"declined", ""}, {"asked", ""}, {"ok", "3"}}, db.audited(4, "outcome, rows_changed"))
+	db.await("SELECT sum(rows) = 3 FROM aidb.stat_calls")
+	assert.Equal(t, [][]string{{"2", "1"}}, db.admin("SELECT calls, errors FROM aidb.stat_calls"))
+}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,4 +30,31 @@ func (c *cluster) runCalls(transcript string) {
 		assert.Equal(c.t, strings.HasPrefix(lines[1], "error: "), answer.isError, answer.text)
 		assert.Regexp(c.t, "(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(lines[1]), `\.\.\.`, ".*")+"$", answer.text, lines[0])
 	}
+}
+
+func TestWhatAnAgentChangedIsFoundAcrossRotatedLogs(t *testing.T) {
+	t.Parallel()
+	db := startWithJSONLog(t)
+	db.admin(readSource(t, "gosrc/dev/demo/shop.sql"))
+	db.admin(docExample(t, "docs/recipes.md", "create_agent('clerk'"))
+	clerk := db.withKnownPassword("clerk")
+	const first, second = "DELETE FROM shop.orders WHERE id < 4", `UPDATE shop.products SET name = E'Thé \\ "vert"' WHERE id = 1`
+
+	clerk.sql(first)
+	clerk.sql("SELECT 1")
+	clerk.sqlFails("DELETE FROM shop.orders")
+	db.as("\xff", "bytes that are in no encoding").sqlFails("SELECT 1")
+	db.await("SELECT count(*) = 3 FROM mcp_calls")
+	oldFile := db.value("SELECT pg_current_logfile('jsonlog')")
+	db.await("pg_rotate_logfile() AND pg_current_logfile('jsonlog') <> " + sqltext.QuoteLiteral(oldFile))
+	clerk.sql(second)
+	db.await("SELECT count(*) = 4 FROM mcp_calls")
+
+	question := docExample(t, "docs/recipes.md", "FROM mcp_calls")
+	require.Contains(t, question, "= current_date - 1")
+	var answer [][]string
+	for _, row := range db.admin(strings.Replace(question, "= current_date - 1", ">= current_date - 1", 1)) {
+		answer = append(answer, row[1:])
+	}
+	assert.Equal(t, [][]string{{"execute_sql", "3", "f", first}, {"execute_sql", "1", "f", second}}, answer)
 }
