@@ -20,6 +20,7 @@ func (c *cluster) withKnownPassword(role string) *agent {
 
 // runCalls runs an example of the kind "calls": a line `role> tool {arguments}`, then its answer, in which ... is any text.
 func (c *cluster) runCalls(transcript string) {
+	c.awaitNoBackends() // A kept connection would miss the ALTER ROLE of the example before.
 	for lines := range slices.Chunk(strings.Split(strings.TrimSpace(transcript), "\n"), 2) {
 		call := regexp.MustCompile(`^(\w+)> (\S+) (.+)$`).FindStringSubmatch(lines[0])
 		require.NotNil(c.t, call, lines[0])
