@@ -51,7 +51,7 @@ func (t *Text) Tail(room int) ([]byte, error) {
 	if t.tail != nil && cap(t.tail)-len(t.tail) >= room {
 		return t.tail, nil
 	}
-	if err := t.reserve(max(room, chunkSize)); err != nil {
+	if err := t.Reserve(max(room, chunkSize)); err != nil {
 		return nil, err
 	}
 	if t.tail != nil {
@@ -74,7 +74,7 @@ func (t *Text) Keep(tail []byte) error {
 		}
 	}
 	if grown := cap(tail) - cap(t.tail); grown > 0 {
-		if err := t.reserve(grown); err != nil {
+		if err := t.Reserve(grown); err != nil {
 			return err
 		}
 	}
@@ -126,7 +126,8 @@ func recycle(chunk []byte) {
 	}
 }
 
-func (t *Text) reserve(bytes int) error {
+// Reserve charges the text, until its Reset, for more memory. It is also for what is used to build it.
+func (t *Text) Reserve(bytes int) error {
 	err := t.lease.Reserve(bytes)
 	if err == nil {
 		t.reserved += bytes

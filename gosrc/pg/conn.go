@@ -62,6 +62,8 @@ type Conn struct {
 	// heard is set by Postgres's first message in this call.
 	heard bool
 	types pgjson.Types
+	// callerSQL is the statement that was sent last, if it was the caller's.
+	callerSQL string
 }
 
 // Taint keeps the connection from serving a later call. It is for state that DISCARD ALL does not clear.
@@ -160,7 +162,7 @@ func (c *Conn) fail() error {
 	if err != nil {
 		return c.lose(err)
 	}
-	reported := &Error{*pgconn.ErrorResponseToPgError(report)}
+	reported := &Error{PgError: *pgconn.ErrorResponseToPgError(report), Statement: c.callerSQL}
 	if reported.isFatal() {
 		return c.loseUnheard(reported)
 	}

@@ -95,6 +95,7 @@ func (c *Conn) parse(name, sql string) (*shape, error) {
 	if name == "" {
 		c.last = parsedQuery{}
 	}
+	c.callerSQL = sql
 	c.queueParse(name, sql, nil)
 	c.queue(&pgproto3.Describe{ObjectType: 'S', Name: name})
 	if err := c.ask(); err != nil {

@@ -27,12 +27,19 @@ var (
 )
 
 // Error is an error that Postgres reported. Its text starts with Postgres's message, unchanged.
-type Error struct{ pgconn.PgError }
+type Error struct {
+	pgconn.PgError
+	// Statement is the caller's SQL that failed, if it was that, and Near the part of it around the position, for the text.
+	Statement, Near string
+}
 
 func (e *Error) Error() string {
 	text := explained(e.Message, e.Detail, e.Hint)
 	if e.Position > 0 {
 		text += fmt.Sprintf("\nPOSITION: %d", e.Position)
+	}
+	if e.Near != "" {
+		text += "\nNEAR: " + e.Near
 	}
 	return text + "\nSQLSTATE: " + e.Code
 }

@@ -16,6 +16,9 @@ import (
 // internalStatement names the endpoint's own statements, so that they leave the caller's unnamed one in place.
 const internalStatement = "mcp_endpoint"
 
+// OwnMark ends each of them, so that they can be told from a user's in pg_stat_statements.
+const OwnMark = "/* mcp_endpoint */"
+
 // Queue sends a statement of the endpoint's own along with the next one, which also reports its error.
 //
 // Here and in the other methods, an argument is nil, a string, a []string, or anything whose default format
@@ -65,6 +68,7 @@ func (c *Conn) queueOwn(sql string, args []any) {
 	if sqltext.IsTransactionControl(sql) {
 		c.encodeErr = ErrTransactionControl
 	}
+	sql, c.callerSQL = sql+"\n"+OwnMark, ""
 	parsed, found := c.recall(sql)
 	if parsed.name == "" {
 		c.queueInternal(sql, args)

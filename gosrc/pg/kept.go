@@ -119,7 +119,7 @@ func (c *Conn) Assume(sql string, args ...any) {
 // sweepSQL gives up advisory locks, and fails if the call has prepared a statement, which could pose as a kept one.
 // It is the unnamed statement, so that nothing can pose as it.
 const sweepSQL = `SELECT pg_catalog.pg_advisory_unlock_all(),
-	1 OPERATOR(pg_catalog./) (NOT EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql))::pg_catalog.int4`
+	1 OPERATOR(pg_catalog./) (NOT EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql))::pg_catalog.int4 ` + OwnMark
 
 // queueSweep clears what outlives the rollback of a read-only transaction, except for the kept plans.
 func (c *Conn) queueSweep() {

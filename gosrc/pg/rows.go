@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -26,6 +29,9 @@ type Layout struct {
 	MaxRows, MaxBytes int
 	// Finish lets the statement run to its end past a cap. Otherwise it is stopped there, and nothing can be committed.
 	Finish bool
+	// Take, if set, gets each row as a JSON array, and nothing is written. MaxBytes then bounds one row.
+	// The row is valid only during the call. One that is not taken ends the result at ByteCap.
+	Take func(row rawjson.Value) (taken bool, err error)
 	// Last says that the call runs nothing after this statement, so a read-only one can be rolled back in the same write.
 	Last bool
 }
@@ -66,7 +72,12 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 
 	c.ran = true
 	c.remember(s.parsed)
+	c.callerSQL = s.parsed.sql
 	c.queueExecute(s.parsed.name, args, formats)
+	if s.Columns != nil {
+		// pg_stat_statements counts a query when its portal is closed, which hanging up would not do.
+		c.queue(&pgproto3.Close{ObjectType: 'P'})
+	}
 	send := c.ask
 	if layout.Last && c.mode == ReadOnly && c.savepoints == 0 && c.reusable() {
 		send = c.askAndReset
@@ -91,7 +102,7 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 		return Outcome{}, err
 	}
 	writer.Affected = affected
-	if s.Columns == nil {
+	if s.Columns == nil || layout.Take != nil {
 		return writer.Outcome, nil
 	}
 	_, err = out.Write([]byte("]"))
@@ -110,6 +121,8 @@ type rowWriter struct {
 	// prefixes holds what precedes each value: a comma and, in objects, the key.
 	prefixes [][]byte
 	values   [][]byte
+	// handed is the buffer of the row that Take gets.
+	handed []byte
 	// growth is the last row's size as JSON over its size on the wire. It predicts the room that the next one needs.
 	growth float64
 	// held rows wait for the statement's end, when the types met inside anonymous records can be looked up.
@@ -130,6 +143,9 @@ func (w *rowWriter) open() error {
 			}
 			w.prefixes[i] = append(pgjson.AppendString(w.prefixes[i], column.Name), ':')
 		}
+	}
+	if w.Take != nil {
+		return nil
 	}
 	_, err := w.out.Write([]byte("["))
 	return err
@@ -202,6 +218,9 @@ func (w *rowWriter) writeHeld() error {
 
 // write adds one whole row to the reply, or none of it.
 func (w *rowWriter) write(body []byte) error {
+	if w.Take != nil {
+		return w.hand(body)
+	}
 	left := w.end - w.out.Len()
 	row, err := w.out.Tail(min(left, int(float64(len(body))*w.growth)+rowSlack))
 	if err != nil {

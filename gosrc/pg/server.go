@@ -195,7 +195,7 @@ func (s *Server) loginError(login Login, err error) error {
 		if s.shared() && reported.Code == "28000" && matchedWrongLine {
 			reported.Hint = s.hbaAdvice
 		}
-		return &Error{*reported}
+		return &Error{PgError: *reported}
 	}
 	switch {
 	case s.shared() && wrongMethod(err) && s.template.RequireAuth == passwordMethods:

@@ -51,5 +51,5 @@ func tokenLoginError(role string, err error) error {
 	case reported.Routine == "ClientAuthentication" || reported.Routine == "check_login" && reported.Hint == "":
 		reported.Hint = hbaAdvice
 	}
-	return &Error{*reported}
+	return &Error{PgError: *reported}
 }

@@ -1,22 +1,34 @@
 package tools
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
+	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 const (
 	defaultMaxRows = 1000
-	// tableEndSize is room for what follows the rows, so that the whole reply stays within the cap.
-	tableEndSize = 256
+	// minBudget is the least that reply_budget counts as, since every reply needs some room for its keys and its hint.
+	minBudget = 1000
+	// maxCutRow is the size of the largest row that is read in order to be cut, unless max_result_bytes allows more.
+	maxCutRow = 16 << 20
+
+	pagingHint   = "For the next page, order by a unique key and filter to those after the last one here. Or aggregate."
+	cutHint      = "For the rest of a cut cell, select it alone, with substr(x::text, from, count) or a larger max_bytes."
+	geometryHint = "Geometry comes as hex; select ST_AsText(x) to read it."
 )
 
 // The optional parameters of every tool that answers with a Table.
 var (
-	MaxRowsParam = Param{Name: "max_rows", Kind: Integer, Description: "Default 1000"}
-	QueryIDParam = Param{Name: "query_id", Kind: String, Description: "Your name for this run, for cancel_query"}
+	MaxRowsParam  = Param{Name: "max_rows", Kind: Integer, Description: "Default 1000"}
+	MaxBytesParam = Param{Name: "max_bytes", Kind: Integer, Description: "Cut long cells, then rows, to fit"}
+	QueryIDParam  = Param{Name: "query_id", Kind: String, Description: "Your name for this run, for cancel_query"}
 )
 
 // Table is a query whose result is {columns, types, rows, row_count, truncated}.
@@ -31,6 +43,19 @@ type Table struct {
 	Keys string
 }
 
+// bound is a limit on a reply, and the words for it in a hint.
+type bound struct {
+	size int
+	name string
+}
+
+func (b bound) orLower(size int, name string) bound {
+	if size > 0 && size <= b.size {
+		return bound{size, name}
+	}
+	return b
+}
+
 // AllowCancelQuery lets cancel_query reach this call by its query_id argument, until the returned function is called.
 func (c *Call) AllowCancelQuery() (done func()) {
 	if !c.Args.Has(QueryIDParam.Name) {
@@ -39,56 +64,150 @@ func (c *Call) AllowCancelQuery() (done func()) {
 	return c.Queries.Add(c.QueryKey(c.Args.String(QueryIDParam.Name)), c.Cancel)
 }
 
+// Budget is the most bytes that a reply may have, if its tool can shorten it.
+func (c *Call) Budget() int {
+	if c.Limits.ReplyBudget == 0 {
+		return c.Limits.MaxResultBytes
+	}
+	return min(max(c.Limits.ReplyBudget, minBudget), c.Limits.MaxResultBytes)
+}
+
+// tableReply writes a Table.
+type tableReply struct {
+	*Call
+	columns     []pg.Column
+	rows, bytes bound
+}
+
 // WriteTable runs the query and makes its rows the result. At a cap it stops the statement and says so.
 func (c *Call) WriteTable(table Table) error {
 	maxRows, err := c.Args.Positive(MaxRowsParam.Name, defaultMaxRows)
 	if err != nil {
 		return err
 	}
-	maxRows = min(maxRows, c.Limits.MaxRows)
-	if table.MaxRows > 0 {
-		maxRows = min(maxRows, table.MaxRows)
+	reply := tableReply{Call: c, bytes: bound{c.Budget(), "reply_budget"}}
+	reply.rows = bound{maxRows, "max_rows"}.orLower(c.Limits.MaxRows, "the setting max_rows").orLower(table.MaxRows, "the model's max_rows")
+	if c.Args.Has(MaxBytesParam.Name) {
+		reply.bytes.name = MaxBytesParam.Name
+		if reply.bytes.size, err = c.Args.Positive(MaxBytesParam.Name, 0); err != nil {
+			return err
+		}
 	}
+	reply.bytes = reply.bytes.orLower(c.Limits.MaxResultBytes, "max_result_bytes")
+
 	statement, err := c.Conn.Describe(table.SQL)
 	if err != nil {
 		return err
 	}
-	if _, err := c.Out.Write(tableStart(statement.Columns, table.Columns, table.Keys)); err != nil {
+	reply.columns = slices.Clone(statement.Columns)
+	for i, name := range table.Columns {
+		reply.columns[i].Name = name
+	}
+	if _, err := c.Out.Write(reply.start(table.Keys)); err != nil {
 		return err
 	}
-	layout := pg.Layout{MaxRows: maxRows, MaxBytes: c.Limits.MaxResultBytes - c.Out.Len() - tableEndSize, Last: true}
-	outcome, err := statement.Run(c.Out, layout, table.Args...)
+	if c.Limits.ReplyBudget > 0 || c.Args.Has(MaxBytesParam.Name) {
+		return reply.writeFitted(statement, table.Args)
+	}
+	return reply.writeWhole(statement, table.Args)
+}
+
+// writeWhole cuts no cell, and so can encode the rows straight into the reply.
+func (t *tableReply) writeWhole(statement *pg.Statement, args []any) error {
+	// endRoom is for the longest ending that there can be without cut columns.
+	const endRoom = 320
+	layout := pg.Layout{MaxRows: t.rows.size, MaxBytes: t.bytes.size - t.Out.Len() - endRoom, Last: true}
+	outcome, err := statement.Run(t.Out, layout, args...)
 	if err != nil {
 		return err
 	}
-	c.Rows = int64(outcome.Rows)
-
-	end := fmt.Sprintf(`,"row_count":%d,"truncated":%t`, outcome.Rows, outcome.Exceeded != pg.NoCap)
-	switch {
-	case statement.Columns == nil:
-		end = "[]" + end
-	case outcome.Exceeded == pg.RowCap:
-		end += `,"hint":"More rows exist and were not counted. Filter, aggregate, or count them first."`
-	case outcome.Exceeded == pg.ByteCap:
-		end += `,"hint":"The next row would pass the size cap. Select fewer or shorter columns."`
+	end := t.end(outcome.Rows, outcome.Exceeded, nil)
+	if t.Rows = int64(outcome.Rows); statement.Columns == nil {
+		end = append([]byte("[]"), end...)
 	}
-	_, err = c.Out.Write([]byte(end + "}"))
+	_, err = t.Out.Write(end)
 	return err
 }
 
-func tableStart(columns []pg.Column, names []string, keys string) []byte {
-	var nameList, typeList []byte
-	for i, column := range columns {
+func (t *tableReply) writeFitted(statement *pg.Statement, args []any) error {
+	if t.Out.CountsEscapes() { // Escaping a reply for a line of stdio can double it.
+		t.bytes = t.bytes.orLower(mcp.MaxLineSize/2-mcp.EnvelopeSize, "what a line of stdio holds")
+	}
+	room := t.bytes.size - t.Out.Len() - len("[]")
+	rows, reserved, refused := newFitter(t.columns, room-len(t.end(0, pg.NoCap, nil))), 0, false
+	layout := pg.Layout{MaxRows: t.rows.size, MaxBytes: max(maxCutRow, t.Limits.MaxResultBytes), Last: true}
+	layout.Take = func(row rawjson.Value) (bool, error) {
+		refused = !rows.add(row)
+		more := max(0, 2*rows.size()-reserved)
+		reserved += more
+		return !refused, t.Out.Reserve(more)
+	}
+	outcome, err := statement.Run(t.Out, layout, args...)
+	if err != nil {
+		return err
+	}
+
+	if outcome.Exceeded == pg.ByteCap && !refused {
+		t.bytes = bound{layout.MaxBytes, "the size from which a row is too large to cut"}
+	}
+	// The ending needs more room once something is cut, and more again once a row is left out for that.
+	met := outcome.Exceeded
+	for {
+		count := len(rows.ends)
+		end := t.end(count, met, rows.cutColumns())
+		switch {
+		case rows.size() <= room-len(end):
+			t.Rows = int64(count)
+			_, err = t.Out.Write(append(rows.text(), end...))
+			return err
+		case count == 0:
+			return fmt.Errorf("%d bytes, the limit set by %s, cannot hold even the names of the columns and a hint\n"+
+				"HINT: Select fewer columns, or pass a larger max_bytes.", t.bytes.size, t.bytes.name)
+		}
+		if rows.shrink(room - len(end)); len(rows.ends) < count {
+			met = pg.ByteCap
+		}
+	}
+}
+
+func (t *tableReply) start(keys string) []byte {
+	var names, types []byte
+	for i, column := range t.columns {
 		if i > 0 {
-			nameList, typeList = append(nameList, ','), append(typeList, ',')
+			names, types = append(names, ','), append(types, ',')
 		}
-		if names != nil {
-			column.Name = names[i]
-		}
-		nameList, typeList = pgjson.AppendString(nameList, column.Name), pgjson.AppendString(typeList, column.Codec.Name)
+		names, types = pgjson.AppendString(names, column.Name), pgjson.AppendString(types, column.Codec.Name)
 	}
 	if keys != "" {
 		keys += ","
 	}
-	return fmt.Appendf(nil, `{"columns":[%s],"types":[%s],%s"rows":`, nameList, typeList, keys)
+	return fmt.Appendf(nil, `{"columns":[%s],"types":[%s],%s"rows":`, names, types, keys)
+}
+
+// end is what follows the rows. Only rows that are left out make a reply truncated.
+func (t *tableReply) end(count int, met pg.Cap, cutColumns []string) []byte {
+	end := fmt.Appendf(nil, `,"row_count":%d,"truncated":%t`, count, met != pg.NoCap)
+	var hints []string
+	switch {
+	case met == pg.RowCap:
+		hints = append(hints, fmt.Sprintf("More rows exist past %s (%d).", t.rows.name, t.rows.size), pagingHint)
+	case met == pg.ByteCap:
+		hints = append(hints, fmt.Sprintf("The next row would pass %s (%d). Select fewer or shorter columns.", t.bytes.name, t.bytes.size), pagingHint)
+	}
+	if cutColumns != nil {
+		names, _ := json.Marshal(cutColumns) // Strings always encode.
+		end, hints = append(append(end, `,"cut_columns":`...), names...), append(hints, cutHint)
+	}
+	if slices.ContainsFunc(t.columns, isGeometry) {
+		hints = append(hints, geometryHint)
+	}
+	if hints != nil {
+		end = pgjson.AppendString(append(end, `,"hint":`...), strings.Join(hints, " "))
+	}
+	return append(end, '}')
+}
+
+func isGeometry(column pg.Column) bool {
+	name := column.Codec.Name[strings.LastIndexByte(column.Codec.Name, '.')+1:]
+	return name == "geometry" || name == "geography"
 }

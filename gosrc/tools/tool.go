@@ -22,6 +22,8 @@ type Tool struct {
 	InBlock bool
 	// ReportsChanges gives the tool a Meter whatever the caller's policy.
 	ReportsChanges bool
+	// TakesSQL marks a tool that runs SQL of the agent's own, whose errors get advice.
+	TakesSQL bool
 	// Urgent tools run no SQL and must not wait. They log in only if no live connection proves the caller's credentials,
 	// and then have slots of their own.
 	Urgent bool

@@ -17,11 +17,15 @@ var query = tools.Tool{
 	Name: "query",
 	Description: "Read with one PostgreSQL statement; the first choice for SELECT. It is read-only and always rolled back. " +
 		"Returns columns, types and rows as arrays. A long result is cut at max_rows and marked truncated.",
-	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.QueryIDParam},
-	Effect: tools.Reads,
+	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.MaxBytesParam, tools.QueryIDParam},
+	TakesSQL: true,
+	Effect:   tools.Reads,
 	Run: func(call *tools.Call) error {
 		defer call.AllowCancelQuery()()
 		err := report.AdviseOnParameters(call.WriteTable(tools.Table{SQL: call.Args.String("sql")}))
+		if !call.Offers("execute_sql") {
+			return report.Advise(err, report.ReadOnlyTransaction, "query only reads.")
+		}
 		return report.Advise(err, report.ReadOnlyTransaction, "query only reads. To write, use execute_sql.")
 	},
 }

@@ -40,6 +40,7 @@ var semanticQuery = tools.Tool{
 		{Name: "params", Kind: tools.Object, Description: "Values for required_params"},
 		{Name: "fresh", Kind: tools.Boolean, Description: "Use no rollup"},
 		tools.MaxRowsParam,
+		tools.MaxBytesParam,
 		tools.QueryIDParam,
 		{Name: "explain", Kind: tools.Boolean, Description: "Return the SQL and run nothing"},
 	},
