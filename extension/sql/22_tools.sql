@@ -33,7 +33,7 @@ $$;
 -- A later built-in tool is added here, and sets YieldsName in Go.
 CREATE OR REPLACE FUNCTION aidb.builtin_tool_names() RETURNS text[]
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT aidb.reserved_tool_names() || ARRAY['execute_transaction']
+    SELECT aidb.reserved_tool_names() || ARRAY['suggest_indexes', 'execute_transaction']
 $$;
 
 CREATE OR REPLACE FUNCTION aidb.store_tool(tool aidb.tool_definitions, replace boolean) RETURNS text

@@ -108,7 +108,7 @@ BEGIN
     END IF;
     tools := coalesce(tools, CASE WHEN cardinality(write) > 0
         THEN 'catalog, semantic, schema, query, diagnostics, transactions, execute_sql'
-        ELSE 'catalog, semantic, schema, query, explain_query, top_queries, database_health' END);
+        ELSE 'catalog, semantic, schema, query, explain_query, top_queries, suggest_indexes, database_health' END);
     FOR policy IN
         VALUES ('tools', tools), ('reply_budget', '40kB'), ('max_rows_changed', '1000'), ('allow_ddl', 'off'), ('log_calls', 'writes')
     LOOP

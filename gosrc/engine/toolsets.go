@@ -17,7 +17,7 @@ import (
 )
 
 // Toolsets are the built-in tools beside execute_sql, in the order that a model should consider them.
-var Toolsets = []tools.Toolset{semantic.Toolset, schema.Toolset, query.Toolset, diagnostics.Toolset, materialize.Toolset, execute.Toolset}
+var Toolsets = []tools.Toolset{schema.Toolset, semantic.Toolset, query.Toolset, diagnostics.Toolset, materialize.Toolset, execute.Toolset}
 
 // setup is Settings with what follows from them. It never changes, so a reload does not reach a running call.
 type setup struct {
@@ -33,7 +33,7 @@ type setup struct {
 
 func newSetup(settings Settings) *setup {
 	enabled, toolsetOf := []tools.Tool{execute.SQL}, map[string]string{}
-	instructions := []string{"This is a PostgreSQL database; you act with your own role's rights."}
+	instructions := []string{"This is a PostgreSQL database; you act with your own role's rights, and it may be offered only some of these tools."}
 	for _, set := range Toolsets {
 		if slices.ContainsFunc(settings.Toolsets, func(name string) bool { return selects(name, set.Name) }) {
 			enabled = append(enabled, set.Tools...)

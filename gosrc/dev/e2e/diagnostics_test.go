@@ -27,7 +27,6 @@ func TestExplainQuery(t *testing.T) {
 		"ANALYZE t":                      "has no plan",
 		"EXPLAIN ANALYZE TABLE t":        "without EXPLAIN",
 		"":                               "has no plan",
-		"SELECT n FROM t WHERE n = $1":   "typical values",
 		"SELECT missing FROM t":          "POSITION: 8\n",
 		"TABLE closed":                   "permission denied for table closed",
 		"SELECT n FROM t; DELETE FROM t": "multiple commands",

@@ -88,14 +88,15 @@ func TestSchemaCutsOneHugeTable(t *testing.T) {
 	assert.Contains(t, listing, `"truncated":true,"hint":"Texts that end in … are cut.`)
 }
 
-func TestSchemaAndDiagnosticsListCheaply(t *testing.T) {
+func TestToolsListIsSmall(t *testing.T) {
 	t.Parallel()
-	listingSize := func(toolsets string) int {
-		return len(start(t, "toolsets", toolsets).agent("reader").post(message("tools/list", nil)).message())
+	db := start(t, "toolsets", "all")
+	password := db.value("SELECT password FROM aidb.create_agent('analyst', read => '{public}')")
+	for limit, caller := range map[int]*agent{12_000: db.agent("everything"), 8_000: db.as("analyst", password)} {
+		size := len(caller.post(message("tools/list", nil)).message())
+		t.Logf("%s: %d bytes", caller.role, size)
+		assert.Less(t, size, limit, caller.role)
 	}
-	size := listingSize("schema, diagnostics") - listingSize("")
-	t.Logf("%d bytes", size)
-	assert.Less(t, size, 5300)
 }
 
 func BenchmarkSchemaTools(b *testing.B) {
@@ -118,6 +119,7 @@ func BenchmarkSchemaTools(b *testing.B) {
 			{"search_ungranted", "search_tables", stranger, args{"query": "id"}},
 			{"get_schema", "get_schema", reader, nil},
 			{"get_schema_full", "get_schema", reader, args{"compact": false}},
+			{"get_schema_path", "get_schema", reader, args{"tables": []string{"t500", "t505"}}},
 			{"list_sources", "list_sources", reader, nil},
 			{"list_tables", "list_tables", reader, nil},
 			{"list_columns", "list_columns", reader, args{"name": "rainfall"}},

@@ -121,7 +121,9 @@ func TestSchemaShapes(t *testing.T) {
 		"checks":["CHECK (total >= 0::numeric)"],
 		"indexes":["UNIQUE btree (id, region)","btree (placed DESC) WHERE total > 0::numeric"],
 		"partition_key":null,"row_security":{"enabled":false,"applies_to_you":false},"privileges":["SELECT"],"definition":null,
-		"required_filters":[],"examples":[],"wiki":null,"truncated":false}`, reader.describeTable("orders"))
+		"required_filters":[],"examples":[],"wiki":null,"truncated":false,
+		"index_names":["store.orders_pkey","store.orders_placed_idx"],"invalid_indexes":[],"triggers":[],"policies":[],
+		"parents":[],"children":[],"child_count":0,"estimates":null}`, reader.describeTable("orders"))
 	assert.Contains(t, reader.describeTable("lines"),
 		`{"columns":["order_region","order_id"],"table":"store.orders","referenced_columns":["region","id"]}`)
 	assert.Contains(t, reader.describeTable("products"), `"enum_labels":["open","paid"]`)
@@ -202,7 +204,6 @@ func TestSchemaSearch(t *testing.T) {
 		"store.lin":     {"store.lines"},
 		"store title":   {"store.products"},
 		"pub":           {},
-		"invoice tax":   {},
 	} {
 		assert.Equal(t, names, reader.searchTables(query), query)
 	}

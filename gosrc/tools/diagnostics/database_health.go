@@ -18,8 +18,6 @@ const (
 	// findingsPerCheck keeps one common ailment from hiding the others.
 	findingsPerCheck = 10
 	maxFindingText   = 1000
-	// uncheckedBytes is room for the list of what could not be checked.
-	uncheckedBytes = 4000
 )
 
 // Each check is a file that selects severity, weight, evidence and remedy, and may read the relations in scope.sql.
@@ -31,8 +29,8 @@ var severities = []string{"critical", "warning", "info"}
 
 var databaseHealth = tools.Tool{
 	Name: "database_health",
-	Description: "Check for lock waits, long transactions, connection use, wraparound, dead rows, bad or unused indexes, " +
-		"sequences running out and replication trouble. Returns only problems, worst first, with evidence and a remedy.",
+	Description: "Check locks, long transactions, connections, wraparound, dead rows, indexes, sequences and replication. " +
+		"Returns problems, worst first, with remedies.",
 	Params: []tools.Param{{Name: "long_seconds", Kind: tools.Integer, Description: "Age of a long transaction; default 300"}},
 	Effect: tools.Reads,
 	Run:    runDatabaseHealth,
@@ -89,6 +87,7 @@ func runDatabaseHealth(call *tools.Call) error {
 		{"invalid_index", once},
 		{"dead_rows", once},
 		{"duplicate_index", once},
+		{"unindexed_foreign_key", once},
 		{"unused_index", once},
 	} {
 		if err := exam.check(check.name, check.runs); err != nil {
@@ -112,7 +111,7 @@ func (e *examination) query(dest any, sql string, args ...any) error {
 	defer e.call.Conn.Restart()
 	report.PinSettings(e.call)
 	e.call.Conn.Queue("SET LOCAL lock_timeout = '500ms'")
-	return e.call.Conn.QueryJSON(dest, report.With+healthSQL("scope")+sql, args...)
+	return e.call.Conn.QueryJSON(dest, "WITH "+healthSQL("scope")+sql, args...)
 }
 
 // check adds the worst findings of a check or, if Postgres refuses it, the reason.
@@ -152,21 +151,25 @@ func (e *examination) write() error {
 	slices.SortStableFunc(e.findings, func(a, b finding) int {
 		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
 	})
-	list := report.NewList(e.call)
-	list.Total, list.MaxText, list.Room = e.total, maxFindingText, list.Room-uncheckedBytes
-	for _, found := range e.findings {
-		item, err := json.Marshal(found)
-		if err == nil {
-			err = list.Add(item)
-		}
-		if err != nil {
+	unchecked, list := report.NewList(e.call), report.NewList(e.call)
+	unchecked.Total, unchecked.Room = len(e.unchecked), unchecked.Room/2
+	for _, reason := range e.unchecked {
+		if err := unchecked.AddValue(reason); err != nil {
 			return err
 		}
 	}
+	list.Total, list.Room = e.total, list.Room-unchecked.Size()
+	list.MaxText = min(maxFindingText, list.Room/3)
+	for _, found := range e.findings {
+		if err := list.AddValue(found); err != nil {
+			return err
+		}
+	}
+	ending := cmp.Or(list.Ending("They are the worst of each check; mend them and ask again.", ""), unchecked.Ending("That applies to unchecked.", ""))
 	return e.call.WriteJSON(struct {
 		Findings  []json.RawMessage `json:"findings"`
 		Count     int               `json:"finding_count"`
-		Unchecked []string          `json:"unchecked"`
+		Unchecked []json.RawMessage `json:"unchecked"`
 		report.Ending
-	}{list.Items, list.Total, e.unchecked, list.Ending("They are the worst of each check; mend them and ask again.", "")})
+	}{list.Items, list.Total, unchecked.Items, ending})
 }

@@ -18,8 +18,9 @@ var dryRun = tools.Tool{
 	Name: "dry_run",
 	Description: "Run one write, check its constraints, then roll it back. Returns the first rows of RETURNING, " +
 		"rows_affected, and the changes to each table, with cascades and triggers. It takes the write's locks and advances sequences.",
-	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true}},
-	Effect: tools.RollsBack, ReportsChanges: true,
+	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true}},
+	TakesSQL: true,
+	Effect:   tools.RollsBack, ReportsChanges: true,
 	Run: runDryRun,
 }
 

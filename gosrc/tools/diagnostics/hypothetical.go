@@ -1,9 +1,9 @@
 package diagnostics
 
 import (
-	"bytes"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,11 +11,7 @@ import (
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const (
-	maxHypotheticalIndexes = 20
-	// hypotheticalIndexBytes is room for one index in the reply.
-	hypotheticalIndexBytes = 250
-)
+const maxHypotheticalIndexes = 20
 
 //go:embed hypothetical.sql
 var hypotheticalSQL string
@@ -26,16 +22,31 @@ type hypotheticalIndex struct {
 	Used           bool   `json:"used"`
 }
 
-// compareIndexes answers with the plan that sql would have if the indexes existed, and its cost without and with them.
-func compareIndexes(call *tools.Call, sql string, definitions []string) error {
+// oid is the number that hypopg starts the name with, as in <13556>btree_t_a.
+func (h hypotheticalIndex) oid() string {
+	oid, _, _ := strings.Cut(strings.TrimPrefix(h.Name, "<"), ">")
+	return oid
+}
+
+// isIn reports whether a text of a plan names the index. The plan may quote the name.
+func (h hypotheticalIndex) isIn(text string) bool {
+	return strings.Contains(text, "<") && strings.Contains(text, "<"+h.oid()+">")
+}
+
+func hypopgSchema(call *tools.Call) (string, error) {
+	return extensionSchema(call, "hypopg", "install the hypopg package and run CREATE EXTENSION hypopg")
+}
+
+// compareIndexes answers with the plan that the statement would have if the indexes existed, and its cost without and with them.
+func compareIndexes(call *tools.Call, statement subject, definitions []string) error {
 	if len(definitions) > maxHypotheticalIndexes {
 		return fmt.Errorf("argument 'hypothetical_indexes' takes at most %d indexes", maxHypotheticalIndexes)
 	}
-	schema, err := extensionSchema(call, "hypopg", "install the hypopg package and run CREATE EXTENSION hypopg")
+	schema, err := hypopgSchema(call)
 	if err != nil {
 		return err
 	}
-	before, err := explain(call, sql, false, 0, func([]byte) {})
+	before, err := explain(call, statement, false, 0, func([]byte) {})
 	if err != nil {
 		return err
 	}
@@ -47,11 +58,14 @@ func compareIndexes(call *tools.Call, sql string, definitions []string) error {
 			return fmt.Errorf("%w\nCONTEXT: hypothetical_indexes[%d], which should be like CREATE INDEX ON t (a, b)", err, i)
 		}
 	}
-	after, err := explain(call, sql, false, report.Room(call)-len(indexes)*hypotheticalIndexBytes, func(line []byte) {
+	listing, _ := json.Marshal(indexes) // Strings and numbers always encode.
+	room := report.Room(call) - len(listing)
+	if room < 0 {
+		return errors.New("the reply has no room for so many indexes\nHINT: Try fewer at a time.")
+	}
+	after, err := explain(call, statement, false, room, func(line []byte) {
 		for i, index := range indexes {
-			// A name starts with a unique <oid>, and the plan may quote the rest.
-			tag, _, _ := bytes.Cut([]byte(index.Name), []byte(">"))
-			indexes[i].Used = index.Used || bytes.Contains(line, append(tag, '>'))
+			indexes[i].Used = index.Used || index.isIn(string(line))
 		}
 	})
 	if err != nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
+	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -32,35 +34,82 @@ var topQueries = tools.Tool{
 	Run:    runTopQueries,
 }
 
+// recording is a row of pg_stat_statements, and entry is all of it as JSON.
+type recording struct {
+	Query string
+	Calls json.Number
+	entry []byte
+}
+
 func runTopQueries(call *tools.Call) error {
 	limit, err := call.Args.Positive("limit", defaultQueries)
 	if err != nil {
 		return err
 	}
-	report.PinSettings(call)
-	schema, err := extensionSchema(call, "pg_stat_statements", preloadStatements+", then run CREATE EXTENSION pg_stat_statements")
+	list := report.NewList(call)
+	list.Room -= len(noteOnRights(call))
+	list.MaxText = min(maxQueryText, list.Room/2)
+	note, err := eachRecorded(call, cmp.Or(call.Args.String("order_by"), "total_time"), func(recorded recording) error {
+		if list.Total++; list.Total > limit {
+			return nil
+		}
+		return list.Add(recorded.entry)
+	})
 	if err != nil {
 		return err
 	}
-	var seesAll bool
-	if err := call.Conn.QueryJSON(&seesAll, "SELECT to_json(pg_has_role('pg_read_all_stats', 'USAGE'))"); err != nil {
-		return err
-	}
-
-	list := report.NewList(call)
-	list.MaxText = maxQueryText
-	sql := strings.Replace(topQueriesSQL, "@extschema@", schema, 1)
-	if err := list.Read(call, sql, cmp.Or(call.Args.String("order_by"), "total_time"), limit); err != nil {
-		return report.Advise(err, report.NotInPrerequisiteState, "A superuser can "+preloadStatements+".")
-	}
-	var note string
-	if !seesAll {
-		note = "Only your own statements are shown. For all: GRANT pg_read_all_stats TO " + sqltext.QuoteIdent(call.Role)
-	}
+	call.Rows = int64(len(list.Items))
 	return call.WriteJSON(struct {
 		Queries []json.RawMessage `json:"queries"`
 		Count   int               `json:"query_count"`
 		Note    string            `json:"note,omitempty"`
 		report.Ending
 	}{list.Items, list.Total, note, list.Ending("Change order_by or limit for others.", "Look one up in pg_stat_statements by its queryid.")})
+}
+
+func noteOnRights(call *tools.Call) string {
+	return "Only your own statements are shown. For all: GRANT pg_read_all_stats TO " + sqltext.QuoteIdent(call.Role)
+}
+
+// eachRecorded visits the statements that may be shown, the highest by a measure first. It pins the settings.
+// The note says if the caller sees only its own.
+func eachRecorded(call *tools.Call, measure string, visit func(recording) error) (note string, err error) {
+	report.PinSettings(call)
+	schema, err := extensionSchema(call, "pg_stat_statements", preloadStatements+", then run CREATE EXTENSION pg_stat_statements")
+	if err != nil {
+		return "", err
+	}
+	var seesAll bool
+	if err := call.Conn.QueryJSON(&seesAll, "SELECT to_json(pg_has_role('pg_read_all_stats', 'USAGE'))"); err != nil {
+		return "", err
+	}
+	if !seesAll {
+		note = noteOnRights(call)
+	}
+	_, err = call.Conn.Each(func(row [][]byte) error {
+		recorded := recording{entry: row[0]}
+		if err := json.Unmarshal(row[0], &recorded); err != nil || !isNormalized(recorded.Query) {
+			return err
+		}
+		return visit(recorded)
+	}, strings.Replace(topQueriesSQL, "@extschema@", schema, 1), measure, pg.OwnMark)
+	return note, report.Advise(err, report.NotInPrerequisiteState, "A superuser can "+preloadStatements+".")
+}
+
+// isNormalized reports whether pg_stat_statements has replaced the statement's constants. It has not in a utility
+// statement, which may so hold a password, and SELECT INTO is one. What EXECUTE runs is counted under its PREPARE.
+func isNormalized(sql string) bool {
+	last := ""
+	for _, token := range sqltext.Scan(strings.TrimPrefix(sql, preparation.FindString(sql))) {
+		word := sqltext.LowerASCII(token)
+		switch {
+		case last == "" && word == "(":
+			continue
+		case last == "" && !slices.Contains([]string{"select", "insert", "update", "delete", "merge", "with", "values", "table"}, word),
+			word == "into" && !slices.Contains([]string{"insert", "merge", "as", "."}, last):
+			return false
+		}
+		last = word
+	}
+	return last != ""
 }

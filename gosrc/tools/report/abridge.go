@@ -3,6 +3,8 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"mcp_endpoint/gosrc/pgjson"
@@ -10,33 +12,53 @@ import (
 	"mcp_endpoint/gosrc/tools"
 )
 
-const ellipsis = "…"
+const (
+	ellipsis = "…"
+	// leastText is enough for most names, even when halved.
+	leastText = 150
+	fewItems  = 10
+)
 
 // WriteObject makes a JSON object that has members the result, with an Ending. If it is too large,
 // its texts and then its arrays are cut ever shorter, and "totals" gives their true lengths by key.
 func WriteObject(call *tools.Call, object []byte, hint string) error {
+	return WriteRest(call, object, Ending{}, hint)
+}
+
+// WriteRest is WriteObject for an object that may have lost something already, as its ending says.
+func WriteRest(call *tools.Call, object []byte, ending Ending, hint string) error {
 	value, err := compact(object)
 	if err != nil {
 		return err
 	}
-	var ending struct {
-		Ending
-		Totals map[string]int `json:"totals,omitempty"`
-	}
-	room := Room(call)
-	object = value
-	for cut := (abridger{maxText: room, maxItems: room}); len(object) > room && cut.maxItems > 0; {
-		cut = cut.tighter()
+	size := maxSize(call)
+	for cut := (abridger{maxText: size, maxItems: size}); ; cut = cut.tighter() {
 		object = cut.append(nil, "", value)
-		ending.Ending, ending.Totals = Ending{Truncated: true, Hint: hint}, cut.totals
+		whole := struct {
+			Ending
+			Totals map[string]int `json:"totals,omitempty"`
+		}{ending, cut.totals}
+		if cut.totals != nil {
+			whole.Ending = Ending{Truncated: true, Hint: strings.TrimSpace(ending.Hint + " " + hint)}
+		}
+		end, _ := json.Marshal(whole) // Strings and numbers always encode.
+		object[len(object)-1] = ','
+		if object = append(object, end[len("{"):]...); len(object) <= size {
+			_, err = call.Out.Write(object)
+			return err
+		}
+		if cut.maxItems == 0 {
+			return fmt.Errorf("the reply cannot be cut to %d bytes, the limit set by reply_budget or max_result_bytes", size)
+		}
 	}
-	end, err := json.Marshal(ending)
-	if err != nil {
-		return err
+}
+
+// Shorten cuts a text to about size bytes, and marks the cut.
+func Shorten(text string, size int) string {
+	if len(text) <= size {
+		return text
 	}
-	object[len(object)-1] = ','
-	_, err = call.Out.Write(append(object, end[len("{"):]...))
-	return err
+	return strings.ToValidUTF8(text[:size], "") + ellipsis
 }
 
 func compact(text []byte) (rawjson.Value, error) {
@@ -53,7 +75,8 @@ type abridger struct {
 }
 
 func (a *abridger) tighter() abridger {
-	if a.maxText > defaultMaxText {
+	// Texts go first, and further once few items are left.
+	if a.maxText > defaultMaxText || a.maxText > leastText && a.maxItems < fewItems {
 		return abridger{maxText: a.maxText / 2, maxItems: a.maxItems}
 	}
 	return abridger{maxText: a.maxText, maxItems: a.maxItems * 2 / 3}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -27,7 +28,7 @@ type List struct {
 
 // NewList returns an empty list that may fill the reply.
 func NewList(call *tools.Call) *List {
-	return &List{Items: []json.RawMessage{}, Room: Room(call), MaxText: defaultMaxText}
+	return &List{Items: []json.RawMessage{}, Room: Room(call), MaxText: min(defaultMaxText, max(leastText, Room(call)/4))}
 }
 
 // Add appends an item if it fits. After one that does not, none is added, so the list has no gaps.
@@ -46,6 +47,25 @@ func (l *List) Add(item []byte) error {
 		l.shortened = l.shortened || cut.totals != nil
 	}
 	return nil
+}
+
+// AddValue adds an item that is not JSON yet.
+func (l *List) AddValue(value any) error {
+	var item bytes.Buffer
+	encoder := json.NewEncoder(&item)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	return l.Add(item.Bytes())
+}
+
+// Size is the bytes that the items take.
+func (l *List) Size() (size int) {
+	for _, item := range l.Items {
+		size += len(item) + len(",")
+	}
+	return size
 }
 
 // Read adds the rows of a query, each of which is the total and an item.

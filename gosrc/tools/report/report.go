@@ -9,22 +9,20 @@ import (
 )
 
 const (
-	maxReplyBytes = 60_000
+	maxReplyBytes = 60_000 - 1
 	// frameBytes is room for what surrounds the content: keys, totals and a hint.
-	frameBytes = 1000
+	frameBytes = 500
 )
-
-// With starts a long catalog query. Its comment keeps the query out of top_queries, and stands
-// after the keyword because PostgreSQL 18 records a statement from there on.
-const With = "WITH /* mcp_endpoint */ "
 
 //go:embed settings.sql
 var settingsSQL string
 
 // Room is how many bytes of content a reply may hold.
 func Room(call *tools.Call) int {
-	return max(0, min(maxReplyBytes, call.Limits.MaxResultBytes)-frameBytes)
+	return max(0, maxSize(call)-frameBytes)
 }
+
+func maxSize(call *tools.Call) int { return min(maxReplyBytes, call.Budget()) }
 
 // PinSettings makes the rest of the transaction independent of the role's settings, at no round trip.
 // It changes what names mean, so the caller's own SQL must not follow it.

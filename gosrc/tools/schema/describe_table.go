@@ -1,9 +1,11 @@
 package schema
 
 import (
+	"bytes"
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -11,33 +13,54 @@ import (
 
 const lockedHint = "Another transaction has locked a table. Try later, or use list_columns or the compact get_schema, which take no lock."
 
-//go:embed describe_table.sql
-var describeTableSQL string
+var (
+	//go:embed describe_table.sql
+	describeTableSQL string
+	//go:embed column_values.sql
+	columnValuesSQL string
+)
 
 var describeTable = tools.Tool{
 	Name: "describe_table",
-	Description: "All about one table or view: columns with comments and enum labels, keys in both directions, checks, " +
-		"indexes, your privileges, required filters, notes and examples. Read it before you query an unfamiliar table.",
+	Description: "All about one table or view: typical values, keys, checks, indexes, triggers, privileges and notes. " +
+		"Read it before you query an unfamiliar table.",
 	Params: []tools.Param{{Name: "table", Kind: tools.String, Required: true, Description: "schema.table, or a bare name"}},
 	Effect: tools.Reads,
-	Run: func(call *tools.Call) error {
-		report.PinSettings(call)
-		table, err := findTable(call, call.Args.String("table"), []string{})
-		if err != nil {
+	Run:    runDescribeTable,
+}
+
+func runDescribeTable(call *tools.Call) error {
+	report.PinSettings(call)
+	table, err := findTable(call, call.Args.String("table"), []string{})
+	if err != nil {
+		return err
+	}
+	// Values are data, so a role whose policy gives it no way to select them does not get them here.
+	withValues := call.Offers("query") || call.Offers("execute_sql")
+	description, err := describe(call, table, withValues)
+	if err != nil {
+		return err
+	}
+	var ending report.Ending
+	if withValues && len(description) > report.Room(call) && bytes.Contains(description, []byte(`"null_fraction":`)) {
+		ending = report.Ending{Truncated: true, Hint: "The columns' typical values are left out. Read them from pg_stats."}
+		if description, err = describe(call, table, false); err != nil {
 			return err
 		}
-		sql, err := overNotes(call, describeTableSQL)
-		if err != nil {
-			return err
-		}
-		var description json.RawMessage
-		if err := call.Conn.QueryJSON(&description, sql, table); err != nil {
-			return report.Advise(err, report.LockNotAvailable, lockedHint)
-		}
-		if description == nil {
-			return errors.New("the table was dropped or revoked during the call")
-		}
-		return report.WriteObject(call, description,
-			"What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.")
-	},
+	}
+	return report.WriteRest(call, description, ending,
+		"What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.")
+}
+
+func describe(call *tools.Call, table string, withValues bool) ([]byte, error) {
+	sql, err := overNotes(call, strings.Replace(describeTableSQL, "@column_values@", columnValuesSQL, 1))
+	if err != nil {
+		return nil, err
+	}
+	var description bytes.Buffer
+	found, err := call.Conn.Each(func(row [][]byte) error { return json.Compact(&description, row[0]) }, sql, table, withValues)
+	if err == nil && found == 0 {
+		err = errors.New("the table was dropped or revoked during the call")
+	}
+	return description.Bytes(), report.Advise(err, report.LockNotAvailable, lockedHint)
 }

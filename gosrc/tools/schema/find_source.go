@@ -6,6 +6,7 @@ import (
 
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 //go:embed find_source.sql
@@ -24,11 +25,11 @@ func findSources(call *tools.Call, names ...string) ([]string, error) {
 			OID, Name string
 			Usable    bool
 		}
-		switch err := call.Conn.QueryJSON(&found, overVisible(findSourceSQL), name); {
+		switch err := call.Conn.QueryJSON(&found, report.OverVisible(findSourceSQL), name); {
 		case err != nil:
 			return nil, err
 		case found.OID == "":
-			return nil, notFound(call, fmt.Sprintf("there is no source '%.200s'", name), name,
+			return nil, notFound(call, fmt.Sprintf("there is no source '%.200s'", name), []string{name},
 				"SELECT nspname, name FROM source", "list_sources shows them all.")
 		case !found.Usable:
 			return nil, fmt.Errorf("permission denied for schema %s\nHINT: Its owner can run GRANT USAGE ON SCHEMA %[1]s TO %s.",

@@ -7,6 +7,7 @@ import (
 
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 const invalidParameterValue = "22023"
@@ -28,7 +29,7 @@ func findTable(call *tools.Call, name string, sources []string) (string, error) 
 	_, err = call.Conn.Each(func(row [][]byte) error {
 		oid, names = string(row[0]), append(names, string(row[1]))
 		return nil
-	}, overVisible(findTableSQL), name, parts, sources)
+	}, report.OverVisible(findTableSQL), name, parts, sources)
 	switch {
 	case err != nil:
 		return "", err
@@ -38,7 +39,7 @@ func findTable(call *tools.Call, name string, sources []string) (string, error) 
 			where = " in that source"
 		}
 		return "", notFound(call, fmt.Sprintf("table '%.200s' does not exist%s, or your role has no privilege on it", name, where),
-			parts[len(parts)-1], "SELECT relname, name FROM relation WHERE listed", "search_tables finds tables by any word.")
+			parts, "SELECT relname, name FROM relation WHERE listed", "search_tables finds tables by any word.")
 	case len(names) > 1:
 		return "", fmt.Errorf("table '%.200s' is ambiguous\nHINT: Add the schema, as in %s.", name, strings.Join(names, " or "))
 	}

@@ -1,33 +1,69 @@
 package schema
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
+	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-// schemaNamesShare is the part of the room that names of schemas may take from the tables.
-const schemaNamesShare = 6
+const (
+	// namesShare is the part of the room that the names of schemas may take from the tables, and so may those of models.
+	namesShare = 6
+	// leastNameBytes is the size in a list of a short name, and so bounds how many tables are worth reading.
+	leastNameBytes = len(`"public.abc",`)
+)
 
 var (
 	//go:embed get_schema.sql
 	getSchemaSQL string
+	//go:embed rank_tables.sql
+	rankTablesSQL string
 	//go:embed schema_names.sql
 	schemaNamesSQL string
 )
 
+const modelNamesSQL = "SELECT count(*) OVER (), to_json(name) FROM aidb.compiled_models WHERE state = 'readable' ORDER BY name"
+
 var getSchema = tools.Tool{
 	Name: "get_schema",
 	Description: "Every table you can use, one line each: columns, types, primary key (PK) and foreign keys (->). " +
-		"The best first call, and often enough to write SQL. If it is truncated, use search_tables.",
+		"The best first call, and often enough to write SQL.",
 	Params: []tools.Param{
+		{Name: "tables", Kind: tools.String, Array: true, Description: "Only these, and the tables that join them"},
 		{Name: "sources", Kind: tools.String, Array: true, Description: "Only these schemas"},
 		{Name: "compact", Kind: tools.Boolean, Description: "Default true; false adds comments, defaults and indexes"},
 	},
 	Effect: tools.Reads,
 	Run:    runGetSchema,
+}
+
+// table is one that get_schema may show. When all fit, they come in the order of their sort keys.
+type table struct{ oid, name, sortKey string }
+
+// choice is the tables to show, the most wanted first.
+type choice struct {
+	tables []table
+	total  int
+	// narrow says how to see those that do not fit, and note what else the reader should know.
+	narrow, note string
+}
+
+type overview struct {
+	Schemas     []json.RawMessage `json:"schemas"`
+	Models      []json.RawMessage `json:"semantic_models,omitempty"`
+	Tables      []json.RawMessage `json:"tables"`
+	OtherTables []string          `json:"other_tables,omitempty"`
+	SchemaCount int               `json:"schema_count"`
+	TableCount  int               `json:"table_count"`
+	report.Ending
 }
 
 func runGetSchema(call *tools.Call) error {
@@ -36,27 +72,103 @@ func runGetSchema(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	schemas, tables := report.NewList(call), report.NewList(call)
-	schemas.Room /= schemaNamesShare
-	tables.Room -= schemas.Room
-	if err := schemas.Read(call, overVisible(schemaNamesSQL), sources); err != nil {
+	var chosen choice
+	schemas, models, lines := report.NewList(call), report.NewList(call), report.NewList(call)
+	if names := call.Args.Strings("tables"); len(names) > 0 {
+		chosen, sources, err = joinedTables(call, names, sources)
+	} else if chosen, err = rankedTables(call, sources); err == nil {
+		err = readModels(call, models, lines)
+	}
+	if err != nil {
 		return err
 	}
-	tables.Room += schemas.Room
-	tables.MaxText = tables.Room / 2
-	if err := tables.Read(call, overVisible(getSchemaSQL), sources, !call.Args.Bool("compact", true)); err != nil {
+	if err := readNames(call, schemas, lines, report.OverVisible(schemaNamesSQL), sources); err != nil {
+		return err
+	}
+
+	oids, room := []string{}, lines.Room
+	for _, table := range chosen.tables {
+		if room >= 0 { // No more lines can fit than names.
+			oids, room = append(oids, table.oid), room-len(table.name)
+		}
+	}
+	lines.MaxText = lines.Room / 2
+	if err := lines.Read(call, report.OverVisible(getSchemaSQL), oids, !call.Args.Bool("compact", true)); err != nil {
 		return report.Advise(err, report.LockNotAvailable, lockedHint)
 	}
 
-	ending := tables.Ending("Narrow with sources, or use search_tables and then describe_table.", "Use list_columns on those tables.")
-	if !ending.Truncated {
-		ending = schemas.Ending("That applies to schemas; every table is shown.", "")
+	reply := overview{Schemas: schemas.Items, Models: models.Items, Tables: lines.Items, SchemaCount: schemas.Total, TableCount: chosen.total}
+	if len(lines.Items) < chosen.total {
+		reply.share(chosen, lines.Room+lines.Size(), lines.Room)
+	} else {
+		reply.sort(chosen.tables)
+		reply.Ending = cmp.Or(lines.Ending("", "Use list_columns on those tables."),
+			schemas.Ending("That applies to schemas; every table is shown.", ""),
+			models.Ending("That applies to semantic_models; every table is shown.", ""))
 	}
-	return call.WriteJSON(struct {
-		Schemas     []json.RawMessage `json:"schemas"`
-		Tables      []json.RawMessage `json:"tables"`
-		SchemaCount int               `json:"schema_count"`
-		TableCount  int               `json:"table_count"`
-		report.Ending
-	}{schemas.Items, tables.Items, schemas.Total, tables.Total, ending})
+	reply.Hint = strings.TrimSpace(reply.Hint + " " + chosen.note)
+	call.Rows = int64(len(reply.Tables))
+	return call.WriteJSON(reply)
+}
+
+func rankedTables(call *tools.Call, sources []string) (choice, error) {
+	chosen := choice{narrow: "They have the most foreign keys. Find others with search_tables, then pass them as tables to see how they join."}
+	_, err := call.Conn.Each(func(row [][]byte) error {
+		chosen.total, _ = strconv.Atoi(string(row[4]))
+		chosen.tables = append(chosen.tables, table{string(row[0]), string(row[1]), string(row[2]) + "\x00" + string(row[3])})
+		return nil
+	}, report.OverVisible(rankTablesSQL), sources, report.Room(call)/leastNameBytes)
+	return chosen, err
+}
+
+func readModels(call *tools.Call, models, lines *report.List) error {
+	if !call.Offers("semantic_query") {
+		return nil
+	}
+	if installed, err := call.HasExtension(); !installed {
+		return err
+	}
+	return readNames(call, models, lines, modelNamesSQL)
+}
+
+// readNames fills a list with room that it takes from the lines.
+func readNames(call *tools.Call, names, lines *report.List, sql string, args ...any) error {
+	names.Room /= namesShare
+	lines.Room -= names.Room
+	err := names.Read(call, sql, args...)
+	lines.Room += names.Room
+	return err
+}
+
+// share gives up lines, until all other tables fit by name or their names have half of the room.
+func (o *overview) share(chosen choice, room, free int) {
+	size := func(t table) int { return len(pgjson.AppendString(nil, t.name)) + len(",") }
+	needed := 0
+	for _, other := range chosen.tables[len(o.Tables):] {
+		needed += size(other)
+	}
+	for last := len(o.Tables) - 1; last >= 0 && free < needed && free+len(o.Tables[last]) < room/2; last-- {
+		free, needed = free+len(o.Tables[last])+len(","), needed+size(chosen.tables[last])
+		o.Tables = o.Tables[:last]
+	}
+	for _, other := range chosen.tables[len(o.Tables):] {
+		if free -= size(other); free < 0 {
+			break
+		}
+		o.OtherTables = append(o.OtherTables, other.name)
+	}
+	slices.Sort(o.OtherTables)
+	o.Ending = report.Ending{Truncated: true, Hint: fmt.Sprintf("Only %d tables are shown in full, and %d by name. %s",
+		len(o.Tables), len(o.OtherTables), chosen.narrow)}
+}
+
+func (o *overview) sort(tables []table) {
+	lines := map[table]json.RawMessage{}
+	for i, line := range o.Tables {
+		lines[tables[i]] = line
+	}
+	slices.SortStableFunc(tables, func(a, b table) int { return cmp.Compare(a.sortKey, b.sortKey) })
+	for i, table := range tables {
+		o.Tables[i] = lines[table]
+	}
 }

@@ -1,9 +1,9 @@
--- One line for each table in the schemas $1, with more detail if $2. A key of one column stands beside it.
-SELECT total, (
+-- One line for each of the tables $1, in that order, with more detail if $2. A key of one column stands beside it.
+SELECT 0, (
     WITH key AS MATERIALIZED (
-        SELECT conkey, 'PK' AS mark, columns, 0::oid AS position FROM rule WHERE conrelid = found.oid AND contype = 'p'
+        SELECT conkey, concat_ws(' ', 'PK', caveat) AS mark, columns, 0::oid AS position FROM rule WHERE conrelid = found.oid AND contype = 'p'
         UNION ALL
-        SELECT conkey, format('-> %s(%s)', confrelid::regclass, array_to_string(referenced_columns, ', ')), columns, oid
+        SELECT conkey, concat_ws(' ', format('-> %s(%s)', confrelid::regclass, array_to_string(referenced_columns, ', ')), caveat), columns, oid
         FROM link WHERE conrelid = found.oid
     ),
     part AS (
@@ -24,16 +24,13 @@ SELECT total, (
         UNION ALL
         SELECT 2, position::bigint, format('(%s) %s', array_to_string(columns, ', '), mark) FROM key WHERE cardinality(conkey) > 1
         UNION ALL
-        SELECT 3, indexrelid::bigint, 'INDEX ' || definition FROM index WHERE $2 AND indrelid = found.oid AND NOT indisprimary
+        SELECT 3, indexrelid::bigint, 'INDEX ' || definition FROM index WHERE $2 AND indrelid = found.oid AND indisvalid AND NOT indisprimary
     )
     SELECT to_json(concat_ws(' ',
-        format('%s(%s)', name, string_agg(text, ', ' ORDER BY section, position)),
+        format('%s(%s)', coalesce(name, 'dropped'), string_agg(text, ', ' ORDER BY section, position)),
         nullif(kind, 'table'),
         CASE WHEN $2 THEN '/* ' || description || ' */' END))
     FROM part)
-FROM (
-    SELECT *, count(*) OVER () AS total
-    FROM relation
-    WHERE listed AND ($1::oid[] = '{}' OR relnamespace = ANY ($1))
-    ORDER BY nspname, relname
-) AS found
+FROM unnest($1::oid[]) AS wanted
+-- A table that was dropped a moment ago keeps its row, so that the lines stay in step with $1.
+LEFT JOIN LATERAL (SELECT oid, name, kind, description, whole FROM relation WHERE oid = wanted OFFSET 0) AS found ON true

@@ -15,7 +15,7 @@ var listColumnsSQL string
 
 var listColumns = tools.Tool{
 	Name:        "list_columns",
-	Description: "Find columns across tables, with their types and comments. For all about one table, use describe_table.",
+	Description: "Find columns across tables, with their types and comments.",
 	Params: []tools.Param{
 		{Name: "name", Kind: tools.String, Description: "Part of a column's name or comment"},
 		{Name: "table", Kind: tools.String, Description: "Only this table"},
@@ -43,7 +43,7 @@ func runListColumns(call *tools.Call) error {
 		}
 	}
 	list := report.NewList(call)
-	if err := list.Read(call, overVisible(listColumnsSQL), table, sources, call.Args.String("name"), limit); err != nil {
+	if err := list.Read(call, report.OverVisible(listColumnsSQL), table, sources, call.Args.String("name"), limit); err != nil {
 		return err
 	}
 	return call.WriteJSON(struct {

@@ -13,12 +13,12 @@ var listSourcesSQL string
 
 var listSources = tools.Tool{
 	Name:        "list_sources",
-	Description: "List the schemas (sources), each with its table count and whether you have access.",
+	Description: "List the schemas (sources), with table counts and your access.",
 	Effect:      tools.Reads,
 	Run: func(call *tools.Call) error {
 		report.PinSettings(call)
 		list := report.NewList(call)
-		if err := list.Read(call, overVisible(listSourcesSQL)); err != nil {
+		if err := list.Read(call, report.OverVisible(listSourcesSQL)); err != nil {
 			return err
 		}
 		return call.WriteJSON(struct {

@@ -15,7 +15,7 @@ var listTablesSQL string
 
 var listTables = tools.Tool{
 	Name:        "list_tables",
-	Description: "List tables and views with their descriptions and estimated row counts, without columns.",
+	Description: "List tables and views with descriptions and row estimates, without columns.",
 	Params:      []tools.Param{sourceParam},
 	Effect:      tools.Reads,
 	Run: func(call *tools.Call) error {

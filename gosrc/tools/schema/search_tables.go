@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"strings"
+	"regexp"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -12,18 +12,26 @@ import (
 
 const (
 	defaultMatches = 50
-	maxTerms       = 20
+	// defaultPartialMatches is lower, as tables that lack a word are many and less likely to be the one.
+	defaultPartialMatches = 10
+	maxTerms              = 20
+	maxQueryBytes         = 2000
 )
 
 //go:embed search_tables.sql
-var searchTablesSQL string
+var searchTemplate string
+
+// In the template, @word(text, folded)@ is whether a text holds the term as a whole word. The regular expression is slow,
+// so two quick tests settle most cases before it. A capital after a small letter starts a word too.
+var searchTablesSQL = regexp.MustCompile(`@word\((\w+), (\w+)\)@`).ReplaceAllString(searchTemplate, `(strpos($2, stem) > 0 AND (
+	strpos(' ' || replace($2, '_', ' ') || ' ', ' ' || term || ' ') > 0 OR $2 ~ word
+	OR $1 <> $2 COLLATE "C" AND lower(regexp_replace($1 COLLATE "default", '([[:lower:]])([[:upper:]])', E'\\1 \\2', 'g')) ~ word))`)
 
 var searchTables = tools.Tool{
-	Name: "search_tables",
-	Description: "Find tables by keyword, best first. Every word must occur in the table's name or description, " +
-		"or in a column's name or comment. Start here in a large database.",
+	Name:        "search_tables",
+	Description: "Find tables by words in their names, columns and comments, best first.",
 	Params: []tools.Param{
-		{Name: "query", Kind: tools.String, Required: true, Description: "A few words or parts of words"},
+		{Name: "query", Kind: tools.String, Required: true},
 		sourceParam,
 		{Name: "limit", Kind: tools.Integer, Description: "Default 50"},
 	},
@@ -32,10 +40,10 @@ var searchTables = tools.Tool{
 }
 
 func runSearchTables(call *tools.Call) error {
-	// Quotes part terms too, so that a name as listed finds its table.
-	terms := strings.Fields(strings.ReplaceAll(call.Args.String("query"), `"`, " "))
-	if len(terms) == 0 || len(terms) > maxTerms {
-		return fmt.Errorf("argument 'query' must have 1 to %d words\nHINT: list_tables shows every table.", maxTerms)
+	query := call.Args.String("query")
+	terms := termsOf(query[:min(len(query), maxQueryBytes)])
+	if len(terms) == 0 || len(terms) > maxTerms || len(query) > maxQueryBytes {
+		return fmt.Errorf("argument 'query' must have 1 to %d words, in at most %d bytes\nHINT: list_tables shows every table.", maxTerms, maxQueryBytes)
 	}
 	limit, err := call.Args.Positive("limit", defaultMatches)
 	if err != nil {
@@ -51,12 +59,24 @@ func runSearchTables(call *tools.Call) error {
 		return err
 	}
 	list := report.NewList(call)
-	if err := list.Read(call, sql, terms, sources, limit); err != nil {
+	termList, _ := json.Marshal(terms) // Strings always encode.
+	if err := list.Read(call, sql, string(termList), sources, limit, call.Args.Int("limit", defaultPartialMatches)); err != nil {
 		return err
 	}
 	ending := list.Ending("Narrow with more words or with source.", wholeTextHint)
-	if list.Total == 0 {
-		ending.Hint = "Every word must match. Try fewer or shorter words."
+	var first struct {
+		Missing []string `json:"missing_words"`
+	}
+	if len(list.Items) > 0 {
+		if err := json.Unmarshal(list.Items[0], &first); err != nil {
+			return err
+		}
+	}
+	switch {
+	case list.Total == 0:
+		ending.Hint = "No word matches. Try other or shorter words, or get_schema."
+	case first.Missing != nil:
+		ending.Hint = "No table has every word. These have some, and lack their missing_words."
 	}
 	return call.WriteJSON(struct {
 		Tables []json.RawMessage `json:"tables"`

@@ -2,31 +2,35 @@ package schema
 
 import (
 	_ "embed"
+	"fmt"
+	"strings"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
 
 var (
-	//go:embed visible.sql
-	visibleSQL string
 	//go:embed notes.sql
 	notesSQL string
 	//go:embed no_notes.sql
 	noNotesSQL string
 )
 
-// overVisible lets a query read the relations that visible.sql defines.
-func overVisible(query string) string {
-	return report.With + visibleSQL + "SELECT * FROM (" + query + ") AS query"
-}
-
-// overNotes lets a query read those of notes.sql too. They are empty in a database without the extension.
+// overNotes lets a query read the relations of visible.sql and of notes.sql. Notes are empty in a database without the extension.
 func overNotes(call *tools.Call, query string) (string, error) {
 	installed, err := call.HasExtension()
 	notes := noNotesSQL
 	if installed {
 		notes = notesSQL
 	}
-	return overVisible("WITH " + notes + "SELECT * FROM (" + query + ") AS query"), err
+	return report.OverVisible("WITH " + notes + "SELECT * FROM (" + query + ") AS query"), err
+}
+
+// notFound is an error with the names nearest to wanted.
+func notFound(call *tools.Call, message string, wanted []string, candidatesSQL, advice string) error {
+	names, err := report.NearestNames(call, wanted, candidatesSQL)
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%s\nHINT: %s", message, strings.TrimSpace(names+" "+advice))
 }

@@ -7,7 +7,8 @@ watched AS NOT MATERIALIZED (
       AND relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
       AND ((SELECT pg_has_role('pg_read_all_stats', 'USAGE'))
            OR has_schema_privilege(relnamespace, 'USAGE')
-              AND has_table_privilege(oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER'))
+              AND has_table_privilege(oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER'
+                  || CASE WHEN current_setting('server_version_num')::int >= 170000 THEN ', MAINTAIN' ELSE '' END))
 ),
 watched_index AS NOT MATERIALIZED (
     SELECT pg_index.*, class.relkind, relam, relispartition,

@@ -1,0 +1,214 @@
+package diagnostics
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
+
+const (
+	// An index is worth building if some statement costs minRatio times as much without it, and minSaving more,
+	// which is about a scan of 5,000 rows.
+	minRatio  = 2
+	minSaving = 100
+	// maxCandidates bounds the time that planning takes. Narrow candidates come first.
+	maxCandidates = 500
+)
+
+//go:embed indexable.sql
+var indexableSQL string
+
+// indexSearch makes up every candidate at once, and then takes them away one by one, the widest first. One that
+// a statement misses is put back. So indexes that help only together stay, and of two that overlap only one does.
+type indexSearch struct {
+	call       *tools.Call
+	hypopg     string
+	statements []*statement
+}
+
+type statement struct {
+	text    string
+	calls   float64
+	subject subject
+	// first is its plan as things are, and plan the one with the candidates that exist now.
+	first, plan *planNode
+}
+
+func (s *statement) saving() float64 { return s.calls * (s.first.Cost - s.plan.Cost) }
+
+type indexable struct {
+	Schema, Relation, Name string
+	Partitioned            bool
+	Existing               [][]string
+}
+
+type candidate struct {
+	hypotheticalIndex
+	table *indexable
+	keys  []string
+	// saving is what the statements would lose without it, over all their calls.
+	saving float64
+}
+
+func (c *candidate) definition(option string) string {
+	return "CREATE INDEX " + option + "ON " + c.table.Name + " (" + strings.Join(c.keys, ", ") + ")"
+}
+
+func (s *indexSearch) add(next *statement, number int) (err error) {
+	if next.subject, err = newSubject(s.call, next.text, number); err != nil {
+		return err
+	}
+	if next.first, err = s.planOf(next); err != nil {
+		return adviseOnExplain(err)
+	}
+	s.statements = append(s.statements, next)
+	return nil
+}
+
+func (s *indexSearch) planOf(planned *statement) (*planNode, error) {
+	var plans [1]struct{ Plan planNode }
+	err := planned.subject.explain(s.call, "VERBOSE, FORMAT JSON", func(text []byte) error { return json.Unmarshal(text, &plans) })
+	return &plans[0].Plan, err
+}
+
+// run returns the indexes worth building, the best first.
+func (s *indexSearch) run() (kept []*candidate, err error) {
+	candidates, err := s.candidates()
+	if err != nil {
+		return nil, err
+	}
+	s.call.Conn.Taint() // Hypothetical indexes outlive both a rollback and DISCARD ALL.
+	var made []*candidate
+	for _, index := range candidates {
+		// Postgres refuses a key whose type has no order, or whose function is not immutable.
+		if err := s.call.Conn.Try(func() error { return s.imagine(index) }); err == nil {
+			made = append(made, index)
+		} else if pg.Code(err) == "" {
+			return nil, err
+		}
+	}
+	for _, statement := range s.statements {
+		if statement.plan, err = s.planOf(statement); err != nil {
+			return nil, err
+		}
+	}
+	for _, index := range slices.Backward(made) {
+		if missed, err := s.tryWithout(index); err != nil {
+			return nil, err
+		} else if missed {
+			kept = append(kept, index)
+		}
+	}
+	// An index may have been kept for a statement that a later choice serves as well.
+	kept = slices.DeleteFunc(kept, func(index *candidate) bool {
+		missed := false
+		if err == nil {
+			missed, err = s.tryWithout(index)
+		}
+		return !missed
+	})
+	slices.SortStableFunc(kept, func(a, b *candidate) int { return cmp.Compare(b.saving, a.saving) })
+	return kept, err
+}
+
+func (s *indexSearch) imagine(index *candidate) (err error) {
+	index.hypotheticalIndex, err = imagineIndex(s.call, s.hypopg, index.definition(""))
+	return err
+}
+
+// tryWithout takes a candidate away, and puts it back if it is missed.
+func (s *indexSearch) tryWithout(index *candidate) (missed bool, err error) {
+	users := s.usersOf(index)
+	s.call.Conn.Queue("SELECT "+s.hypopg+".hypopg_drop_index($1::pg_catalog.oid)", index.oid())
+	index.saving = 0
+	for _, user := range users {
+		with := user.plan.Cost
+		if user.plan, err = s.planOf(user); err != nil {
+			return false, err
+		}
+		// Only a statement that has gained on what it costs today can miss an index.
+		without := min(user.plan.Cost, user.first.Cost)
+		index.saving += user.calls * (without - with)
+		missed = missed || without >= minRatio*with && without-with >= minSaving
+	}
+	if !missed {
+		return false, nil
+	}
+	if err := s.imagine(index); err != nil {
+		return false, err
+	}
+	for _, user := range users {
+		if user.plan, err = s.planOf(user); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (s *indexSearch) usersOf(index *candidate) (users []*statement) {
+	for _, statement := range s.statements {
+		used := false
+		statement.plan.walk(func(node *planNode) { used = used || index.isIn(node.Index) })
+		if used {
+			users = append(users, statement)
+		}
+	}
+	return users
+}
+
+// candidates returns those that the plans suggest and no index covers, the narrowest first.
+func (s *indexSearch) candidates() (candidates []*candidate, err error) {
+	var all []*use
+	for _, statement := range s.statements {
+		if found := usesOf(statement.first); statement.first.Cost >= minSaving {
+			for _, alias := range slices.Sorted(maps.Keys(found)) {
+				all = append(all, found[alias])
+			}
+		}
+	}
+	tables, err := s.indexables(all)
+	seen := map[string]bool{}
+	for _, use := range all {
+		table := tables[use.table]
+		if table == nil {
+			continue
+		}
+		for _, keys := range use.keyLists() {
+			next := &candidate{table: table, keys: keys}
+			exists := slices.ContainsFunc(table.Existing, func(existing []string) bool {
+				return slices.Equal(keys, existing[:min(len(existing), len(keys))])
+			})
+			if definition := next.definition(""); !exists && !seen[definition] {
+				candidates, seen[definition] = append(candidates, next), true
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return len(a.keys) - len(b.keys) })
+	return candidates[:min(len(candidates), maxCandidates)], err
+}
+
+func (s *indexSearch) indexables(all []*use) (map[scanned]*indexable, error) {
+	tables := map[scanned]*indexable{}
+	schemas, names := []string{}, []string{}
+	for _, use := range all {
+		if _, listed := tables[use.table]; !listed {
+			tables[use.table], schemas, names = nil, append(schemas, use.table.schema), append(names, use.table.relation)
+		}
+	}
+	var found []*indexable
+	err := s.call.Conn.Aside(func() error {
+		report.PinSettings(s.call)
+		return s.call.Conn.QueryJSON(&found, report.OverVisible(indexableSQL), schemas, names)
+	})
+	for _, table := range found {
+		tables[scanned{table.Schema, table.Relation}] = table
+	}
+	return tables, err
+}

@@ -1,0 +1,150 @@
+package diagnostics
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
+
+const (
+	maxStatements  = 50
+	maxSuggestions = 10
+	// shownStatements and statementBytes bound the statements that are quoted for an index, or as skipped.
+	shownStatements = 5
+	statementBytes  = 300
+)
+
+var suggestIndexes = tools.Tool{
+	Name:        "suggest_indexes",
+	Description: "Find the few indexes worth building, by trying candidates with hypopg. Builds nothing.",
+	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Array: true, Description: "Statements; default those of top_queries"}},
+	Effect:      tools.Reads,
+	YieldsName:  true,
+	TakesSQL:    true,
+	Run:         runSuggestIndexes,
+}
+
+type suggestion struct {
+	SQL            string   `json:"sql"`
+	EstimatedBytes *int64   `json:"estimated_bytes"`
+	CostBefore     float64  `json:"cost_before"`
+	CostAfter      float64  `json:"cost_after"`
+	Statements     []string `json:"statements"`
+	StatementCount int      `json:"statement_count"`
+}
+
+type skipped struct {
+	Statement string `json:"statement"`
+	Reason    string `json:"reason"`
+}
+
+func runSuggestIndexes(call *tools.Call) error {
+	schema, err := hypopgSchema(call)
+	if err != nil {
+		return err
+	}
+	given := call.Args.Strings("sql")
+	statements, note, err := workload(call, given)
+	if err != nil {
+		return err
+	}
+
+	call.Conn.Queue("SET LOCAL lock_timeout = '2s'")
+	search := indexSearch{call: call, hypopg: schema}
+	unplanned := report.NewList(call)
+	unplanned.Room, unplanned.MaxText = min(unplanned.Room/3, shownStatements*statementBytes), statementBytes
+	for i, next := range statements {
+		err := call.Conn.Try(func() error { return search.add(next, i) })
+		reported, refused := errors.AsType[*pg.Error](err)
+		switch {
+		case err == nil:
+		case len(given) > 0:
+			return fmt.Errorf("%w\nCONTEXT: sql[%d]", err, i)
+		case refused && reported.SeverityUnlocalized == "ERROR":
+			unplanned.Total++
+			if err := unplanned.AddValue(skipped{next.text, reported.Message}); err != nil {
+				return err
+			}
+		default:
+			return err
+		}
+	}
+	kept, err := search.run()
+	if err != nil {
+		return err
+	}
+
+	list := report.NewList(call)
+	list.Total, list.MaxText, list.Room = len(kept), math.MaxInt, list.Room-unplanned.Size()-len(note)
+	for _, index := range kept[:min(len(kept), maxSuggestions)] {
+		if err := list.AddValue(search.suggestionOf(index)); err != nil {
+			return err
+		}
+	}
+	ending := list.Ending("Build them and ask again.", "")
+	if len(kept) == 0 {
+		ending.Hint = "No new index would halve the cost of a statement that was planned."
+	}
+	return call.WriteJSON(struct {
+		Indexes      []json.RawMessage `json:"indexes"`
+		Planned      int               `json:"planned_count"`
+		SkippedCount int               `json:"skipped_count,omitempty"`
+		Skipped      []json.RawMessage `json:"skipped,omitempty"`
+		Note         string            `json:"note,omitempty"`
+		report.Ending
+	}{list.Items, len(search.statements), unplanned.Total, unplanned.Items, note, ending})
+}
+
+// workload is the given statements or, without any, the costliest ones.
+func workload(call *tools.Call, given []string) (statements []*statement, note string, err error) {
+	if len(given) > maxStatements {
+		return nil, "", fmt.Errorf("argument 'sql' takes at most %d statements", maxStatements)
+	}
+	for _, sql := range given {
+		statements = append(statements, &statement{text: sql, calls: 1})
+	}
+	if len(given) > 0 {
+		return statements, "", nil
+	}
+	// Aside gives the caller's search path back, which the statements need.
+	err = call.Conn.Aside(func() (err error) {
+		note, err = eachRecorded(call, "total_time", func(recorded recording) error {
+			if len(statements) < maxStatements {
+				calls, _ := recorded.Calls.Float64()
+				statements = append(statements, &statement{text: recorded.Query, calls: calls})
+			}
+			return nil
+		})
+		return err
+	})
+	if err != nil && pg.Code(err) == "" {
+		err = fmt.Errorf("%w Or pass the statements in sql.", err)
+	}
+	return statements, note, err
+}
+
+func (s *indexSearch) suggestionOf(index *candidate) suggestion {
+	// Postgres cannot build on a partitioned table concurrently.
+	made := suggestion{SQL: index.definition("CONCURRENTLY "), EstimatedBytes: index.EstimatedBytes}
+	if index.table.Partitioned {
+		made.SQL = index.definition("")
+	}
+	helped := s.usersOf(index)
+	slices.SortStableFunc(helped, func(a, b *statement) int { return cmp.Compare(b.saving(), a.saving()) })
+	for _, statement := range helped {
+		made.CostBefore, made.CostAfter = made.CostBefore+statement.first.Cost, made.CostAfter+statement.plan.Cost
+		if made.StatementCount++; made.StatementCount <= shownStatements {
+			made.Statements = append(made.Statements, report.Shorten(strings.Join(strings.Fields(statement.text), " "), statementBytes))
+		}
+	}
+	made.CostBefore, made.CostAfter = math.Round(made.CostBefore*100)/100, math.Round(made.CostAfter*100)/100
+	return made
+}
