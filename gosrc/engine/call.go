@@ -56,7 +56,7 @@ func (j *job) run() error {
 		return err
 	}
 	if err := j.tool.Run(&j.call); err != nil {
-		return j.adviseOnSeveral(j.explainBlock(err))
+		return j.advise(err)
 	}
 	return j.loan.Err()
 }

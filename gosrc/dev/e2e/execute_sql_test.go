@@ -95,7 +95,7 @@ func TestResultsExactlyAtTheCapsPass(t *testing.T) {
 func TestErrorsAndNoticesComeFromPostgres(t *testing.T) {
 	t.Parallel()
 	_, writer := startWithTable(t)
-	assert.Equal(t, "column \"nn\" does not exist\nHINT: Perhaps you meant to reference the column \"t.n\".\nPOSITION: 8\nSQLSTATE: 42703",
+	assert.Equal(t, "column \"nn\" does not exist\nHINT: Perhaps you meant to reference the column \"t.n\".\nPOSITION: 8\nNEAR: SELECT <HERE>nn FROM t\nSQLSTATE: 42703",
 		writer.sqlFails("SELECT nn FROM t"))
 	assert.Equal(t, result{text: "no\nDETAIL: why\nSQLSTATE: P0001", notices: "WARNING: first", isError: true},
 		writer.call("execute_sql", args{"sql": "DO $$ BEGIN RAISE WARNING 'first'; RAISE 'no' USING DETAIL = 'why'; END $$"}))

@@ -13,9 +13,10 @@ var SQL = tools.Tool{
 	Description: "Run a single SQL statement on PostgreSQL as your own role, and commit it. " +
 		"Returns the rows as JSON objects, or rows_affected. An error means nothing was committed. " +
 		"Transactions and settings do not span calls. Exact numerics and very large integers come as strings.",
-	Params: []tools.Param{{Name: "sql", Kind: tools.String, Required: true, Description: "One statement"}},
-	Effect: tools.Writes,
-	Run:    run,
+	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true, Description: "One statement"}},
+	TakesSQL: true,
+	Effect:   tools.Writes,
+	Run:      run,
 }
 
 func run(call *tools.Call) error {

@@ -35,7 +35,8 @@ var transaction = tools.Tool{
 		}},
 		{Name: "dry_run", Kind: tools.Boolean, Description: "Roll back at the end"},
 	},
-	Effect: tools.Writes, InBlock: true, ReportsChanges: true, YieldsName: true,
+	TakesSQL: true,
+	Effect:   tools.Writes, InBlock: true, ReportsChanges: true, YieldsName: true,
 	Run: runTransaction,
 }
 

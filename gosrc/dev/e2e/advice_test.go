@@ -1,0 +1,130 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// sqlErrors calls each tool that takes an agent's statement, and returns their errors.
+func (a *agent) sqlErrors(sql string) (failures []string) {
+	a.t.Helper()
+	for _, tool := range []string{"query", "execute_sql", "explain_query", "dry_run"} {
+		failures = append(failures, a.fails(tool, args{"sql": sql}))
+	}
+	return append(failures, a.fails("execute_transaction", args{"statements": []args{{"sql": "SELECT 1"}, {"sql": sql}}}))
+}
+
+func TestErrorsGiveTheNextCall(t *testing.T) {
+	t.Parallel()
+	db, reader := startStore(t)
+	db.admin(lookAlikes + `CREATE TABLE store."MediaType" ("MediaTypeId" int); CREATE TABLE store.category (first_name text, last_name text, fax text);
+		GRANT SELECT ON ALL TABLES IN SCHEMA store TO reader`)
+	long := strings.Repeat("('Motörhead', 1),\n", 500)
+
+	for sql, advice := range map[string]string{
+		"TABLE categories":                             "HINT: The nearest names are store.category, ",
+		"SELECT * FROM public.orders":                  "HINT: The nearest names are store.orders, ",
+		"SELECT * FROM shop.product":                   "HINT: The nearest names are store.products, ",
+		"SELECT 'é' FROM /* é */ MediaType":            `HINT: The nearest names are store."MediaType", `,
+		`SELECT MediaTypeId FROM "MediaType"`:          `Write it as "MediaTypeId".`,
+		`SELECT p."Title" FROM products p`:             "Write it as title.",
+		"SELECT name FROM category":                    "HINT: The nearest columns are store.category.last_name, store.category.first_name.",
+		"SELECT price FROM orders, store.products":     "HINT: store.orders has region, id, state, total, placed. store.products has id, title, history.",
+		"INSERT INTO products (label) VALUES (1)":      "store.products has id, title, history.",
+		"SELECT FROM orders JOIN lines USING (amount)": "store.lines has order_id, order_region, product.",
+		`SELECT FROM orders WHERE region = "North"`:    "put it in single quotes: 'North'.",
+		"SELECT totl FROM orders":                      "HINT: Perhaps you meant to reference the column \"orders.total\".\n",
+		"SELECT FROM orders WHERE state = 'Paid'":      "HINT: Its labels are 'open', 'paid'.",
+		"SELECT FROM products WHERE history = '{new}'": "HINT: Its labels are 'open', 'paid'.",
+		"SELECT 'new'::store.state":                    "HINT: Its labels are 'open', 'paid'.",
+		"SELECT `id` FROM orders, `lines`":             "double quotes",
+		"SELECT * FORM orders":                         "POSITION: 10\nNEAR: SELECT * <HERE>FORM orders\nSQLSTATE: 42601",
+		"SELECT (1":                                    "NEAR: SELECT (1<HERE>\n",
+		"SELECT x.id FROM orders":                      "\"x\"\nPOSITION: 8\n",
+
+		"VALUES " + long + "('O'Brien', 2), " + long + "('', 3)": "('Motörhead', 1), ('O'<HERE>Brien', 2), ('Motörhead'",
+		"SELECT 'O'Brien', 2 AS two, 'x'":                        "at: SELECT 'O<HERE>'Brien', 2",
+	} {
+		for _, failure := range reader.sqlErrors(sql) {
+			assert.Contains(t, failure, advice, "%.80s", sql)
+			assert.Less(t, len(failure), 600)
+		}
+	}
+
+	assert.True(t, strings.HasPrefix(reader.sqlFails("TABLE order_lines"), "relation \"order_lines\" does not exist\nHINT: The nearest names are store.lines"))
+	assert.Contains(t, reader.sqlFails("TRUNCATE store.line"), "The nearest names are store.lines, ")
+	assert.Contains(t, reader.sqlFails("DROP TABLE line"), "The nearest names are store.lines, ")
+	assert.Contains(t, reader.sqlFails("CREATE TABLE stores.x ()"), "The nearest names are store, ")
+	assert.Contains(t, reader.fails("explain_query", args{"sql": "SELECT FROM orders WHERE id = $1 AND colour = $2"}), "AND <HERE>colour")
+}
+
+func TestErrorsBoundTheirLists(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	labels, columns := make([]string, 900), make([]string, 900)
+	for i := range labels {
+		labels[i], columns[i] = fmt.Sprintf("'Label %d'", i), fmt.Sprintf("reading_%d code", i)
+	}
+	db.admin(fmt.Sprintf("CREATE TYPE code AS ENUM (%s); CREATE TABLE t (%s); GRANT SELECT ON t TO reader", strings.Join(labels, ","), strings.Join(columns, ",")))
+	for sql, advice := range map[string]string{
+		"SELECT FROM t WHERE reading_1 = 'label 777'": `Its labels are 'Label 777', .* and \d+ more\.`,
+		"SELECT height FROM t":                        `public.t has reading_0, .* and \d+ more\.`,
+	} {
+		failure := reader.sqlFails(sql)
+		assert.Regexp(t, advice, failure)
+		assert.Less(t, len(failure), 1000)
+	}
+}
+
+func TestErrorsShowOnlyWhatIsGranted(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	reader := db.agent("reader")
+	db.admin(`CREATE TYPE grade AS ENUM ('hidden_label'); CREATE TABLE hidden_table (hidden_column int, g grade);
+		CREATE TABLE people (id int, hidden_pay int, g grade); GRANT SELECT (id) ON people TO reader;
+		CREATE SCHEMA hidden_vault; CREATE TABLE hidden_vault.gold (); GRANT SELECT ON hidden_vault.gold TO reader;
+		CREATE TABLE payroll (hidden_amount int)`)
+	for _, sql := range []string{
+		"TABLE hiden_table", "TABLE gold", "SELECT pay FROM people", "SELECT amount FROM payroll", "SELECT FROM people WHERE g = 'x'",
+	} {
+		for _, failure := range reader.sqlErrors(sql) {
+			assert.NotContains(t, failure, "hidden", sql)
+		}
+	}
+	assert.NotContains(t, reader.sqlFails("CREATE TABLE vault.x ()"), "hidden")
+}
+
+func TestErrorsOfATimeoutSayWhatToDo(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	offered, narrow := db.agent("offered"), db.agent("narrow")
+	db.admin(`ALTER ROLE offered SET edb.endpoints_mcp_call_timeout = '2s';
+		ALTER ROLE narrow SET statement_timeout = '1s'; ALTER ROLE narrow SET edb.endpoints_mcp_tools = 'query'`)
+	sleep := args{"sql": "SELECT pg_sleep(600)"}
+	assert.Regexp(t, `timeout.*\nHINT: Narrow .*explain_query.*materialize`, offered.fails("query", sleep))
+	assert.Contains(t, narrow.fails("query", sleep), "HINT: Narrow the statement with a filter or a LIMIT.\n")
+	assert.NotContains(t, narrow.fails("query", args{"sql": "CREATE TABLE t ()"}), "execute_sql")
+}
+
+func TestErrorsNameAnIndexLeftBehind(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t)
+	db.admin("INSERT INTO t VALUES (1), (0)")
+	assert.NotContains(t, writer.sqlFails("CREATE INDEX CONCURRENTLY ON t (missing)"), "invalid")
+	assert.Contains(t, writer.sqlFails("CREATE UNIQUE INDEX CONCURRENTLY ON t (n)"), "Run DROP INDEX CONCURRENTLY public.t_n_idx ")
+	assert.Equal(t, `["public.t_n_idx"]`, replyMember(t, writer.describeTable("t"), "invalid_indexes"))
+	writer.sql("DROP INDEX CONCURRENTLY public.t_n_idx")
+	assert.Contains(t, writer.sqlFails(`CREATE INDEX CONCURRENTLY "Inverse" ON public.t ((1 / n))`), `invalid index public."Inverse", `)
+}
+
+func TestAdviceCommitsNothing(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t)
+	db.admin("CREATE TYPE mood AS ENUM ('fine')")
+	assert.Contains(t, writer.sqlFails("WITH gone AS (DELETE FROM t RETURNING n) SELECT (SELECT max(n) FROM gone)::text::mood"), "'fine'")
+	assert.Equal(t, "{1}", db.value("SELECT array_agg(n) FROM t"))
+}

@@ -1,0 +1,112 @@
+// Package advice adds to the error of an agent's SQL what it takes to get the next call right.
+// It runs only after a failure, and tells nothing that the schema tools would hide.
+package advice
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools"
+)
+
+const (
+	invalidText     = "22P02"
+	syntaxError     = "42601"
+	undefinedColumn = "42703"
+	undefinedTable  = "42P01"
+	undefinedSchema = "3F000"
+	queryCanceled   = "57014"
+)
+
+// failure is an error that Postgres reported for a statement of the caller's.
+type failure struct {
+	*pg.Error
+	call *tools.Call
+}
+
+// OnError returns err with advice, if Postgres reported it. The call must have begun a new, read-only transaction.
+// A look-up that fails only leaves its advice out.
+func OnError(call *tools.Call, err error) error {
+	reported, ok := errors.AsType[*pg.Error](err)
+	if !ok {
+		return err
+	}
+	plain := reported.Error()
+	f := failure{reported, call}
+	reported.Near = f.surroundings()
+	reported.Hint = sentences(reported.Hint, f.hint(), f.leftoverIndexes())
+	return reworded{err, strings.Replace(err.Error(), plain, reported.Error(), 1)}
+}
+
+// OnTimeout returns the error of a call that ran out of time with advice. Its connection is gone, so nothing is looked up.
+func OnTimeout(call *tools.Call, err error) error {
+	hint := timeoutHint(call)
+	if buildsConcurrently(call.Args.String("sql")) {
+		hint = "A build that is stopped can leave an invalid index. Drop what describe_table lists in invalid_indexes, " +
+			"and build it from a session with no timeout."
+	}
+	return fmt.Errorf("%w\nHINT: %s", err, hint)
+}
+
+func (f failure) hint() string {
+	switch {
+	case f.Code == undefinedColumn:
+		return f.columnHint()
+	case f.Hint != "":
+		return ""
+	case f.Code == undefinedTable && f.Routine != "errorMissingRTE":
+		return f.tableHint()
+	case f.Code == undefinedSchema:
+		return f.schemaHint()
+	case f.Code == invalidText && f.Routine == "enum_in":
+		return f.labelHint()
+	case f.Code == syntaxError:
+		return f.quoteHint()
+	case f.Code == queryCanceled && strings.Contains(f.Message, "timeout") && !buildsConcurrently(f.Statement):
+		return timeoutHint(f.call)
+	}
+	return ""
+}
+
+func timeoutHint(call *tools.Call) string {
+	hint := "Narrow the statement with a filter or a LIMIT."
+	if call.Offers("explain_query") {
+		hint += " explain_query shows where its cost lies."
+	}
+	if call.Offers("materialize") {
+		hint += " materialize has a longer timeout, and keeps a query's result as a table."
+	}
+	return hint
+}
+
+// buildsConcurrently reports whether sql is CREATE INDEX or REINDEX with CONCURRENTLY.
+func buildsConcurrently(sql string) bool {
+	if word, _ := sqltext.Keyword(sql); word != "CREATE" && word != "REINDEX" {
+		return false
+	}
+	for _, token := range sqltext.Scan(sql) {
+		if strings.EqualFold(token, "concurrently") {
+			return true
+		}
+	}
+	return false
+}
+
+func sentences(texts ...string) (joined string) {
+	for _, text := range texts {
+		joined = strings.TrimSpace(joined + " " + text)
+	}
+	return joined
+}
+
+// reworded is needed because an error that a tool has wrapped keeps the text that it had then.
+type reworded struct {
+	error
+	text string
+}
+
+func (r reworded) Error() string { return r.text }
+func (r reworded) Unwrap() error { return r.error }

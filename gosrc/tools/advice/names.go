@@ -1,0 +1,184 @@
+package advice
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcp_endpoint/gosrc/nearest"
+	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/tools/report"
+)
+
+const (
+	// maxNames bounds how many different names of a statement are looked up.
+	maxNames = 2000
+	// maxListBytes bounds a list of columns or labels.
+	maxListBytes = 600
+	nearestCount = 3
+)
+
+var (
+	//go:embed named.sql
+	namedSQL string
+	//go:embed columns.sql
+	columnsSQL string
+	//go:embed labels.sql
+	labelsSQL string
+	//go:embed leftovers.sql
+	leftoversSQL string
+)
+
+// culprit is the name that the error is about, as typed: the one at the position or else the one that the message quotes.
+func (f failure) culprit() []string {
+	offset := f.offset()
+	for parts := range sqltext.Names(f.Statement[max(0, offset):]) {
+		if offset >= 0 {
+			return parts
+		}
+		for _, quoted := range [][]string{parts, parts[len(parts)-1:], parts[:1]} {
+			if strings.Contains(f.Message, `"`+strings.Join(folded(quoted), ".")+`"`) {
+				return parts
+			}
+		}
+	}
+	return nil
+}
+
+func folded(parts []string) []string {
+	names := make([]string, len(parts))
+	for i, part := range parts {
+		names[i] = sqltext.FoldName(part)
+	}
+	return names
+}
+
+// lookUp runs a query over named.sql, which finds what the statement's names mean to the caller.
+func (f failure) lookUp(dest any, sql string, args ...any) {
+	type name struct {
+		Schema string `json:"qualifier,omitempty"`
+		Name   string `json:"bare"`
+	}
+	names, seen := []name{}, map[name]bool{}
+	for parts := range sqltext.Names(f.Statement) {
+		parts = append([]string{""}, folded(parts)...)
+		if next := (name{parts[len(parts)-2], parts[len(parts)-1]}); !seen[next] && len(names) < maxNames {
+			names, seen[next] = append(names, next), true
+		}
+	}
+	list, _ := json.Marshal(names) // Strings always encode.
+	path := []string{}
+	_ = f.call.Conn.Aside(func() error {
+		if err := f.call.Conn.QueryJSON(&path, "SELECT pg_catalog.to_json(pg_catalog.current_schemas(true))"); err != nil {
+			return err
+		}
+		report.PinSettings(f.call)
+		return f.call.Conn.QueryJSON(dest, report.OverVisible("WITH "+namedSQL+sql), append([]any{string(list), path}, args...)...)
+	})
+}
+
+func (f failure) nearest(wanted []string, candidatesSQL string) string {
+	report.PinSettings(f.call)
+	hint, _ := report.NearestNames(f.call, folded(wanted), candidatesSQL)
+	return hint
+}
+
+func (f failure) tableHint() string {
+	if wanted := f.culprit(); wanted != nil {
+		return f.nearest(wanted, "SELECT relname, name FROM relation WHERE listed")
+	}
+	return ""
+}
+
+func (f failure) schemaHint() string {
+	if wanted := f.culprit(); wanted != nil {
+		return f.nearest(wanted[:1], "SELECT nspname, name FROM source WHERE usable")
+	}
+	return ""
+}
+
+func (f failure) columnHint() string {
+	wanted := f.culprit()
+	if wanted == nil {
+		return ""
+	}
+	typed := wanted[len(wanted)-1]
+	name := sqltext.FoldName(typed)
+	var tables []struct {
+		Name            string
+		Columns, Quoted []string
+	}
+	f.lookUp(&tables, columnsSQL)
+
+	var similar, lists []string
+	fullNames := map[string][]string{}
+	for _, table := range tables {
+		for i, column := range table.Columns {
+			if column != name && strings.EqualFold(column, name) {
+				// Postgres's own hint, if it has one, does not show the quotes.
+				return "Letter case counts in this name. Write it as " + table.Quoted[i] + "."
+			}
+			if nearest.Close(name, column) {
+				similar, fullNames[column] = append(similar, column), append(fullNames[column], table.Name+"."+table.Quoted[i])
+			}
+		}
+		lists = append(lists, table.Name+" has "+abridged(table.Quoted, maxListBytes/min(len(tables), 3))+".")
+	}
+	var hint string
+	if len(wanted) == 1 && typed[0] == '"' && len(similar) == 0 {
+		hint = fmt.Sprintf("If it is text, put it in single quotes: '%.70s'.", strings.ReplaceAll(name, "'", "''"))
+	}
+	if f.Hint != "" {
+		return hint
+	}
+	if len(similar) > 0 {
+		var names []string
+		for _, column := range nearest.Names(name, similar, nearestCount) {
+			names = append(names, fullNames[column]...)
+		}
+		hint = "The nearest columns are " + strings.Join(names[:min(len(names), nearestCount)], ", ") + "."
+	}
+	return sentences(append([]string{hint}, lists...)...)
+}
+
+func (f failure) labelHint() string {
+	var labels []string
+	if f.lookUp(&labels, labelsSQL, f.Message); len(labels) == 0 {
+		return ""
+	}
+	// Of a long list, the part that shows must hold the label that was meant.
+	if _, wrong, found := strings.Cut(f.Message, `: "`); found && len(strings.Join(labels, "', '")) > maxListBytes-len("''") {
+		labels = nearest.Names(strings.TrimSuffix(wrong, `"`), labels, len(labels))
+	}
+	for i, label := range labels {
+		labels[i] = "'" + strings.ReplaceAll(label, "'", "''") + "'"
+	}
+	return "Its labels are " + abridged(labels, maxListBytes) + "."
+}
+
+// leftoverIndexes names what a concurrent build leaves when it fails: that is committed before the build starts.
+func (f failure) leftoverIndexes() string {
+	var indexes []string
+	if buildsConcurrently(f.Statement) {
+		f.lookUp(&indexes, leftoversSQL)
+	}
+	if len(indexes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("A failed build has left the invalid index %s, which can still slow or refuse writes. "+
+		"Run DROP INDEX CONCURRENTLY %s before you try again.", abridged(indexes, maxListBytes), indexes[0])
+}
+
+// abridged joins as many items as fit in room, and counts the rest.
+func abridged(items []string, room int) string {
+	shown := slices.IndexFunc(items, func(item string) bool {
+		room -= len(item) + len(", ")
+		return room < -len(", ")
+	})
+	if shown < 0 {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}
