@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -99,4 +101,48 @@ func TestUpdateKeepsTheAdministratorsGrants(t *testing.T) {
 	fresh, updated := db.catalogIn("fresh"), db.catalogIn("postgres")
 	assert.Empty(t, missingFrom(updated, fresh))
 	assert.Empty(t, missingFrom(fresh, updated))
+}
+
+func TestAToolKeepsItsNameAgainstALaterBuiltIn(t *testing.T) {
+	t.Parallel()
+	db := boot(t, sandbox.Options{Settings: endpointSettings([]string{"toolsets", "all"})})
+	require.NoError(t, db.WaitServing())
+	db.admin(createRelease)
+	reader := db.agent("reader")
+	released := strings.Fields(db.value("SELECT array_to_string(aidb.builtin_tool_names(), ' ')"))
+	later := missingFrom(reader.toolNames(), released)
+	require.Contains(t, later, "execute_transaction")
+	define := func(name string) {
+		db.admin(fmt.Sprintf("SELECT aidb.create_sql_tool('%s', 'Mine', 'SELECT 1 AS mine')", name))
+	}
+	descriptionsOf := func(name string) (descriptions []string) {
+		for _, tool := range reader.list() {
+			if tool.Name == name {
+				descriptions = append(descriptions, tool.Description)
+			}
+		}
+		return descriptions
+	}
+	expectMine := func(name string) {
+		assert.Equal(t, []string{"Mine"}, descriptionsOf(name))
+		assert.Equal(t, `[{"mine":1}]`, reader.ok(name, nil))
+	}
+
+	for _, name := range later {
+		define(name)
+		expectMine(name)
+	}
+	db.admin("ALTER EXTENSION mcp_endpoint UPDATE")
+	assert.ElementsMatch(t, released, strings.Fields(db.value("SELECT array_to_string(aidb.reserved_tool_names(), ' ')")))
+	for _, name := range later {
+		expectMine(name)
+		db.admin(fmt.Sprintf("SELECT aidb.delete_tool('%s')", name))
+		assert.Len(t, descriptionsOf(name), 1)
+		assert.NotRegexp(t, "mine|not found", reader.call(name, nil).text)
+
+		// A deployment script that made the tool before the update still does.
+		define(name)
+		expectMine(name)
+		assert.Contains(t, db.Log(), fmt.Sprintf("tool %q hides the built-in tool", name))
+	}
 }
