@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -86,4 +87,23 @@ func TestOAuthSignsInAsACreatedAgent(t *testing.T) {
 	}
 	db.set()
 	assert.Contains(t, db.claiming("people").ok("query", args{"sql": whoAmI}), `[["people","ann"]]`)
+}
+
+func TestOAuthPeopleConfirmOnlyTheirOwnChanges(t *testing.T) {
+	t.Parallel()
+	db := startCompany(t, "oauth_claims", "", "max_rows_changed", "0", "confirm_changes", "on")
+	db.admin("CREATE SCHEMA shop; CREATE TABLE shop.orders AS SELECT 0 AS total; GRANT USAGE ON SCHEMA shop TO staff; GRANT ALL ON shop.orders TO staff")
+	ann, bob, annLater := db.person("ann", nil), db.person("bob", nil), db.person("ann", args{"exp": time.Now().Add(3 * time.Hour).Unix()})
+
+	yes := answering(ann.askedState("execute_sql", raiseAllArgs), "accept")
+	bob.stateless("execute_sql", raiseAllArgs, yes)
+	assert.Equal(t, "0", db.value("TABLE shop.orders"))
+	annLater.stateless("execute_sql", raiseAllArgs, yes)
+	assert.Equal(t, "1", db.value("TABLE shop.orders"))
+
+	question := ann.inAskingSession().open()
+	bob.post(question.yes())
+	annLater.post(strings.Replace(question.yes(), "accept", "decline", 1))
+	assert.Contains(t, question.rest(), `"isError":true`)
+	assert.Equal(t, "1", db.value("TABLE shop.orders"))
 }
