@@ -13,7 +13,7 @@ import (
 //go:embed mark.sql
 var markSQL string
 
-const openedSQL = `SELECT pg_catalog.extract('epoch', creation_time) FROM pg_catalog.pg_cursor()
+const openedSQL = `SELECT /* mcp_endpoint */ pg_catalog.extract('epoch', creation_time) FROM pg_catalog.pg_cursor()
 	WHERE name OPERATOR(pg_catalog.=) 'mcp_endpoint_before'`
 
 var errCursorClosed = errors.New("the call's changes cannot be measured, because its SQL closed the cursor mcp_endpoint_before; " +
@@ -53,7 +53,7 @@ func (m *Meter) noteLostRows(now map[uint32]relation, held locks) error {
 	_, err := m.conn.Each(func(row [][]byte) error {
 		before := relationOf(row)
 		switch current, exists := now[before.oid]; {
-		case held.relations[before.oid] != destroying || before.kind != ordinaryTable && before.kind != materializedView:
+		case held.relations[before.oid] != destroying || !before.holdsRows():
 		case !exists:
 			before.Uncounted = Dropped
 			now[before.oid] = before

@@ -7,7 +7,9 @@ import (
 
 	"mcp_endpoint/gosrc/changes"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 // needsNoBlock holds the errors of a statement that cannot run in a transaction block, and of a COMMIT inside one.
@@ -42,17 +44,27 @@ func (j *job) begin() (err error) {
 
 // guard measures what the call has changed, and keeps it from the commit if that is more than it may.
 func (j *job) guard() error {
-	if j.call.Meter == nil || !j.commits() {
+	if j.call.Meter == nil {
 		return nil
 	}
 	changed, err := j.call.Meter.Measure()
-	if err == nil && j.isGuarded() {
-		err = j.judge(j.call.Meter.Chargeable())
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		j.changed = changed
+	charged := j.call.Meter.Chargeable()
+	if !j.commits() {
+		if broken := j.brokenLimits(charged); broken != "" {
+			j.loan.Notice(j.word("NOTE: A real run would be over this role's limits: " + broken + "."))
+		}
+		return nil
 	}
-	return err
+	if j.isGuarded() {
+		if err := j.judge(charged); err != nil {
+			return err
+		}
+	}
+	j.changed = changed
+	return nil
 }
 
 func (j *job) judge(charged *changes.Summary) error {
@@ -98,9 +110,17 @@ func (j *job) adviceOnRefusal() string {
 
 // explainBlock says why a statement that works in psql is in a transaction block here.
 func (j *job) explainBlock(err error) error {
-	if reported, ok := errors.AsType[*pg.Error](err); ok && needsNoBlock[reported.Code] && j.isGuarded() && reported.Hint == "" {
-		reported.Hint = "This role's changes are checked before they commit (edb.endpoints_mcp_max_rows_changed, " +
-			"edb.endpoints_mcp_allow_ddl), so each call runs in a transaction block."
+	if code := pg.Code(err); needsNoBlock[code] && j.isGuarded() && !j.tool.InBlock {
+		return report.Advise(err, code, j.word("This role's changes are checked before they commit (edb.endpoints_mcp_max_rows_changed, "+
+			"edb.endpoints_mcp_allow_ddl), so each call runs in a transaction block."))
 	}
 	return err
+}
+
+// word makes a text of ours name the program's flags, if those are what its user has set.
+func (j *job) word(text string) string {
+	if j.FromFlags {
+		return settings.AsFlags(text)
+	}
+	return text
 }

@@ -11,7 +11,7 @@ func (l *Loan) ClearCounters() (cleared bool, err error) {
 		return !l.pooled, nil
 	}
 	l.rollBack()
-	l.control("SELECT pg_catalog.pg_stat_force_next_flush()")
+	l.control("SELECT /* mcp_endpoint */ pg_catalog.pg_stat_force_next_flush()")
 	l.queueSync()
 	if err := l.write(); err != nil {
 		return false, err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,6 +126,36 @@ func TestTheCursorThatFindsLostTablesCannotBeMisled(t *testing.T) {
 	shop.refuses("execute_transaction", statements("DROP TABLE shop.lines", "MOVE ALL IN mcp_endpoint_before"), "drop shop.lines")
 }
 
+func TestAnOldSnapshotHidesNoChange(t *testing.T) {
+	t.Parallel()
+	shop := startGuarded(t, "max_rows_changed", "20")
+	for _, c := range []struct{ meanwhile, then, want string }{
+		{"CREATE TABLE shop.recent (n int); GRANT ALL ON shop.recent TO clerk", "INSERT INTO shop.recent SELECT generate_series(1, 21)", "insert 21 rows into shop.recent"},
+		{"GRANT SELECT ON shop.lines TO PUBLIC", "TRUNCATE shop.lines", "truncate or rewrite shop.lines"},
+	} {
+		gate := shop.holdOpen("SELECT pg_advisory_lock(1)")
+		call := shop.clerk.begin(t.Context(), "execute_transaction",
+			statements("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "SELECT pg_advisory_xact_lock(1)", c.then))
+		shop.awaitRunning(1, "pg_advisory_xact_lock")
+		shop.admin(c.meanwhile)
+		require.NoError(t, gate.Close(t.Context()))
+		assert.Contains(t, (<-call).text, "the call would "+c.want)
+	}
+}
+
+func TestMeasuringForTheLogLeavesACallAsItWas(t *testing.T) {
+	t.Parallel()
+	shop := startGuarded(t, "log_calls", "writes")
+	for _, sql := range []string{
+		"VACUUM shop.orders", "CREATE INDEX CONCURRENTLY ON shop.orders (total)", "DISCARD ALL", "TRUNCATE shop.events",
+		"DO $$BEGIN SET client_encoding = 'LATIN1'; PERFORM shop.raise_all(); COMMIT; INSERT INTO shop.late_events VALUES (1); END$$",
+	} {
+		assert.Equal(t, result{text: `{"rows_affected":0}`}, shop.clerk.call("execute_sql", args{"sql": sql}), sql)
+	}
+	assert.Equal(t, "2", shop.raises())
+	eventually(t, "the log counts the rows on both sides of the commit", func() bool { return strings.Contains(shop.Log(), `"rows_changed":201`) })
+}
+
 func TestWhatIsWithinTheLimitCommits(t *testing.T) {
 	t.Parallel()
 	shop := startGuarded(t, "max_rows_changed", "20")
@@ -212,6 +243,7 @@ func TestDryRunReportsChanges(t *testing.T) {
 	assert.JSONEq(t, `{"rolled_back":true,"rows_affected":0,"schema_changed":true,"truncated":false,"changes":[
 		{"table":"shop.lines","inserted":0,"updated":0,"deleted":0,"uncounted":"dropped"}]}`,
 		shop.clerk.ok("dry_run", args{"sql": "DROP TABLE shop.lines"}))
+	assert.Contains(t, shop.clerk.call("dry_run", args{"sql": "DELETE FROM shop.orders"}).notices, rowsSetting+" allows 20 in all, not 400")
 
 	many := `DO $$BEGIN FOR n IN 1..200 LOOP EXECUTE format('CREATE TABLE shop.%I AS SELECT 1', 'Täble ' || n); END LOOP; END$$`
 	assert.Contains(t, shop.clerk.sqlFails(many), `and change 190 rows in 190 more tables`)

@@ -36,6 +36,7 @@ func TestATransactionCommitsAllItsStatements(t *testing.T) {
 		assert.Equal(t, committed, shop.value("SELECT total FROM shop.orders WHERE id = 2") == "5")
 	}
 	assert.Equal(t, `[{"search_path":"\"$user\", public"}]`, shop.clerk.sql("SHOW search_path"))
+	shop.clerk.ok("execute_transaction", args{"statements": []args{{"sql": "SHOW work_mem", "expect_rows": 1}}})
 	shop.clerk.ok("execute_transaction", statements(slices.Repeat([]string{"SELECT nextval('shop.lines_id_seq')"}, 100)...))
 	assert.Equal(t, "400", shop.value("SELECT last_value FROM shop.lines_id_seq"))
 }

@@ -112,6 +112,7 @@ func runStatement(call *tools.Call, given tools.Args, rowsLeft int) (outcome pg.
 		}
 	}
 	outcome, err = statement.Run(call.Out, pg.Layout{Objects: true, MaxRows: rowsLeft, MaxBytes: call.Limits.MaxResultBytes - call.Out.Len()})
+	outcome.Affected = max(outcome.Affected, int64(outcome.Rows)) // Postgres gives no count for SHOW or EXPLAIN.
 	switch {
 	case err != nil:
 		return outcome, report.AdviseOnParameters(err)
