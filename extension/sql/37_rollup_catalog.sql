@@ -33,6 +33,8 @@ CREATE OR REPLACE VIEW aidb.rollup_definitions AS
     SELECT model.name AS model, rollup ->> 'name' COLLATE "C" AS name, relation, outline ->> 'revision' AS revision, rollup,
            CASE WHEN relkind IS NULL THEN 'the table was dropped'
                 WHEN relrowsecurity THEN 'the table has row security'
+                WHEN EXISTS (SELECT FROM pg_seclabel WHERE objoid = relation AND classoid = 'pg_class'::regclass)
+                    THEN 'the table has a security label, by which an extension may mask its values'
                 WHEN outline -> 'predicates' <> '[]' THEN 'the model has required predicates'
                 WHEN relkind NOT IN ('r', 'p', 'm') THEN 'a view or foreign table can show each role other rows' END AS obstacle
     FROM aidb.model_definitions AS model

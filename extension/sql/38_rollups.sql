@@ -132,7 +132,9 @@ BEGIN
 
     SELECT string_agg(format('%s AS c%s', aidb.bracketed(key, input), n), ', '),
            string_agg(format(pattern, 'c' || n) || ' AS c' || n, ', ' ORDER BY n),
-           'GROUP BY ' || string_agg(n::text, ', ') FILTER (WHERE is_dimension),
+           -- Values that are equal but spelled differently, such as 1.0 and 1.00, stay apart: a filter may test their text.
+           'GROUP BY ' || string_agg(n || CASE WHEN grain IS NULL THEN format(', concat(c%s) COLLATE "C"', n) ELSE '' END, ', ')
+                          FILTER (WHERE is_dimension),
            string_agg(format('CASE WHEN num_nulls(c%s) = 0 THEN concat(c%1$s) END', n), ', ' ORDER BY n)
     INTO inputs, outputs, groups, texts FROM aidb.rollup_layout(members, defined.rollup);
     -- As views, the expressions can be examined before they run, and what runs is what was examined.

@@ -110,7 +110,7 @@ func (c *compiler) branchSQL(b *branch) (string, error) {
 		if !value.canGroup() {
 			return "", errNotStored
 		}
-		dimensions = append(dimensions, c.truncated(root.export(value.sql, c.dimensions[i].name), value.sqlType, value.grain))
+		dimensions = append(dimensions, c.truncated(root.export(value.sql, c.dimensions[i].name), value.sqlType, value.grainToCut()))
 	}
 	if err := c.applyFilters(root, c.filtersOf(b)); err != nil {
 		return "", err

@@ -128,7 +128,7 @@ func (c *Catalog) segment(name string) (Segment, error) {
 	}
 	var names []string
 	for _, model := range c.Models {
-		for _, segment := range model.Segments {
+		for _, segment := range c.Shown(model).Segments {
 			names = append(names, model.Name+"."+segment.Name)
 		}
 	}

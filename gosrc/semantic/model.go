@@ -30,7 +30,9 @@ type Model struct {
 	AliasIsColumn bool     `json:"alias_is_column"`
 	PrimaryKey    []string `json:"primary_key"`
 	// Unreadable names the table's columns that the caller has no grant for.
-	Unreadable    []string
+	Unreadable []string
+	// RowSecurity says that policies decide which of the table's rows the caller sees.
+	RowSecurity   bool
 	Relationships []Relationship
 	Targets       []string
 	DefaultTime   string `json:"default_time"`

@@ -72,6 +72,14 @@ func (s subject) canGroup() bool {
 	return s.stored == "" || s.grain != "" && makesUp(s.stored, s.grain)
 }
 
+// grainToCut is the subject's grain, unless it is stored at that. Cutting an hour twice can move it, where clocks change by half an hour.
+func (s subject) grainToCut() string {
+	if s.stored == s.grain {
+		return ""
+	}
+	return s.grain
+}
+
 // aggregate puts stored aggregates together. Take returns how the branch reads an expression of a stored row.
 func (r *Rollup) aggregate(a aggregate, take func(string) (string, error)) (string, error) {
 	if a.agg == "avg" {

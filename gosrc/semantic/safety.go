@@ -62,17 +62,53 @@ func (c *compiler) hide(s *source, guarded *Model) error {
 		if child := s.child(way[0].link); way[0].is(s.link) || child != nil && child.join == innerJoin {
 			continue
 		}
-		first := c.beyond(s, way[0])
-		first.unrestricted = true
-		owner := c.follow(first, way[1:], true)
+		owner := c.excluding(s, way)
 		predicates, err := c.predicates(owner)
 		if err != nil {
 			return err
 		}
 		owner.where = append(owner.where, "("+predicates+") IS NOT TRUE")
-		s.where = append(s.where, "NOT "+first.exists())
+		c.hideUnseen(s, way)
 	}
 	return nil
+}
+
+// excluding returns a new source at the end of a route. The rows of s that lead to one of its rows are left out.
+func (c *compiler) excluding(s *source, way route) *source {
+	first := c.beyond(s, way[0])
+	first.unrestricted = true
+	s.where = append(s.where, "NOT "+first.exists())
+	return c.follow(first, way[1:], true)
+}
+
+// hideUnseen leaves out the rows whose route ends early at a table with row security, although their key is set.
+// What they belong to may be there unseen, and then nothing shows that it passes the predicates.
+func (c *compiler) hideUnseen(s *source, way route) {
+	for i, next := range way {
+		if !next.to.RowSecurity {
+			continue
+		}
+		if i == 0 {
+			s.where = append(s.where, "NOT ("+c.dangles(s, next)+")")
+		} else {
+			before := c.excluding(s, way[:i])
+			before.where = append(before.where, c.dangles(before, next))
+		}
+	}
+}
+
+// dangles is the condition that a row has a key for the next step, and that the caller sees no row there.
+func (c *compiler) dangles(s *source, next step) string {
+	far := c.beyond(s, next)
+	far.unrestricted = true
+	var conditions []string
+	next.condition(func(model *Model, column string) string {
+		if model == s.model {
+			conditions = including(conditions, model.Alias+"."+column+" IS NOT NULL")
+		}
+		return column
+	})
+	return strings.Join(append(conditions, "NOT "+far.exists()), " AND ")
 }
 
 func (c *compiler) predicates(s *source) (string, error) {

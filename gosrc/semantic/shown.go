@@ -17,6 +17,9 @@ func (c *Catalog) Shown(model *Model) *Model {
 	shown.Segments = slices.DeleteFunc(slices.Clone(model.Segments), func(s Segment) bool {
 		return slices.ContainsFunc(s.Filters, func(f Filter) bool { return !sees.member(f.Member) })
 	})
+	if shown.dimension(shown.DefaultTime) == nil {
+		shown.DefaultTime = ""
+	}
 	return &shown
 }
 

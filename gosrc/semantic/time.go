@@ -128,7 +128,7 @@ func (c *compiler) compareInstant(tested subject, operator, value string) (strin
 	default:
 		instant = c.bind(value) + "::timestamp"
 	}
-	return fmt.Sprintf("%s %s %s", c.truncated(tested.sql, tested.sqlType, tested.grain), operator, c.truncated(instant, tested.sqlType, tested.grain)), nil
+	return fmt.Sprintf("%s %s %s", c.truncated(tested.sql, tested.sqlType, tested.grainToCut()), operator, c.truncated(instant, tested.sqlType, tested.grain)), nil
 }
 
 // period is a run of whole days.

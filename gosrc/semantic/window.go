@@ -134,6 +134,8 @@ func (c *compiler) earlier(v value, periods int, grain string) (value, error) {
 	case unit > 0 && length%unit == 0:
 		return c.over(v, fmt.Sprintf("lag(%s, %d)", v.sql, length/unit), c.inOrder()), nil
 	case c.axis.grain == "day" && back.months > 0:
+		// The last day of a short month stands for several days, and that of a long one may stand for none.
+		v.adds = false
 		return c.over(v, "first_value("+v.sql+")",
 			fmt.Sprintf("%s RANGE BETWEEN interval '%d months' PRECEDING AND interval '%[2]d months' PRECEDING", c.inOrder(), length)), nil
 	}

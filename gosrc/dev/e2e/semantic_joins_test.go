@@ -49,6 +49,27 @@ func TestSemanticPredicatesHideWhatBelongsToTheirRows(t *testing.T) {
 	assert.Contains(t, analyst.askFails(measures(`"customers.count","items.count"`)), "permission denied for semantic model 'orders'")
 }
 
+// A predicate cannot test a row that row security hides, so it must not take that row for a missing one.
+func TestSemanticPredicatesBesideRowSecurity(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(`UPDATE shop.orders SET tenant_id = 'other' WHERE id = 1; INSERT INTO shop.items VALUES (5, NULL, 'a');
+		ALTER TABLE shop.orders ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON shop.orders USING (tenant_id = 'acme')`)
+	c.amendModel("orders", `{"safety": {"required_predicates": ["tenant_id = ${param:tenant}"]}}`)
+	both := measures(`"orders.count","items.count"`)
+	assert.Equal(t, `[[3,3]]`, analyst.ask(both+`,"params":{"tenant":"acme"}`), "its two items, and the one of no order")
+	assert.Equal(t, `[["void",1],[null,2]]`, analyst.ask(measures(`"items.count"`)+by("orders.status")+`,"params":{"tenant":"acme"}`))
+	assert.Equal(t, `[[0,1]]`, analyst.ask(both+`,"params":{"tenant":"other"}`))
+
+	c.amendModel("orders", `{"safety": null}`)
+	c.amendModel("customers", `{"safety": {"required_predicates": ["region IS NULL"]}}`)
+	both = measures(`"customers.count","items.count"`)
+	assert.Equal(t, `[[1,2]]`, analyst.ask(both), "row security on the way to the predicate")
+	c.admin(`ALTER TABLE shop.orders DISABLE ROW LEVEL SECURITY;
+		ALTER TABLE shop.customers ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON shop.customers USING (id > 1)`)
+	assert.Equal(t, `[[1,2]]`, analyst.ask(both), "and at its end")
+}
+
 func TestSemanticRoutes(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)
@@ -108,6 +129,7 @@ func TestSemanticDescribesOnlyReadableMembers(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)
 	c.amendModel("items", `{"dimensions": [{"name": "state", "expr": "{orders.status}"}, {"name": "day", "expr": "{orders.ship_on}"}]}`)
+	c.amendModel("orders", `{"default_time": "placed"}`)
 	c.admin("REVOKE SELECT ON shop.orders FROM analyst; GRANT SELECT (id, amount, ship_on) ON shop.orders TO analyst")
 	described := analyst.ok("describe_semantic_model", args{"name": "orders"}) + analyst.ok("describe_semantic_model", args{"name": "items"}) +
 		analyst.ok("list_semantic_models", nil) + analyst.askFails(measures(`"orders.paid_coun"`))
@@ -117,6 +139,7 @@ func TestSemanticDescribesOnlyReadableMembers(t *testing.T) {
 	for _, name := range []string{"status", "placed", "paid_count", "latest", "items.state", "paid_share", `"orders.paid"`} {
 		assert.NotContains(t, described, name)
 	}
+	assert.NotContains(t, analyst.askFails(revenue+`,"segments":["orders.pad"]`), "orders.paid")
 }
 
 func TestSemanticModelsOfTheFirstReleaseAnswer(t *testing.T) {

@@ -134,6 +134,8 @@ func TestRollupsShowNothingThatTheTableHides(t *testing.T) {
 	for _, test := range []struct{ change, undo, seen string }{
 		{"REVOKE SELECT ON shop.sales FROM analyst", "", `[[0,0]]`},
 		{"GRANT SELECT (day, amount) ON shop.sales TO analyst", "GRANT SELECT ON shop.sales TO analyst", `[[9,2]]`},
+		// Extensions that mask columns keep their rules there. SECURITY LABEL would need one to be loaded.
+		{"INSERT INTO pg_seclabel VALUES ('shop.sales'::regclass, 'pg_class'::regclass, 4, 'masks', 'zero')", "DELETE FROM pg_seclabel", `[[0,0]]`},
 		{"REVOKE USAGE ON SCHEMA shop FROM PUBLIC", "GRANT USAGE ON SCHEMA shop TO PUBLIC", `[[0,0]]`},
 		{"ALTER TABLE shop.sales ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON shop.sales USING (amount < 20)", "", `[[0,0]]`},
 	} {
@@ -181,21 +183,24 @@ func TestRollupsKeepTypesAndValues(t *testing.T) {
 	c, analyst := semanticShop(t)
 	c.admin(`CREATE EXTENSION citext; CREATE TYPE shop.size AS ENUM ('small', 'large'); CREATE DOMAIN shop.parcel_size AS shop.size;
 		CREATE TABLE shop.parcels (size shop.parcel_size, code char(3), town text COLLATE "C", mail citext, host inet, sent timestamptz,
-			kg real, price numeric(6, 2), took interval);
+			kg real, price numeric(6, 2), took interval, rate numeric DEFAULT 1);
 		GRANT SELECT ON shop.parcels TO analyst; ALTER ROLE analyst SET extra_float_digits = -3;
 		INSERT INTO shop.parcels VALUES ('large', 'a', 'b', 'A@x', '10.0.0.1', '2025-03-30 01:30Z', 16777216, 1.10, '1 mon -1 day'),
 			('large', 'ab', 'B', 'b@x', NULL, '2025-03-30 22:30Z', 1.25, 2, '-1 hour'), ('small', NULL, '', NULL, '::1', 'infinity', NULL, 0.01, NULL);
+		-- These rows equal an earlier one in every dimension, but not as text.
+		INSERT INTO shop.parcels (size, code, town, mail, sent, rate) VALUES
+			('large', 'ab', 'B', 'B@x', '2025-03-30 22:30Z', 1), ('large', 'ab', 'B', 'b@x', '2025-03-30 22:30Z', 1.00);
 		SELECT aidb.create_semantic_model(jsonb_build_object('name', 'p', 'source', 'shop.parcels',
 			'dimensions', (SELECT jsonb_agg(jsonb_build_object('name', d, 'expr', d)) FROM unnest(dimensions) AS d) || '{"name": "local", "expr": "sent::date"}',
 			'measures', measures, 'pre_aggregations', jsonb_build_array(jsonb_build_object('name', 'r', 'time_zone', 'Europe/Berlin',
 				'dimensions', array_replace(dimensions, 'sent', 'sent.hour') || '{local}', 'measures', jsonb_path_query_array(measures, '$[*].name')))))
-		FROM (SELECT '{size, code, town, mail, host, sent}'::text[], jsonb_agg(jsonb_build_object('name', agg || '_' || x, 'agg', agg, 'expr', x))
+		FROM (SELECT '{size, code, town, mail, host, sent, rate}'::text[], jsonb_agg(jsonb_build_object('name', agg || '_' || x, 'agg', agg, 'expr', x))
 		      FROM unnest('{sum, avg, max}'::text[]) AS agg, unnest('{kg, price, took}'::text[]) AS x) AS lists (dimensions, measures);
 		SELECT aidb.refresh_rollups()`)
 	all := measures(`"p.sum_kg","p.avg_kg","p.max_kg","p.sum_price","p.avg_price","p.max_price","p.sum_took","p.avg_took","p.max_took"`) + inBerlin
 	for _, rest := range []string{
 		"", by("p.size"), by("p.code"), by("p.town"), by("p.host"), by("p.sent.hour"), by("p.sent.week"), by("p.local"),
-		by("p.mail") + where("p.mail", "equals", "a@X"), where("p.size", "gt", "small"), where("p.sent.hour", "equals", "2025-03-30T03:10"),
+		where("p.mail", "starts_with", "B"), where("p.rate", "ends_with", ".00"), by("p.mail") + where("p.mail", "equals", "a@X"), where("p.size", "gt", "small"), where("p.sent.hour", "equals", "2025-03-30T03:10"),
 	} {
 		type table struct{ Types, Rows json.RawMessage }
 		stored := analyst.ok("semantic_query", "{"+all+rest+"}")
@@ -204,4 +209,16 @@ func TestRollupsKeepTypesAndValues(t *testing.T) {
 	}
 	c.admin("ALTER TYPE shop.size RENAME VALUE 'small' TO 'tiny'")
 	assert.Equal(t, `table [["tiny","0.01"],["large","3.10"]]`, analyst.askRollup(measures(`"p.sum_price"`)+inBerlin+by("p.size")))
+}
+
+func TestRollupHoursAtAClockChangeOfHalfAnHour(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin("TRUNCATE shop.orders; INSERT INTO shop.orders (id, amount, placed) VALUES (1, 1, '2025-10-04 15:10Z'), (2, 2, '2025-10-04 15:40Z')")
+	c.amendModel("orders", `{"pre_aggregations": [{"name": "hourly", "dimensions": ["placed.hour"], "measures": ["revenue"], "time_zone": "Australia/Lord_Howe"}]}`)
+	c.admin(refreshRollups)
+	for _, rest := range []string{by("orders.placed.hour"), where("orders.placed.hour", "equals", "2025-10-04T15:45Z")} {
+		request := revenue + rest + `,"time_zone":"Australia/Lord_Howe"`
+		assert.Equal(t, "hourly "+analyst.ask(request+`,"fresh":true`), analyst.askRollup(request))
+	}
 }

@@ -35,6 +35,7 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 		kindSQL("running_customers", "cumulative", `"measure": "customers.count"`) +
 		kindSQL("previous", "offset", `"measure": "sales.total"`) + kindSQL("before_that", "offset", `"measure": "previous"`) +
 		kindSQL("last_year", "offset", `"measure": "sales.total", "grain": "year"`) +
+		kindSQL("last_month", "offset", `"measure": "sales.total", "grain": "month"`) + kindSQL("running_last_month", "cumulative", `"measure": "last_month"`) +
 		kindSQL("part", "share", `"measure": "sales.total", "over": ["sales.status"]`) +
 		metricSQL(`{"name": "running_paid", "filter": "status = 'paid' -- only", "kind": {"cumulative": {"measure": "sales.total"}}}`))
 	byMonth, byDay := by("sales.day.month"), by("sales.day.day")
@@ -57,6 +58,7 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 		measures(`"running_buyers"`) + byMonth:                                     "metric 'running_buyers': 'sales.buyers' cannot be added up by period",
 		measures(`"mean_of_means"`) + byMonth:                                      "'sales.mean' cannot be added up by period",
 		measures(`"running_customers"`) + by("orders.placed.month"):                "'customers.count' cannot be added up by period",
+		measures(`"running_last_month"`) + byDay:                                   "'last_month' cannot be added up by period",
 		measures(`"running"`) + by("sales.day"):                                    "exactly one time dimension with a grain",
 		measures(`"running"`) + `,"dimensions":["sales.day.day","sales.day.year"]`: "exactly one time dimension with a grain",
 		measures(`"ytd"`) + by("sales.day.week"):                                   "not made of whole weeks",

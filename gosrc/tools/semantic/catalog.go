@@ -68,7 +68,8 @@ func (r *reader) addModel(row [][]byte) error {
 	if model.Dimensions != nil {
 		return nil // The compiler may hold pointers to its members.
 	}
-	*model, r.catalog.Models[name] = semantic.Model{Name: name, State: semantic.State(row[1]), Source: string(row[2])}, model
+	*model = semantic.Model{Name: name, State: semantic.State(row[1]), Source: string(row[2]), RowSecurity: string(row[7]) == "t"}
+	r.catalog.Models[name] = model
 	return cmp.Or(decode(outline, model), decode(members, model), decode(unreadable, &model.Unreadable))
 }
 
