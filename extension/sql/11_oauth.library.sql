@@ -27,9 +27,14 @@ AS $$
     SELECT coalesce((
         SELECT (type, database, address, auth_method) IS NOT DISTINCT FROM ('host', '{all}'::text[], 'all', 'reject')
         FROM pg_hba_file_rules
-        WHERE type <> 'local' AND database <> '{replication}' AND user_name && '{all,+aidb_users,+aidb_oauth}'
+        WHERE type <> 'local' AND database <> '{replication}' AND EXISTS (
+            SELECT FROM unnest(user_name) AS named
+            WHERE CASE left(named, 1)
+                WHEN '+' THEN pg_has_role(session_user, to_regrole(quote_ident(substr(named, 2))), 'MEMBER')
+                WHEN '/' THEN session_user::text ~ substr(named, 2)
+                ELSE named IN ('all', session_user::text) END)
         LIMIT 1), true)
 $$;
-COMMENT ON FUNCTION aidb.oauth_rejects_tcp IS 'Whether the first host line of pg_hba.conf for aidb_oauth rejects it from everywhere';
+COMMENT ON FUNCTION aidb.oauth_rejects_tcp IS 'Whether the first host line of pg_hba.conf that names this session''s role rejects it from everywhere';
 REVOKE ALL ON FUNCTION aidb.oauth_rejects_tcp FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION aidb.oauth_rejects_tcp TO aidb_oauth;

@@ -104,6 +104,14 @@ func TestAnotherIssuerInheritsNoKeys(t *testing.T) {
 	assert.Equal(t, http.StatusServiceUnavailable, f.status(f.token(object{"iss": "https://other.test"})))
 }
 
+func TestAProviderOnLoopbackCannotNameKeysElsewhereWithoutTLS(t *testing.T) {
+	providerClient.Transport = inMemory{http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"issuer":"http://localhost","jwks_uri":"http://id.test/keys","keys":[]}`)
+	})}
+	_, err := Discover(t.Context(), "http://localhost")
+	assert.ErrorContains(t, err, "no https jwks_uri")
+}
+
 func TestDiscovery(t *testing.T) {
 	const tenant = issuerURL + "/tenant/"
 	key := issuer.NewKey()

@@ -24,9 +24,11 @@ type Provider struct {
 	Issuer  string `json:"issuer"`
 	KeysURL string `json:"jwks_uri"`
 	// Registration and ClientDocuments are the two ways for a client to do without an id from the provider's admin.
-	Registration    string            `json:"registration_endpoint"`
-	ClientDocuments bool              `json:"client_id_metadata_document_supported"`
-	Keys            []jose.JSONWebKey `json:"-"`
+	Registration    string `json:"registration_endpoint"`
+	ClientDocuments bool   `json:"client_id_metadata_document_supported"`
+	// ChallengeMethods are the kinds of PKCE. A client must refuse a provider that declares none.
+	ChallengeMethods []string          `json:"code_challenge_methods_supported"`
+	Keys             []jose.JSONWebKey `json:"-"`
 }
 
 // Discover fetches a provider's metadata and its signing keys.

@@ -81,18 +81,38 @@ func (o *OAuth) validate(registered jwt.Claims, route string) error {
 	if registered.Expiry == nil || registered.Subject == "" || len(registered.Subject) > maxSubjectSize {
 		return errors.New("the token needs an exp claim, and a sub claim of 1 to 255 bytes")
 	}
-	audiences := jwt.Audience{cmp.Or(o.settings.Audience, o.settings.ResourceURL), cmp.Or(o.settings.Audience, o.resourceOf(route))}
-	switch err := registered.ValidateWithLeeway(jwt.Expected{Issuer: o.settings.Issuer, AnyAudience: audiences}, leeway); {
-	case err == nil:
-		return nil
-	case errors.Is(err, jwt.ErrInvalidIssuer):
+	switch err := registered.ValidateWithLeeway(jwt.Expected{}, leeway); {
+	case registered.Issuer != o.settings.Issuer:
 		return fmt.Errorf("the token's issuer must be exactly %q (edb.endpoints_mcp_oauth_issuer)", o.settings.Issuer)
-	case errors.Is(err, jwt.ErrInvalidAudience):
-		return fmt.Errorf("the token's audience must hold %q (edb.endpoints_mcp_oauth_audience)", audiences[1])
+	case !slices.ContainsFunc(registered.Audience, func(audience string) bool { return o.isAudience(audience, route) }):
+		return fmt.Errorf("the token's audience must hold %q (edb.endpoints_mcp_oauth_audience)", cmp.Or(o.settings.Audience, o.resourceOf(route)))
 	case errors.Is(err, jwt.ErrExpired):
 		return errors.New("the token has expired")
+	case err != nil:
+		return errors.New("the token is not valid yet")
 	}
-	return errors.New("the token is not valid yet")
+	return nil
+}
+
+func (o *OAuth) isAudience(audience, route string) bool {
+	if o.settings.Audience != "" {
+		return audience == o.settings.Audience
+	}
+	audience = canonical(audience)
+	return audience == canonical(o.settings.ResourceURL) || audience == canonical(o.resourceOf(route))
+}
+
+// canonical evens out the ways in which clients spell one URL when they ask for a token:
+// the case of scheme and host, a default port, and a slash at the end.
+func canonical(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	host, path, _ := strings.Cut(rest, "/")
+	if scheme = strings.ToLower(scheme); scheme == "https" {
+		host = strings.TrimSuffix(host, ":443")
+	} else {
+		host = strings.TrimSuffix(host, ":80")
+	}
+	return scheme + "://" + strings.ToLower(host) + "/" + strings.TrimSuffix(path, "/")
 }
 
 func (o *OAuth) hasScopes(all claims) bool {

@@ -189,8 +189,18 @@ func TestAudiences(t *testing.T) {
 	assert.True(t, admits(resourceURL, "/shop"))
 	assert.True(t, admits(resourceURL+"/my%20shop", "/my shop"))
 	assert.False(t, admits(resourceURL+"/shop", "/hr"))
+	assert.True(t, admits("HTTPS://DB.test:443/mcp/", ""))
+	for _, other := range []string{"https://db.test/MCP", "http://db.test/mcp", "https://db.test:80/mcp", "https://db.test", "db.test/mcp"} {
+		assert.False(t, admits(other, ""), other)
+	}
+
+	// A client may send the resource as its URL parser prints it.
+	f.reload(t, func(s *settings.OAuth) { s.ResourceURL = "https://DB.test:443" })
+	assert.True(t, admits("https://db.test/", ""))
+	assert.True(t, admits("https://db.test/shop", "/shop"))
 
 	f.reload(t, func(s *settings.OAuth) { s.Audience = "guid" })
+	assert.False(t, admits("GUID", ""))
 	assert.True(t, admits("guid", "/shop"))
 	assert.False(t, admits(resourceURL, ""))
 	assert.False(t, admits(resourceURL+"/shop", "/shop"))
@@ -209,6 +219,8 @@ func TestScopes(t *testing.T) {
 	f.reload(t, func(s *settings.OAuth) { s.Scopes = []string{"api://guid/mcp"} })
 	assert.Nil(t, f.deny(f.token(object{"scp": "mcp"})))
 	assert.NotNil(t, f.deny(f.token(object{"scp": "guid"})))
+	f.reload(t, func(s *settings.OAuth) { s.Scopes = []string{"db/read"} })
+	assert.NotNil(t, f.deny(f.token(object{"scp": "read"})), "only an api:// scope has a short form")
 }
 
 func TestTheClaimPicksTheRole(t *testing.T) {
@@ -264,6 +276,10 @@ func TestSQLGetsOnlyTheChosenClaimsAndExactly(t *testing.T) {
 	f := newFixture(t, func(s *settings.OAuth) { s.Claims = []string{"sub", "org.id", "absent"} })
 	who := f.identity(t, object{"org": object{"id": json.Number("9007199254740993"), "name": "x"}, "email": "secret"})
 	assert.Equal(t, `{"org.id":9007199254740993,"sub":"ann"}`, who.Claims)
+
+	tooLong := f.identity(t, object{"org": object{"id": strings.Repeat("9", maxClaimsSize)}})
+	assert.ErrorIs(t, tooLong.Refusal, pg.ErrLoginRefused)
+	assert.Empty(t, tooLong.Role)
 
 	f.reload(t, func(s *settings.OAuth) { s.Claims = nil })
 	assert.Equal(t, `{}`, f.identity(t, nil).Claims)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"mcp_endpoint/gosrc/auth"
@@ -56,10 +57,16 @@ func (c *checkup) askProvider(ctx context.Context) (finding, fix string) {
 		return err.Error(), "Set edb.endpoints_mcp_oauth_issuer to the provider's issuer, to the letter, and reload. Check that the provider is up."
 	case len(provider.Keys) == 0:
 		return "it publishes no key to verify tokens with", "Give the provider an RSA, ECDSA or EdDSA signing key."
-	case provider.Registration == "" && !provider.ClientDocuments:
-		return "it publishes keys; clients cannot register themselves, so each needs a client id from you", ""
 	}
-	return "it publishes keys, and clients can register themselves", ""
+	finding = "it publishes keys, and clients can register themselves"
+	if provider.Registration == "" && !provider.ClientDocuments {
+		finding = "it publishes keys; clients cannot register themselves, so each needs a client id from you"
+	}
+	// This is no failure, since tokens that were got in another way still work.
+	if !slices.Contains(provider.ChallengeMethods, "S256") {
+		finding += "; it declares no PKCE (S256 in code_challenge_methods_supported), so a strict client will not sign in there"
+	}
+	return finding, ""
 }
 
 func (c *checkup) presentToken(context.Context) (finding, fix string) {

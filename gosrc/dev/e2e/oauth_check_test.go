@@ -85,6 +85,14 @@ func TestOAuthCheckNamesEachStepThatWasLeftOut(t *testing.T) {
 	expect("the token is empty", db.URL(), "--token", "")
 	expect("FAIL +MCP.*End the URL with /mcp", db.base(), "--token", good)
 
+	for _, user := range []string{"staff", "+team"} {
+		db.admin("DROP ROLE IF EXISTS team; CREATE ROLE team ROLE staff")
+		db.setHBA("host all " + user + " 127.0.0.1/32 scram-sha-256\n" + db.tokenLines() + sandbox.DefaultHBA)
+		expect("FAIL +TCP", db.URL(), "--token", good)
+	}
+	db.setHBA("host all others 127.0.0.1/32 scram-sha-256\nhost all +others 127.0.0.1/32 scram-sha-256\n" + db.tokenLines() + sandbox.DefaultHBA)
+	expect("ok +provider[^\n]*declares no PKCE.*ok +TCP", db.URL(), "--token", good)
+
 	for tools, want := range map[string]string{"query": "ok +login +role staff.*ok +TCP", "schema": "ok +login +accepted.*ok +tools"} {
 		db.admin(fmt.Sprintf("ALTER ROLE staff SET %stools = '%s'", setting, tools))
 		db.set()

@@ -188,6 +188,15 @@ func TestOAuthNeedsTheUnixSocket(t *testing.T) {
 	assert.Contains(t, ann.sqlFails("SELECT 1"), claimsSetting)
 }
 
+// Each run of these tests compiles the hook, but only on a machine that has the headers already.
+func TestOAuthHooksHeadersAreInstalledBySetup(t *testing.T) {
+	t.Parallel()
+	require.Contains(t, readSource(t, "extension/token_login.c"), `#include "libpq/auth.h"`)
+	for _, needed := range []string{"libkrb5-dev", "libssl-dev"} {
+		assert.Contains(t, readSource(t, ".ci/setup"), "need "+needed)
+	}
+}
+
 func TestOAuthReusesAConnectionOnlyForTheSameClaimsAndWithinTheToken(t *testing.T) {
 	t.Parallel()
 	db := startCompany(t, "reuse_connections", "on", "oauth_claims", "team")

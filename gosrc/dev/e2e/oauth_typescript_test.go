@@ -29,6 +29,8 @@ func TestTypeScriptClientSignsIn(t *testing.T) {
 		return lines.Text()
 	}
 	db.set("oauth_issuer", next(), "oauth_scopes", "mcp", "oauth_role_claim", "groups", "oauth_roles", "support=staff")
+	_, checked := finish(t, program(t, nil, "check", db.URL()))
+	assert.Contains(t, checked, "it publishes keys, and clients can register themselves\n")
 
 	for _, reuse := range []string{"off", "on"} {
 		db.set("reuse_connections", reuse)
