@@ -20,7 +20,7 @@ var errCursorClosed = errors.New("the call's changes cannot be measured, because
 	"nothing was committed\nHINT: Close your own cursors by name.")
 
 // Mark lets Measure find the tables that are dropped or truncated from here on. Outside a block it does nothing.
-// It counts as a query, so SET TRANSACTION must come before it.
+// It counts as a query, so it takes the snapshot, and SET TRANSACTION must come before it.
 func (m *Meter) Mark() (err error) {
 	if m == nil || m.implicit || m.marked != "" {
 		return nil

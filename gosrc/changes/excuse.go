@@ -6,12 +6,12 @@ import "slices"
 type excuse struct {
 	schema  string
 	records []string
-	// callerChangedSchema is set by WatchQuery.
+	// callerChangedSchema is set by WatchQuery and watchTriggers.
 	callerChangedSchema bool
 }
 
 // Excuse is for a tool whose job is to make and drop tables. Chargeable then leaves out the caller's own tables
-// in that schema, the tables in which the tool keeps its records, and DDL but for what WatchQuery sees.
+// in that schema, the tables in which the tool keeps its records, and the tool's own DDL.
 func (m *Meter) Excuse(schema string, records ...string) {
 	if m != nil {
 		m.excuse = &excuse{schema: schema, records: records}
@@ -40,6 +40,18 @@ func (m *Meter) WatchQuery(create func() error, twinSQL string) error {
 	}
 	copied, err := m.catalogRowsOf(makeTwin)
 	if created > copied {
+		m.excuse.callerChangedSchema = true
+	}
+	return err
+}
+
+// watchTriggers runs fire, which runs the deferred triggers. Their DDL is never the tool's own.
+func (m *Meter) watchTriggers(fire func() error) error {
+	if m.excuse == nil {
+		return fire()
+	}
+	rows, err := m.catalogRowsOf(fire)
+	if rows > 0 {
 		m.excuse.callerChangedSchema = true
 	}
 	return err

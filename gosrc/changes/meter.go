@@ -36,8 +36,11 @@ func (m *Meter) Measure() (*Summary, error) {
 	if m.result != nil {
 		return m.result, nil
 	}
-	held, err := m.settle()
-	if err != nil {
+	var held locks
+	if err := m.watchTriggers(func() (err error) {
+		held, err = m.settle()
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	// A write keeps its lock on a table, so only those need reading. It does not on a catalog, or past a commit.

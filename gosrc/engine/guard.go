@@ -75,7 +75,7 @@ func (j *job) judge(charged *changes.Summary) error {
 	case shown != nil && !charged.Within(shown):
 		return fmt.Errorf("the call would now %s, which is more than the user confirmed; nothing was committed\n"+
 			"HINT: The data has changed meanwhile. Call again to ask again.", charged)
-	case shown != nil || broken == "":
+	case broken == "", shown != nil && j.ConfirmChanges: // The policy may have changed since the question.
 		return nil
 	case j.ConfirmChanges && j.canAsk():
 		j.confirmation.wanted = charged

@@ -212,6 +212,28 @@ func TestAYesCoversNoMoreThanWasShown(t *testing.T) {
 	assert.Equal(t, "251", shop.value("SELECT count(*) FROM shop.lines"))
 }
 
+func TestAYesCountsOnlyWhileThePolicyStillAsks(t *testing.T) {
+	t.Parallel()
+	shop := startConfirming(t)
+	state, question := shop.clerk.askedState("execute_sql", raiseAllArgs), shop.clerk.inAskingSession().open()
+	shop.admin("ALTER ROLE clerk RESET " + setting + "confirm_changes")
+	shop.awaitNoBackends()
+	assert.Contains(t, shop.clerk.stateless("execute_sql", raiseAllArgs, answering(state, "accept")).text(), rowsSetting)
+	shop.clerk.post(question.yes())
+	assert.Contains(t, question.rest(), rowsSetting)
+	assert.Equal(t, "0", shop.raises())
+}
+
+func TestAYesIsABoundEvenAfterTheLimitIsLifted(t *testing.T) {
+	t.Parallel()
+	shop := startConfirming(t)
+	state := shop.clerk.askedState("execute_sql", raiseAllArgs)
+	shop.admin("ALTER ROLE clerk RESET " + rowsSetting + "; INSERT INTO shop.orders VALUES (101)")
+	shop.awaitNoBackends()
+	assert.Contains(t, shop.clerk.stateless("execute_sql", raiseAllArgs, answering(state, "accept")).text(), "more than the user confirmed")
+	assert.Equal(t, "0", shop.raises())
+}
+
 func TestAQuestionShowsTheChangesAndTheCall(t *testing.T) {
 	t.Parallel()
 	shop := startConfirming(t)

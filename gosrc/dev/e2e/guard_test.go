@@ -217,6 +217,10 @@ func TestMaterializeIsFreeOnlyInTheCallersOwnTables(t *testing.T) {
 	} {
 		shop.refuses("materialize", args{"name": "m", "sql": "SELECT shop.run('" + command + "')"}, fragment)
 	}
+	shop.admin(`CREATE TABLE materialized.late (n int); ALTER TABLE materialized.late OWNER TO clerk;
+		CREATE FUNCTION open_up() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN GRANT SELECT ON shop.orders TO PUBLIC; RETURN NULL; END';
+		CREATE CONSTRAINT TRIGGER open_up AFTER INSERT ON materialized.late INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION open_up()`)
+	shop.refuses("materialize", args{"name": "m", "sql": "SELECT shop.run('INSERT INTO materialized.late VALUES (1)')"}, ddlSetting)
 	shop.refuses("execute_sql", args{"sql": "DELETE FROM materialized.m"}, rowsSetting)
 	assert.Equal(t, `{"dropped":true}`, shop.clerk.ok("drop_materialized", args{"name": "m"}))
 }

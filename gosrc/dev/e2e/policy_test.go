@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -45,6 +46,7 @@ func TestACuratedRoleHasItsToolsAndNoOthers(t *testing.T) {
 		}
 	}
 
+	assert.Contains(t, support.stateless("execute_sql", args{"sql": "SELECT 1"}, nil).text(), "not available to role")
 	batch := "[" + callMessage("find_order", args{}) + "," + callMessage("execute_sql", args{"sql": "SELECT 6 * 7"}) + "," + callMessage("close_shop", args{}) + "]"
 	answers := support.post(batch).body
 	assert.Equal(t, 2, strings.Count(answers, "not available to role"), answers)
@@ -110,6 +112,23 @@ func TestNoRoleCanLoosenItsOwnPolicy(t *testing.T) {
 	assert.JSONEq(t, `[{"current_user":"free"}]`, bound.sql("SELECT current_user"))
 	assert.Contains(t, bound.sqlFails("VALUES (1), (2)"), "max_rows")
 	assert.Contains(t, bound.sqlFails("SELECT repeat('x', 3000)"), "max_result_bytes")
+}
+
+func TestARoleWithoutAPolicyIsNeitherLookedUpNorMeasured(t *testing.T) {
+	t.Parallel()
+	db := start(t)
+	plain := db.agent("plain")
+	db.admin("CREATE TABLE t (n int); GRANT ALL ON t TO plain; ALTER ROLE plain SET log_statement = 'all'")
+	for range 2 {
+		plain.sql("INSERT INTO t VALUES (1)")
+	}
+	db.awaitNoBackends()
+	var sent []string
+	for _, match := range regexp.MustCompile(`LOG:  (?:execute \S+|statement): (\w+)`).FindAllStringSubmatch(db.Log(), -1) {
+		sent = append(sent, match[1])
+	}
+	assert.Contains(t, sent, "INSERT")
+	assert.Subset(t, []string{"INSERT", "BEGIN", "COMMIT", "DISCARD"}, sent)
 }
 
 func TestTheProgramTakesAPolicyAsFlags(t *testing.T) {

@@ -50,6 +50,20 @@ func TestEachStatementSeesWhatTheOnesBeforeItDid(t *testing.T) {
 	assert.Regexp(t, `"total":0.*"due":0.*\{"é":2\}.*"schema_changed":true,"committed":true`, reply)
 }
 
+func TestATransactionTakesItsSnapshotAfterItsOpeningLocks(t *testing.T) {
+	t.Parallel()
+	shop := startGuarded(t, "max_rows_changed", "20")
+	other := shop.holdOpen("BEGIN; UPDATE shop.orders SET total = 7 WHERE id = 1")
+	call := shop.clerk.begin(t.Context(), "execute_transaction",
+		statements("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "LOCK shop.orders IN SHARE MODE", "SELECT sum(total) FROM shop.orders"))
+	shop.awaitRunning(1, "IN SHARE MODE")
+	require.NoError(t, other.Exec(t.Context(), "COMMIT").Close())
+	assert.Contains(t, (<-call).text, `{"sum":7}`)
+
+	shop.clerk.ok("execute_transaction", statements("LOCK shop.lines"))
+	shop.refuses("execute_transaction", statements("LOCK shop.lines", "TRUNCATE shop.lines"), "truncate or rewrite shop.lines")
+}
+
 func TestATransactionThatFailsCommitsNothing(t *testing.T) {
 	t.Parallel()
 	shop := startGuarded(t, "max_rows", "150", "max_result_bytes", "4kB")

@@ -94,8 +94,9 @@ func checkStatements(statements []tools.Args) error {
 // runStatement writes the members of one statement's result, and closes it.
 func runStatement(call *tools.Call, given tools.Args, rowsLeft int) (outcome pg.Outcome, err error) {
 	sql := given.String("sql")
-	// SET TRANSACTION works only before the first query, and a SET changes no table.
-	if word, _ := sqltext.Keyword(sql); word != "SET" {
+	// Mark takes the transaction's snapshot. SET TRANSACTION must come before that, and so must a LOCK
+	// that is meant to wait for other writers and then see their rows. Neither changes a table.
+	if word, _ := sqltext.Keyword(sql); word != "SET" && word != "LOCK" {
 		if err := call.Meter.Mark(); err != nil {
 			return outcome, err
 		}
