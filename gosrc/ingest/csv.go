@@ -23,17 +23,7 @@ type csvReader struct {
 	remarks bool
 	// wide is true for a table of several columns.
 	wide bool
-	// padded and joined are the short rows, and the rows that quotes may have made of several.
-	padded, joined tally
-}
-
-// tally counts rows of one sort.
-type tally struct{ count, firstLine int }
-
-func (t *tally) add(line int) {
-	if t.count++; t.count == 1 {
-		t.firstLine = line
-	}
+	odd  oddRows
 }
 
 func newCSVReader(file *File, layout *layout) (*csvReader, error) {
@@ -79,7 +69,7 @@ func (r *csvReader) next() ([]cell, error) {
 	}
 	switch length := extent(row); {
 	case len(row) < r.named && r.options.PadRows:
-		r.padded.add(r.last.line)
+		r.odd.padded.add(r.last.line)
 	case len(row) < r.named:
 		return nil, r.misfit(row, "options.pad_rows to true to fill short rows with nulls")
 	case length > len(r.header) && r.options.PadRows && r.options.NoHeader:
@@ -90,7 +80,9 @@ func (r *csvReader) next() ([]cell, error) {
 	case length > len(r.header):
 		return nil, r.misfit(row, "options.pad_rows to true and options.header to false to keep every cell")
 	}
-	return row[:min(len(row), len(r.header))], nil
+	row = row[:min(len(row), len(r.header))]
+	r.odd.observe(row, r.header, r.last.line)
+	return row, nil
 }
 
 func (r *csvReader) misfit(row []cell, remedy string) error {
@@ -101,29 +93,31 @@ func (r *csvReader) misfit(row []cell, remedy string) error {
 
 // read returns the next record that is not empty.
 func (r *csvReader) read() ([]cell, error) {
-	for apart := r.remarks; ; apart = apart || len(r.records.cells) > 1 || r.options.PadRows {
+	apart, empty := r.remarks, r.odd.empty
+	for {
 		if err := r.records.read(); err != nil {
 			return nil, err
 		}
-		if row := r.records.cells; extent(row) > 0 {
-			r.count, r.remarks = r.count+1, apart && filled(row) == 1
-			r.last = record{line: r.records.line, cells: append(r.last.cells[:0], row...)}
-			if r.records.joinsRows {
-				r.joined.add(r.last.line)
+		row := r.records.cells
+		if extent(row) == 0 {
+			apart = apart || len(row) > 1 || r.options.PadRows
+			if r.count > 0 && len(row) >= r.named {
+				empty.add(r.records.line)
 			}
-			return row, nil
+			continue
 		}
+		// Empty rows count only now, as those at the end of a file are not part of the table.
+		r.count, r.remarks, r.odd.empty = r.count+1, apart && filled(row) == 1, empty
+		r.last = record{line: r.records.line, cells: append(r.last.cells[:0], row...)}
+		if r.records.joinsRows && r.options.Quote == "" {
+			r.odd.joined.add(r.last.line)
+		}
+		return row, nil
 	}
 }
 
 func (r *csvReader) review(columns []*textColumn) ([]string, error) {
-	if r.padded.count > 0 {
-		r.layout.note("Short rows were filled with nulls at the end: %d, the first on line %d.", r.padded.count, r.padded.firstLine)
-	}
-	if r.joined.count > 0 && r.options.Quote == "" {
-		r.layout.note(`Quotes join lines that could each be a row, first at line %d (%d in all). If quotes are only text, set options.quote to "none".`,
-			r.joined.firstLine, r.joined.count)
-	}
+	r.odd.note(r.layout, r.last.line)
 	err := r.reviewLastRow(columns)
 	return r.layout.notes, err
 }

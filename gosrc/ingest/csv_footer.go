@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,12 +12,21 @@ import (
 	"strings"
 )
 
-const totalWords = `(grand total|totals?|sum|summe|gesamt|totale|totaal)`
-
 var (
-	totalLabel    = regexp.MustCompile(`(?i)^` + totalWords + `:?$`)
-	mentionsTotal = regexp.MustCompile(`(?i)\b(sub)?` + totalWords + `\b`)
+	totalWords    = []string{"total", "totals", "subtotal", "grand total", "sum", "summe", "gesamt", "totale", "totaal"}
+	mentionsTotal = regexp.MustCompile(`(?i)\b(sub)?(` + strings.Join(totalWords, "|") + `)\b`)
 )
+
+// labelOf gives the first value of a row that has one.
+func labelOf(row []cell) string {
+	return row[slices.IndexFunc(row, func(value cell) bool { return value.kind != nullCell })].text
+}
+
+// isTotalLabel sees every row, for which a regular expression is too slow.
+func isTotalLabel(label string) bool {
+	label = strings.TrimSuffix(label, ":")
+	return slices.ContainsFunc(totalWords, func(word string) bool { return len(word) == len(label) && strings.EqualFold(word, label) })
+}
 
 // findFooter takes a pass of its own, so that no pass has to hold rows back.
 func (l *layout) findFooter(file *File) error {
@@ -39,9 +49,9 @@ func (r *csvReader) reviewLastRow(columns []*textColumn) error {
 	if r.count < 2 || skipped != nil && *skipped == 0 {
 		return nil
 	}
-	label := r.last.cells[slices.IndexFunc(r.last.cells, func(value cell) bool { return value.kind != nullCell })].text
+	label := labelOf(r.last.cells)
 	sums, mentioned := compareSums(r.last.cells, columns), mentionsTotal.MatchString(label)
-	likely := totalLabel.MatchString(label) || r.remarks && r.wide || sums.likely || sums.column != "" && mentioned
+	likely := isTotalLabel(label) || r.remarks && r.wide || sums.likely || sums.column != "" && mentioned
 	why := fmt.Sprintf("starts with %.40q", label)
 	if sums.column != "" {
 		why += fmt.Sprintf(" and holds the sum of column %q", sums.column)
@@ -70,7 +80,10 @@ func compareSums(last []cell, columns []*textColumn) (match sumMatch) {
 		}
 		sum := c.sums[c.possible.markIndex()]
 		switch text := last[c.index].text; {
-		case c.possible&asNumber == 0 || !sum.endsInTotal(), sum.counts() && c.index == 0:
+		case c.possible&asNumber == 0 || !sum.endsInTotal(rounded), sum.counts() && c.index == 0:
+			lead--
+		case !sum.endsInTotal(exact):
+			match.column = cmp.Or(match.column, c.Name)
 			lead--
 		case sum.counts():
 			match.column = c.Name
@@ -100,10 +113,18 @@ func (s *runningSum) add(number float64) {
 	s.last = number
 }
 
-func (s *runningSum) endsInTotal() bool { return s.terms > 1 && s.last != 0 && nearly(s.above, s.last) }
+// How far a total may be from the sum, as a share of it. A spreadsheet adds up numbers before it rounds them.
+const (
+	exact   = 1e-11
+	rounded = 1e-3
+)
+
+func (s *runningSum) endsInTotal(tolerance float64) bool {
+	return s.terms > 1 && s.last != 0 && within(tolerance, s.above, s.last)
+}
 
 // counts reports whether the numbers are like 1, 2, 3 or 10, 20, 30, where the third is the sum by chance.
-func (s *runningSum) counts() bool { return s.terms == 2 && nearly(3*s.first, s.last) }
+func (s *runningSum) counts() bool { return s.terms == 2 && within(exact, 3*s.first, s.last) }
 
 // floatOf takes a number as Postgres reads it. strconv would be exact, but makes a whole import slower, so it gets only exponents.
 func floatOf[Text string | []byte](number Text) float64 {
@@ -124,4 +145,4 @@ func floatOf[Text string | []byte](number Text) float64 {
 	return value / scale
 }
 
-func nearly(a, b float64) bool { return math.Abs(a/b-1) < 1e-11 }
+func within(tolerance, a, b float64) bool { return math.Abs(a/b-1) < tolerance }

@@ -97,7 +97,7 @@ func dataInHeader(header record, below []record) int {
 func isPlainlyHeader(header record, below []record) bool {
 	for _, record := range below {
 		for i, value := range record.cells[:min(len(record.cells), len(header.cells))] {
-			if header.cells[i].kind != nullCell && isData(value) {
+			if isData(value) && !missingValue.MatchString(header.cells[i].text) {
 				return true
 			}
 		}

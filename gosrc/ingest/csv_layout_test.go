@@ -1,6 +1,10 @@
 package ingest
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
 
 func TestOneColumnOrSeveral(t *testing.T) {
 	const tags = "tags\nred;blue\ngreen;pink\nblack;white\n"
@@ -55,10 +59,34 @@ func TestTotalRow(t *testing.T) {
 		{content: "item,amount\nA,10\nB,20\nC,30\n", note: refusal},
 		{content: "id,amount\n1,5\n2,7\n3,12\n", note: refusal},
 		{content: "item,amount\nA,10\nB,25\nTotal (rounded),36\n", note: refusal},
+		{content: "item,amount\nA,10.33\nB,25.33\nC,7.33\nAll,43.00\n", note: refusal},
+		{content: "item,amount\nA,10.33\nB,25.33\nC,7.33\nD,44.00\n", note: silent},
 		{content: "id,name\n1,a\n2,b\n3,c\n", note: silent},
 		{content: "item,amount\nA,5\nB,0\nC,5\n", note: silent},
 		{content: "item,amount\nA,5\nB,-5\nC,0\n", note: silent},
 	})
+}
+
+func TestOddRowsAreNoted(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "a,n\nx,10\ny,25\nTotal,35\nMean,17.5\n", note: "labelled as totals were kept: 1, the first on line 4."},
+		{content: "a,n\nTOTAL:,35\nx,10\ny,25\n", note: "labelled as totals were kept: 1, the first on line 2."},
+		{content: "a,b,n\nx,p,1\n,Subtotal,1\ny,q,5\n,Subtotal,5\nz,r,3\n", note: "labelled as totals were kept: 2, the first on line 3."},
+		{content: "a,n\nTotal Recall,35\nx,10\n", note: silent},
+
+		{content: "a,b\nx,y\na,b\nz,w\n", table: "a text, b text\nx|y\na|b\nz|w\n", note: "repeat the header were kept: 1, the first on line 3."},
+		{content: "a,b\na,y\n", note: silent},
+
+		{content: "n\n1\n\n\"\"\n2\n\n", table: "n bigint\n1\n2\n", note: "without any value were left out: 2, the first on line 3."},
+		{content: "a,b\n1,2\n,\n3,4\n", note: "without any value were left out: 1, the first on line 3."},
+		{content: "a,b\n1,2\n\n3,4\n,\n,\n", note: silent},
+	})
+}
+
+func TestWordsThatFillAColumnAreNotOfferedAsNulls(t *testing.T) {
+	table, err := Open(t.Context(), fileOf(CSV, "role\nlead\n7\nlead\ncameo\nlead\n"))
+	require.NoError(t, err)
+	require.Equal(t, []string{`Column "role" is text because of "lead" (line 2).`}, table.Notes)
 }
 
 func TestRenamedColumnsAreNoted(t *testing.T) {
@@ -74,6 +102,7 @@ func TestHeaderThatMayBeARow(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "ann,ann@a.example\nbo,bo@b.example\ncy,cy@c.example\n", note: "options.header"},
 		{content: "ann,Rome\nbo,Oslo\ncy,Rome\n", note: "options.header"},
+		{content: "Ann,NA\nBo,2\nCy,3\n", note: "options.header"},
 		{content: "name,e_mail\nbo,bo@b.example\ncy,cy@c.example\n", note: silent},
 		{content: "Name,Age\nAnn,NA\nBo,2\n", options: Options{Nulls: []string{"NA"}}, note: silent},
 		{content: "Name,City\nAnn,Rome\n", options: Options{SkipRows: new(0)}, note: silent},

@@ -18,7 +18,7 @@ func TestQuotes(t *testing.T) {
 		{content: "a;b\n5' 11\";the \"Boss\" said\n6\";\"x;y\" \n", table: "a text, b text\n5' 11\"|the \"Boss\" said\n6\"|x;y\n"},
 		{content: "a;\"b,c\"\nx;\"y,z\"\n", table: "a text, b_c text\nx|y,z\n"},
 
-		{content: speech, note: `first at line 2 (1 in all). If quotes are only text, set options.quote to "none"`},
+		{content: speech, note: `1, the first on line 2. If quotes are only text, set options.quote to "none"`},
 		{content: speech, options: none, table: "line text, n bigint\n\"Go away|1\nPlain|2\nand stay away\"|3\n"},
 		{content: speech, options: Options{Quote: `"`}, note: silent},
 		{content: "a,b,c\r\nx,\",1\r\n\r\ny,\",2\r\n", note: "options.quote"},

@@ -37,6 +37,7 @@ func TestNulls(t *testing.T) {
 		{content: "x\n1\nNA\nnone\n", options: Options{Nulls: []string{"NA"}}, note: `set options.nulls to ["NA","none"]`},
 		{content: "NA,n\nx,gone\ny,2\nz,-9\nw,5\n", options: Options{Nulls: []string{"NA", "gone", "-9"}}, table: "na text, n bigint\nx|\\N\ny|2\nz|\\N\nw|5\n"},
 		{content: "x\nNA\n1\n", options: Options{Nulls: []string{"NA"}}, table: "x bigint\n\\N\n1\n"},
+		{content: "x\n1\n2\ngone\n", note: `set options.nulls to ["gone"]`},
 		{content: "land\nDE\nNA\n", table: "land text\nDE\nNA\n", note: silent},
 	})
 	checkSamples(t, JSON, []sample{{content: `{"a":1}{"a":"NA"}{"a":""}`, options: Options{Nulls: []string{"NA", ""}}, table: "a bigint\n1\n\\N\n\\N\n"}})

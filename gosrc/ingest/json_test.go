@@ -41,6 +41,7 @@ func TestRowsInsideAnObject(t *testing.T) {
 	checkSamples(t, JSON, []sample{
 		{content: wrapped, table: "data jsonb, next text\n[{\"id\":1},{\"id\":2}]|\\N\n", note: `set options.rows_at to "data".`},
 		{content: `{"n":1e999,"a":{"b":[{}],"c":[1]},"d":[{}]}`, note: `options.rows_at to "a.b" or "d".`},
+		{content: `{"columns":["a","b"],"data":[[1,2],[3,4]]}`, note: `options.rows_at to "data".`},
 		{content: `{"tags":["x"]}`, note: silent},
 		{content: "[" + wrapped + "]", note: silent},
 		{content: `{"meta":{},"data":` + many + "}", refusal: `options.rows_at to "data"`},

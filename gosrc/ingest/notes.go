@@ -42,11 +42,13 @@ func columnNotes(columns []*textColumn) (notes []string) {
 func (c *textColumn) explainText() {
 	values := slices.DeleteFunc(slices.Clone(c.strays), func(stray example) bool { return missingValue.MatchString(stray.text) })
 	disguised := len(values) > 0 && !slices.ContainsFunc(values, func(stray example) bool { return remedyFor(stray.text) == "" })
+	// Words that fill most of a column are its values.
+	mayMeanNull := len(values) == 0 || 2*c.fitting >= c.values && !slices.ContainsFunc(values, unlikeMarker)
 	switch {
 	case c.nested:
 	case disguised && (c.fitting == 0 || !isData(cell{text: values[0].text})):
 		c.note("is text because of %s. %s", values[0], remedyFor(values[0].text))
-	case c.fitting > 0 && len(c.strays) <= maxStrays && !slices.ContainsFunc(values, unlikeMarker):
+	case c.fitting > 0 && len(c.strays) <= maxStrays && mayMeanNull:
 		markers := make([]string, len(c.strays))
 		for i, stray := range c.strays {
 			markers[i] = stray.text
