@@ -45,6 +45,13 @@ func TestErrorsGiveTheNextCall(t *testing.T) {
 		"SELECT (1":                                    "NEAR: SELECT (1<HERE>\n",
 		"SELECT x.id FROM orders":                      "\"x\"\nPOSITION: 8\n",
 
+		"SELECT FROM lines l JOIN store.category AS c ON c.name = ''":              "HINT: The nearest columns are c.last_name, c.first_name. store.category has first_name, last_name, fax.\n",
+		"SELECT l.id FROM lines l, category":                                       "HINT: The nearest columns are l.order_id. store.lines has",
+		"SELECT name FROM category ORDER BY fax, category DESC":                    "HINT: The nearest columns are store.category.last_name, ",
+		`SELECT id FROM orders "O" JOIN products ON true`:                          `HINT: Write one of "O".id, store.products.id.`,
+		"SELECT sum(total) AS takings FROM orders HAVING takings > 1":              "HINT: A name given with AS cannot be used here.",
+		"SELECT CAST(placed AS timestamptz) FROM orders WHERE timestamptz IS NULL": "HINT: store.orders has region, ",
+
 		"VALUES " + long + "('O'Brien', 2), " + long + "('', 3)": "('Motörhead', 1), ('O'<HERE>Brien', 2), ('Motörhead'",
 		"SELECT 'O'Brien', 2 AS two, 'x'":                        "at: SELECT 'O<HERE>'Brien', 2",
 	} {
@@ -55,6 +62,7 @@ func TestErrorsGiveTheNextCall(t *testing.T) {
 	}
 
 	assert.True(t, strings.HasPrefix(reader.sqlFails("TABLE order_lines"), "relation \"order_lines\" does not exist\nHINT: The nearest names are store.lines"))
+	assert.Regexp(t, "HINT: (In SET, write the column without|SET target columns cannot be qualified)", reader.sqlFails("UPDATE orders o SET o.total = 1"))
 	assert.Contains(t, reader.sqlFails("TRUNCATE store.line"), "The nearest names are store.lines, ")
 	assert.Contains(t, reader.sqlFails("DROP TABLE line"), "The nearest names are store.lines, ")
 	assert.Contains(t, reader.sqlFails("CREATE TABLE stores.x ()"), "The nearest names are store, ")
@@ -90,6 +98,7 @@ func TestErrorsShowOnlyWhatIsGranted(t *testing.T) {
 		CREATE TABLE payroll (hidden_amount int)`)
 	for _, sql := range []string{
 		"TABLE hiden_table", "TABLE gold", "SELECT pay FROM people", "SELECT amount FROM payroll", "SELECT FROM people WHERE g = 'x'",
+		"SELECT p.pay FROM people p", "SELECT hiden_pay FROM people", "SELECT p.hiden_amount FROM payroll p", "SELECT g FROM people, payroll, people AS p",
 	} {
 		for _, failure := range reader.sqlErrors(sql) {
 			assert.NotContains(t, failure, "hidden", sql)

@@ -15,6 +15,7 @@ import (
 const (
 	invalidText     = "22P02"
 	syntaxError     = "42601"
+	ambiguousColumn = "42702"
 	undefinedColumn = "42703"
 	undefinedTable  = "42P01"
 	undefinedSchema = "3F000"
@@ -36,6 +37,9 @@ func OnError(call *tools.Call, err error) error {
 	}
 	plain := reported.Error()
 	f := failure{reported, call}
+	if f.hintsAtHiddenColumn() {
+		reported.Hint = ""
+	}
 	reported.Near = f.surroundings()
 	reported.Hint = sentences(reported.Hint, f.hint(), f.leftoverIndexes())
 	return reworded{err, strings.Replace(err.Error(), plain, reported.Error(), 1)}
@@ -57,6 +61,8 @@ func (f failure) hint() string {
 		return f.columnHint()
 	case f.Hint != "":
 		return ""
+	case f.Code == ambiguousColumn:
+		return f.ambiguityHint()
 	case f.Code == undefinedTable && f.Routine != "errorMissingRTE":
 		return f.tableHint()
 	case f.Code == undefinedSchema:

@@ -13,5 +13,5 @@ meant AS MATERIALIZED (
     GROUP BY id
 ),
 named AS MATERIALIZED (
-    SELECT found.*, position FROM meant, LATERAL (SELECT oid, name, whole FROM relation WHERE oid = id OFFSET 0) AS found
+    SELECT found.*, position FROM meant, LATERAL (SELECT oid, name, relname, whole FROM relation WHERE oid = id OFFSET 0) AS found
 )

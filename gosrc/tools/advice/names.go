@@ -17,14 +17,11 @@ const (
 	maxNames = 2000
 	// maxListBytes bounds a list of columns or labels.
 	maxListBytes = 600
-	nearestCount = 3
 )
 
 var (
 	//go:embed named.sql
 	namedSQL string
-	//go:embed columns.sql
-	columnsSQL string
 	//go:embed labels.sql
 	labelsSQL string
 	//go:embed leftovers.sql
@@ -97,50 +94,6 @@ func (f failure) schemaHint() string {
 		return f.nearest(wanted[:1], "SELECT nspname, name FROM source WHERE usable")
 	}
 	return ""
-}
-
-func (f failure) columnHint() string {
-	wanted := f.culprit()
-	if wanted == nil {
-		return ""
-	}
-	typed := wanted[len(wanted)-1]
-	name := sqltext.FoldName(typed)
-	var tables []struct {
-		Name            string
-		Columns, Quoted []string
-	}
-	f.lookUp(&tables, columnsSQL)
-
-	var similar, lists []string
-	fullNames := map[string][]string{}
-	for _, table := range tables {
-		for i, column := range table.Columns {
-			if column != name && strings.EqualFold(column, name) {
-				// Postgres's own hint, if it has one, does not show the quotes.
-				return "Letter case counts in this name. Write it as " + table.Quoted[i] + "."
-			}
-			if nearest.Close(name, column) {
-				similar, fullNames[column] = append(similar, column), append(fullNames[column], table.Name+"."+table.Quoted[i])
-			}
-		}
-		lists = append(lists, table.Name+" has "+abridged(table.Quoted, maxListBytes/min(len(tables), 3))+".")
-	}
-	var hint string
-	if len(wanted) == 1 && typed[0] == '"' && len(similar) == 0 {
-		hint = fmt.Sprintf("If it is text, put it in single quotes: '%.70s'.", strings.ReplaceAll(name, "'", "''"))
-	}
-	if f.Hint != "" {
-		return hint
-	}
-	if len(similar) > 0 {
-		var names []string
-		for _, column := range nearest.Names(name, similar, nearestCount) {
-			names = append(names, fullNames[column]...)
-		}
-		hint = "The nearest columns are " + strings.Join(names[:min(len(names), nearestCount)], ", ") + "."
-	}
-	return sentences(append([]string{hint}, lists...)...)
 }
 
 func (f failure) labelHint() string {
