@@ -149,7 +149,7 @@ func TestHealthOfDuplicateIndexesThatForeignKeysUse(t *testing.T) {
 	}
 	assert.Empty(t, doctor.health(nil).Findings)
 	assert.Equal(t, [][]string{{"used", "a"}, {"b_pkey", "c"}, {"c_pkey", "a"}},
-		db.admin("SELECT conindid::regclass, confdeltype FROM pg_constraint WHERE contype = 'f' ORDER BY conname"))
+		db.admin("SELECT conindid::regclass, confdeltype FROM pg_constraint WHERE contype = 'f' AND connamespace = 'public'::regnamespace ORDER BY conname"))
 }
 
 func TestHealthOfSequences(t *testing.T) {

@@ -91,7 +91,9 @@ func TestHealthFindsUnindexedForeignKeys(t *testing.T) {
 		CREATE INDEX ON big (indexed, second); CREATE INDEX ON big (optional) WHERE optional IS NOT NULL; CREATE INDEX ON big (partial) WHERE a > 1;
 		CREATE INDEX ON big (b, a, second); CREATE TABLE small (id int REFERENCES parent);
 		CREATE TABLE hidden AS SELECT a FROM big; ALTER TABLE hidden ADD FOREIGN KEY (a) REFERENCES parent;
-		ANALYZE; GRANT SELECT ON big, small TO reader`)
+		CREATE TABLE hidden_parent (id int PRIMARY KEY); INSERT INTO hidden_parent VALUES (1); ALTER TABLE big ADD FOREIGN KEY (a) REFERENCES hidden_parent;
+		CREATE TABLE purged AS SELECT a AS hidden_column FROM big; ALTER TABLE purged ADD FOREIGN KEY (hidden_column) REFERENCES parent;
+		ANALYZE; GRANT SELECT ON parent, big, small TO reader; GRANT DELETE ON purged TO reader`)
 	reply := reader.ok("database_health", nil)
 	remedies := pluck(t, reply, "findings", "remedy")
 	assert.Contains(t, pluck(t, reply, "findings", "check"), "unindexed_foreign_key")

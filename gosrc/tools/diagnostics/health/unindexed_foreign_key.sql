@@ -9,6 +9,9 @@ SELECT 'info' AS severity,
            FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey))) AS remedy
 FROM pg_class JOIN pg_constraint AS key ON conrelid = pg_class.oid
 WHERE contype = 'f' AND relkind = 'r' AND reltuples >= 10000 AND conrelid IN (SELECT oid FROM watched)
+  -- The finding names the key and its columns, which describe_table shows only to a role that sees both ends.
+  AND ((SELECT pg_has_role('pg_read_all_stats', 'USAGE'))
+       OR confrelid IN (SELECT oid FROM watched) AND has_table_privilege(conrelid, 'SELECT, INSERT, UPDATE, REFERENCES'))
   -- Postgres copies a key for each partition of the table that it references.
   AND conrelid IS DISTINCT FROM (SELECT conrelid FROM pg_constraint WHERE oid = key.conparentid)
   AND NOT EXISTS (
