@@ -138,6 +138,20 @@ func TestBudgetHoldsAndMarksEveryCut(t *testing.T) {
 	})
 }
 
+func TestBudgetCountsTheNamesInAHint(t *testing.T) {
+	t.Parallel()
+	db := start(t, "reply_budget", "1000")
+	reader := db.agent("reader")
+	var tables []string
+	for n := range 12 {
+		tables = append(tables, sqltext.QuoteIdent(strconv.Itoa(n)+strings.Repeat("\x01", 60)))
+		db.admin(fmt.Sprintf("CREATE TABLE %s (); GRANT SELECT ON %[1]s TO reader", tables[n]))
+	}
+	reply := reader.ok("get_schema", args{"tables": tables})
+	assert.Contains(t, reply, "No foreign keys lead")
+	assert.LessOrEqual(t, len(reply), 1000)
+}
+
 func TestBudgetBoundsTheSchemaAndDiagnosticsTools(t *testing.T) {
 	t.Parallel()
 	db := startWith(t, sandbox.Options{Settings: map[string]string{"shared_preload_libraries": "mcp_endpoint, pg_stat_statements"}})

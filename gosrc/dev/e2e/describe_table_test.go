@@ -36,11 +36,21 @@ func TestDescribeTableGivesTypicalValues(t *testing.T) {
 		assert.Contains(t, reply, facts)
 	}
 
+	db.admin(`CREATE TABLE eras AS SELECT make_date(n * 100 - 499, 1, 1) AS day, CASE WHEN n = 1 THEN '-infinity' ELSE make_date(n, 1, 1) END AS since,
+		time '00:00' + n * interval '1 minute' AS at FROM generate_series(1, 120) AS n; ANALYZE eras; GRANT SELECT ON eras TO reader`)
+	assert.Equal(t, []string{"[0399-01-01 BC 11501-01-01]", "[-infinity 0120-01-01]", "[00:01:00 02:00:00]"},
+		pluck(t, reader.describeTable("eras"), "columns", "range"))
+
 	db.admin("ALTER ROLE reader SET edb.endpoints_mcp_reply_budget = 2000")
 	db.awaitNoBackends()
 	reply = reader.describeTable("visits")
 	assert.Len(t, pluck(t, reply, "columns", "name"), 9)
 	assert.Contains(t, reply, "typical values are left out")
+
+	db.admin(strings.Repeat("CREATE INDEX ON visits (id, country, paid, day); ALTER TABLE visits ADD CHECK (id > 0 AND country <> 'Atlantis');", 30))
+	reply = reader.describeTable("visits")
+	assert.Len(t, pluck(t, reply, "columns", "name"), 9)
+	assert.JSONEq(t, `{"checks":30,"indexes":30,"index_names":30}`, replyMember(t, reply, "totals"))
 }
 
 func TestDescribeTableHidesValuesThatCannotBeSelected(t *testing.T) {

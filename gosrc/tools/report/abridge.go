@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,6 +18,8 @@ const (
 	// leastText is enough for most names, even when halved.
 	leastText = 150
 	fewItems  = 10
+	// minorShare is how many times shorter than the others a minor array is cut.
+	minorShare = 8
 )
 
 // WriteObject makes a JSON object that has members the result, with an Ending. If it is too large,
@@ -26,13 +29,14 @@ func WriteObject(call *tools.Call, object []byte, hint string) error {
 }
 
 // WriteRest is WriteObject for an object that may have lost something already, as its ending says.
-func WriteRest(call *tools.Call, object []byte, ending Ending, hint string) error {
+// The arrays under the minor keys give way to the others.
+func WriteRest(call *tools.Call, object []byte, ending Ending, hint string, minor ...string) error {
 	value, err := compact(object)
 	if err != nil {
 		return err
 	}
 	size := maxSize(call)
-	for cut := (abridger{maxText: size, maxItems: size}); ; cut = cut.tighter() {
+	for cut := (abridger{maxText: size, maxItems: size, minor: minor}); ; cut = cut.tighter() {
 		object = cut.append(nil, "", value)
 		whole := struct {
 			Ending
@@ -70,6 +74,7 @@ func compact(text []byte) (rawjson.Value, error) {
 // abridger copies JSON, cutting every text and array in it to a length.
 type abridger struct {
 	maxText, maxItems int
+	minor             []string
 	// totals holds, for each key under which something was cut, the longest length found there.
 	totals map[string]int
 }
@@ -77,9 +82,9 @@ type abridger struct {
 func (a *abridger) tighter() abridger {
 	// Texts go first, and further once few items are left.
 	if a.maxText > defaultMaxText || a.maxText > leastText && a.maxItems < fewItems {
-		return abridger{maxText: a.maxText / 2, maxItems: a.maxItems}
+		return abridger{maxText: a.maxText / 2, maxItems: a.maxItems, minor: a.minor}
 	}
-	return abridger{maxText: a.maxText, maxItems: a.maxItems * 2 / 3}
+	return abridger{maxText: a.maxText, maxItems: a.maxItems * 2 / 3, minor: a.minor}
 }
 
 func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
@@ -92,13 +97,16 @@ func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
 		return append(out, '}')
 	case value.IsArray():
 		out = append(out, '[')
-		count := 0
+		count, maxItems := 0, a.maxItems
+		if slices.Contains(a.minor, key) {
+			maxItems /= minorShare
+		}
 		for element := range value.Elements() {
-			if count++; count <= a.maxItems {
+			if count++; count <= maxItems {
 				out = a.append(pgjson.AppendComma(out), key, element)
 			}
 		}
-		if count > a.maxItems {
+		if count > maxItems {
 			a.note(key, count)
 		}
 		return append(out, ']')

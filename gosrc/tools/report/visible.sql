@@ -133,7 +133,8 @@ rule AS NOT MATERIALIZED (
            ARRAY(SELECT (SELECT name FROM attribute WHERE attrelid = confrelid AND attnum = number)
                  FROM unnest(confkey) AS number) AS referenced_columns
     FROM (TABLE declared UNION ALL TABLE lifted) AS either
-    WHERE NOT EXISTS (
+    -- Asking about whole tables first spares loading their columns.
+    WHERE has_table_privilege(conrelid, 'SELECT') AND (confrelid = 0 OR has_table_privilege(confrelid, 'SELECT')) OR NOT EXISTS (
         SELECT FROM unnest(conkey, confkey) AS pair (own, other)
         WHERE NOT has_column_privilege(conrelid, own, 'SELECT, INSERT, UPDATE, REFERENCES')
            OR NOT has_column_privilege(confrelid, other, 'SELECT, INSERT, UPDATE, REFERENCES')

@@ -26,10 +26,12 @@ LATERAL (
     SELECT common IS NOT NULL AND (NOT is_number AND typcategory <> 'D' OR bounds IS NULL AND cardinality(common) <= 10),
            CASE WHEN n_distinct > 0 THEN n_distinct::bigint ELSE (-n_distinct * estimated_rows)::bigint END
 ) AS choice (as_list, kinds),
--- The histogram leaves out the common values, which may lie beyond its ends. ISO times sort as text.
+-- The histogram leaves out the common values, which may lie beyond its ends. Within a year, ISO times sort as text.
 LATERAL (
-    SELECT array_agg(value ORDER BY CASE WHEN is_number THEN value::numeric END,
-                                    CASE WHEN typcategory = 'D' THEN value END COLLATE "C", position)
+    SELECT array_agg(value ORDER BY
+        CASE WHEN is_number OR typcategory = 'D' AND value LIKE '%infinity' THEN value::numeric
+             WHEN typcategory = 'D' THEN substring(value FROM '^([0-9]+)-')::numeric * CASE WHEN value LIKE '% BC' THEN -1 ELSE 1 END END,
+        CASE WHEN typcategory = 'D' THEN value END COLLATE "C", position)
     FROM unnest(common || bounds[1] || bounds[cardinality(bounds)]) WITH ORDINALITY AS each (value, position)
     WHERE NOT as_list AND value IS NOT NULL
 ) AS ordering (sorted),

@@ -49,7 +49,8 @@ func runDescribeTable(call *tools.Call) error {
 		}
 	}
 	return report.WriteRest(call, description, ending,
-		"What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.")
+		"What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.",
+		"referenced_by", "checks", "indexes", "index_names", "triggers", "policies", "children")
 }
 
 func describe(call *tools.Call, table string, withValues bool) ([]byte, error) {

@@ -76,6 +76,7 @@ func runGetSchema(call *tools.Call) error {
 	schemas, models, lines := report.NewList(call), report.NewList(call), report.NewList(call)
 	if names := call.Args.Strings("tables"); len(names) > 0 {
 		chosen, sources, err = joinedTables(call, names, sources)
+		lines.Room = max(0, lines.Room-len(pgjson.AppendString(nil, chosen.note)))
 	} else if chosen, err = rankedTables(call, sources); err == nil {
 		err = readModels(call, models, lines)
 	}
