@@ -112,8 +112,8 @@ conformance:
 
 faults:
 	@.ci/setup test
-	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 200
-	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 200 -fault-seed 2 -reuse
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 1000
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 1000 -fault-seed 2 -reuse
 
 bench:
 	@.ci/setup

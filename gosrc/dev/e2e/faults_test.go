@@ -59,9 +59,9 @@ func (l *ledger) write(ctx context.Context, worker int) {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	db := start(t, "restart_max", "10000")
+	db := startCompany(t, "restart_max", "10000")
 	// The trigger draws out each commit, so that faults land inside some.
-	db.admin(`CREATE TABLE writes (id bigint);
+	db.admin(`CREATE TABLE writes (id int); CREATE INDEX ON writes (id);
 		CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NULL; END';
 		CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON writes INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION linger()`)
 

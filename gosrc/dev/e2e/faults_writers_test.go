@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+
+	"github.com/stretchr/testify/assert"
 )
 
 // writerKind is one way to add rows to the table writes while TestFaults injects its faults.
@@ -17,15 +19,18 @@ type writerKind struct {
 }
 
 // writerKinds makes the roles and tools of each kind. Every role is a member of faulty, by which the faults find its calls.
-func writerKinds(db *cluster) []writerKind {
-	db.admin(`CREATE ROLE faulty; GRANT ALL ON writes TO faulty;
-		SELECT aidb.create_sql_tool('add', 'd', 'INSERT INTO writes VALUES (${id})', aidb.tool_params(aidb.tool_param('id', 'int8', 'd')), false)`)
+func writerKinds(db *company) []writerKind {
+	db.admin(`CREATE ROLE faulty ROLE staff; GRANT ALL ON writes TO faulty;
+		SELECT aidb.create_sql_tool('tally', 'd', 'SELECT id, count(*)::int FROM writes WHERE id = ${id} GROUP BY id',
+			aidb.tool_params(aidb.tool_param('id', 'int4', 'd')));
+		SELECT aidb.create_sql_tool('add', 'd', 'INSERT INTO writes VALUES (${id})', aidb.tool_params(aidb.tool_param('id', 'int4', 'd')), false)`)
 	member := func(role string, policy ...string) *agent {
 		made := db.agentWith(role, policy...)
 		db.admin("GRANT faulty TO " + role)
 		return made
 	}
 	plain, guarded := member("writer"), member("guarded", "max_rows_changed", "2", "allow_ddl", "off", "confirm_changes", "on")
+	person, reader := db.person("ann", nil), member("reader")
 
 	return []writerKind{
 		{"catalog tool", 1, func(ctx context.Context, id int64) (result, error) { return plain.try(ctx, "add", args{"id": id}) }},
@@ -34,6 +39,17 @@ func writerKinds(db *cluster) []writerKind {
 		}},
 		{"transaction", 3, func(ctx context.Context, id int64) (result, error) {
 			return plain.try(ctx, "execute_transaction", args{"statements": []args{insertCopies(id, 1), insertCopies(id, 2)}})
+		}},
+		{"by a token", 1, func(ctx context.Context, id int64) (result, error) {
+			return person.try(ctx, "execute_sql", insertCopies(id, 1))
+		}},
+		{"between reads, whose plan is kept with reuse", 2, func(ctx context.Context, id int64) (result, error) {
+			reader.expectTally(ctx, id, "[]")
+			answer, err := plain.try(ctx, "execute_sql", insertCopies(id, 2))
+			if err == nil && !answer.isError {
+				reader.expectTally(ctx, id, fmt.Sprintf(`[{"id":%d,"count":2}]`, id))
+			}
+			return answer, err
 		}},
 		{"within a limit", 2, func(ctx context.Context, id int64) (result, error) {
 			return guarded.try(ctx, "execute_sql", insertCopies(id, 2))
@@ -52,6 +68,13 @@ func writerKinds(db *cluster) []writerKind {
 
 func insertCopies(id int64, copies int) args {
 	return args{"sql": fmt.Sprintf("INSERT INTO writes SELECT %d FROM pg_sleep(0.002), generate_series(1, %d) RETURNING id", id, copies)}
+}
+
+// expectTally lets a fault fail the read, but never falsify it.
+func (a *agent) expectTally(ctx context.Context, id int64, want string) {
+	if answer, err := a.try(ctx, "tally", args{"id": id}); err == nil && !answer.isError {
+		assert.Equal(a.t, want, answer.text)
+	}
 }
 
 // confirmStateless says yes to the call's question and, once that has worked, says it again.
