@@ -52,6 +52,10 @@ var carelessTools = map[string]func(*tools.Call) error{
 		_, _ = call.Conn.Exec("/* done */ COMMIT")
 		return errors.New("failed")
 	},
+	"starts_a_new_transaction": func(call *tools.Call) error {
+		call.Conn.Restart()
+		return nil
+	},
 	"ignores_its_cancel": func(call *tools.Call) error {
 		call.Cancel(context.Canceled)
 		return nil
