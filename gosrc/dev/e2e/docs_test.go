@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,31 +61,49 @@ func TestExamplesInTheDocsWork(t *testing.T) {
 			db := boot(t, sandbox.Options{Settings: map[string]string{"logging_collector": "on", "log_destination": "jsonlog"}})
 			require.NoError(t, db.WaitServing())
 			db.admin(readSource(t, "gosrc/dev/demo/shop.sql"))
-			if page != "README.md" {
+			if !strings.Contains(readSource(t, page), "CREATE EXTENSION mcp_endpoint;") {
 				db.admin(docExample(t, "README.md", "CREATE EXTENSION"))
 			}
 			if page == "docs/recipes.md" {
 				db.admin(docExample(t, "docs/audit.md", "CREATE VIEW mcp_calls"))
 			}
-			examples := examplesOn(t, page)
-			for i, found := range examples {
-				switch command := strings.TrimSpace(found.text); {
-				case found.language == "sql":
-					psql := db.Command("psql", "-X", "-v", "ON_ERROR_STOP=1")
-					psql.Stdin = strings.NewReader(found.text)
-					mustRun(t, psql)
-				case found.language == "calls":
-					db.runCalls(found.text)
-				case strings.HasPrefix(command, "curl "):
-					if login := regexp.MustCompile(`-u (\w+):PASSWORD`).FindStringSubmatch(command); login != nil {
-						db.withKnownPassword(login[1])
-					}
-					output, err := exec.Command("sh", "-c", strings.ReplaceAll(command, "http://127.0.0.1:8765/mcp", db.URL())).Output()
-					require.NoError(t, err)
-					assert.Equal(t, strings.TrimSpace(examples[i+1].text), strings.TrimSpace(string(output)))
-				}
-			}
+			db.runExamples(t, examplesOn(t, page))
 		})
+	}
+}
+
+var (
+	connectLine = regexp.MustCompile(`(?m)^\\connect \w+\n`)
+	docsLogin   = regexp.MustCompile(`(?:-u |PGUSER=)(\w+)(?::| PGPASSWORD=)PASSWORD`)
+)
+
+func (c *cluster) runExamples(t *testing.T, examples []example) {
+	var connect string
+	for i, found := range examples {
+		command := strings.ReplaceAll(strings.TrimSpace(found.text), "http://127.0.0.1:8765/mcp", c.URL())
+		switch login := docsLogin.FindStringSubmatch(command); {
+		case found.language == "sql":
+			psql := c.Command("psql", "-X", "-v", "ON_ERROR_STOP=1")
+			psql.Stdin = strings.NewReader(connect + found.text)
+			mustRun(t, psql)
+			connect = cmp.Or(connectLine.FindString(found.text), connect)
+			if strings.Contains(found.text, "pg_reload_conf") {
+				c.set()
+			}
+		case found.language == "calls":
+			c.runCalls(found.text)
+		case login != nil || strings.HasPrefix(command, "curl "):
+			if login != nil {
+				c.withKnownPassword(login[1])
+			}
+			shell := exec.Command("sh", "-c", command)
+			shell.Env = append(os.Environ(), "PATH="+installation.BinDir+":"+os.Getenv("PATH"))
+			output, err := shell.CombinedOutput()
+			require.NoError(t, err, "%s", output)
+			if strings.HasPrefix(command, "curl ") {
+				assert.Equal(t, strings.TrimSpace(examples[i+1].text), strings.TrimSpace(string(output)))
+			}
+		}
 	}
 }
 
