@@ -31,30 +31,37 @@ func parseDate(text, order string) (read date, ok bool) {
 	if first == "" || second == "" || third == "" || firstGap == "" || secondGap == "" {
 		return read, false
 	}
-
-	day, month, year := first, second, third
-	switch numeric := isDigit(first[0]) && isDigit(second[0]); {
-	case numeric && (firstGap != secondGap || firstGap == " " || firstGap[0] == ','):
+	if numeric := isDigit(first[0]) && isDigit(second[0]); numeric && (firstGap != secondGap || firstGap == " " || firstGap[0] == ',') {
 		return read, false
+	}
+	ok = read.arrange(first, second, third, firstGap, order) && (rest == "" || read.parseClock(rest))
+	return read, ok
+}
+
+// arrange finds the day, month and year among three parts, and reports whether there is such a date.
+func (d *date) arrange(first, second, third, gap, order string) bool {
+	day, month, year := first, second, third
+	switch {
 	case !isDigit(first[0]):
 		day, month = second, first
 	case len(first) == 4 || order == "ymd" && len(first) == 2 && len(third) <= 2:
 		day, year = third, first
-	case numeric && len(year) == 2 && firstGap != "/" && order == "":
-		return read, false
-	case numeric:
-		read.swappable = firstGap[0] != '.' || order == "dmy" || order == "mdy"
-		read.mayStartWithYear = order == "" && len(first)+len(second) == 4 && len(third) == 2 &&
+	case !isDigit(second[0]): // A named month leaves no doubt.
+	case len(year) == 2 && gap != "/" && order == "":
+		return false
+	default:
+		d.swappable = gap[0] != '.' || order == "dmy" || order == "mdy"
+		d.mayStartWithYear = order == "" && len(first)+len(second) == 4 && len(third) == 2 &&
 			dateExists(2000+decimalValue(first), decimalValue(second), decimalValue(third))
 	}
 	if len(day) > 2 || !isDigit(day[0]) || len(year) != 2 && len(year) != 4 {
-		return read, false
+		return false
 	}
-	read.year, read.month, read.day = decimalValue(year), monthNumber(month), decimalValue(day)
-	if read.shortYear = len(year) == 2; read.shortYear {
-		read.year = 1969 + (read.year+31)%100
+	d.year, d.month, d.day = decimalValue(year), monthNumber(month), decimalValue(day)
+	if d.shortYear = len(year) == 2; d.shortYear {
+		d.year = 1969 + (d.year+31)%100
 	}
-	return read, read.orders() != 0 && (rest == "" || read.parseClock(rest))
+	return d.orders() != 0
 }
 
 func cutDatePart(text string) (part, rest string) {

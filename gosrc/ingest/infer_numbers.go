@@ -8,6 +8,8 @@ import (
 // manyCommas is how many numbers with one comma show that a column is not of lists, since some of those would be longer.
 const manyCommas = 10
 
+const nameDecimal = `options.decimal to "." or ","`
+
 // numberEvidence is what a column's cells have shown as numbers.
 type numberEvidence struct {
 	// fraction records, for each decimal mark, that some number would not fit a bigint.
@@ -31,19 +33,24 @@ func (r readings) markIndex() int {
 	return 0
 }
 
-func (c *textColumn) observeNumber(value cell, rows cellReader) (fits readings) {
+func (c *textColumn) observeNumber(value cell, rows cellReader) readings {
 	if value.kind == stringCell && c.chosen.SQL == "" {
 		return 0
 	}
-	if whole := isBigint(value.text); whole || value.kind == numberCell {
-		if !whole {
-			c.fraction = asNumber
+	if !isBigint(value.text) {
+		if value.kind != numberCell {
+			return c.observeSpelledNumber(value, rows)
 		}
-		number := floatOf(value.text)
-		c.sums[0].add(number)
-		c.sums[1].add(number)
-		return asNumber
+		c.fraction = asNumber
 	}
+	number := floatOf(value.text)
+	c.sums[0].add(number)
+	c.sums[1].add(number)
+	return asNumber
+}
+
+// observeSpelledNumber tries both decimal marks on a number as people write it.
+func (c *textColumn) observeSpelledNumber(value cell, rows cellReader) (fits readings) {
 	amount, sign := c.amountOf(value.text)
 	var scratch [64]byte
 	for _, mark := range [...]readings{decimalPoint, decimalComma} {
@@ -94,7 +101,6 @@ func (c *textColumn) amountOf(text string) (amount, sign string) {
 }
 
 func (c *textColumn) decideNumbers(file habits) error {
-	const remedy = `options.decimal to "." or ","`
 	if c.otherCurrency.exists() {
 		return fmt.Errorf("column %q has two currencies, %s and that of %s\nHINT: Keep it as text with options.types.", c.Name, c.currency, c.otherCurrency)
 	}
@@ -102,12 +108,8 @@ func (c *textColumn) decideNumbers(file habits) error {
 		c.note("is in %s, which was left out of its numbers.", c.currency)
 	}
 	if c.possible == decimalComma && c.chosen.SQL == "" && c.options.Decimal == "" {
-		// Semicolons are the delimiter of those who write decimal commas, and commas of those who do not.
-		switch beside := file.shown&decimalPoint != 0; {
-		case file.delimiter == "," && (beside || !file.provenComma):
-			return c.unclear(c.comma, "may be a list or a code, or have a decimal comma", remedy)
-		case file.delimiter == "," || beside || file.delimiter != ";" && !file.provenComma:
-			c.note(`was read with decimal commas, as in %s. If those are lists, set options.decimal to ".".`, c.comma)
+		if err := c.doubtCommas(file); err != nil {
+			return err
 		}
 	}
 	if c.settle(file) {
@@ -118,5 +120,19 @@ func (c *textColumn) decideNumbers(file habits) error {
 		c.possible = decimalPoint
 		return nil
 	}
-	return c.unclear(c.twoWays, "may have decimals or thousands", remedy)
+	return c.unclear(c.twoWays, "may have decimals or thousands", nameDecimal)
+}
+
+// doubtCommas asks whether cells such as 2,4 are lists. Semicolons are the delimiter of those who write decimal commas,
+// and commas of those who do not.
+func (c *textColumn) doubtCommas(file habits) error {
+	besidePoints := file.shown&decimalPoint != 0
+	proven := file.provenComma || file.delimiter == ";"
+	switch doubtful := besidePoints || !proven; {
+	case doubtful && file.delimiter == ",":
+		return c.unclear(c.comma, "may be a list or a code, or have a decimal comma", nameDecimal)
+	case doubtful || file.delimiter == ",":
+		c.note(`was read with decimal commas, as in %s. If those are lists, set options.decimal to ".".`, c.comma)
+	}
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 )
 
 // notJSON holds what other programs allow in JSON, as it stands where decoding stops.
@@ -58,45 +57,4 @@ func (r *jsonRecords) explain(err error) error {
 	}
 	near, _, _ := bytes.Cut(unparsed, []byte("\n"))
 	return fmt.Errorf("record %d, from line %d, is not valid JSON at %.20q: %s", r.count+1, r.text.line-bytes.Count(unparsed, []byte("\n")), near, cause)
-}
-
-// hintAtRows names the arrays of objects or arrays inside an object, of which it may be given only the start. It is empty if there are none.
-func hintAtRows(object []byte) string {
-	var paths []string
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	decoder.UseNumber()
-	findRows(decoder, nil, &paths)
-	if paths == nil {
-		return ""
-	}
-	hint := "For a row for each item of an array inside it, set options.rows_at to " + strings.Join(paths, " or ")
-	if paths[0] == `"features"` {
-		hint += ", or format to geojson"
-	}
-	return hint + "."
-}
-
-// findRows reads one value, and adds the paths to such arrays in it. It reports whether it could go on.
-func findRows(decoder *json.Decoder, keys []string, paths *[]string) bool {
-	const maxKeys, maxPaths = 6, 5
-	ok := true
-	switch token, err := decoder.Token(); {
-	case token == json.Delim('{'):
-		for ok && decoder.More() {
-			key, err := decoder.Token()
-			ok = err == nil && (len(keys) < maxKeys && findRows(decoder, append(keys, fmt.Sprint(key)), paths) ||
-				len(keys) == maxKeys && decoder.Decode(new(json.RawMessage)) == nil)
-		}
-	case token == json.Delim('['):
-		var element json.RawMessage
-		for first := true; ok && decoder.More(); first = false {
-			if ok = decoder.Decode(&element) == nil; ok && first && (element[0] == '{' || element[0] == '[') && len(*paths) < maxPaths {
-				*paths = append(*paths, fmt.Sprintf("%.100q", strings.Join(keys, ".")))
-			}
-		}
-	default:
-		return err == nil
-	}
-	_, err := decoder.Token()
-	return ok && err == nil
 }

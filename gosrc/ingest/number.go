@@ -84,13 +84,14 @@ func appendNumber(out []byte, text string, mark readings, sure bool) (_ []byte, 
 		return nil, false
 	}
 
-	if rest == "" {
-		return out, true
-	}
-	signed := cutAny(rest, "e", "E")
-	exponent, after := cutDigits(cutAny(signed, "+", "-"))
-	ok = signed != rest && after == "" && groups == 0 && len(exponent) >= 1 && len(exponent) <= 3 && (sure || hasFraction || exponent != signed)
-	return append(out, rest...), ok
+	return append(out, rest...), rest == "" || groups == 0 && isExponent(rest, sure || hasFraction)
+}
+
+// isExponent accepts one without a sign, as in 12E3, only if the caller is sure of a number.
+func isExponent(text string, sure bool) bool {
+	signed := cutAny(text, "e", "E")
+	digits, rest := cutDigits(cutAny(signed, "+", "-"))
+	return signed != text && rest == "" && len(digits) >= 1 && len(digits) <= 3 && (sure || digits != signed)
 }
 
 // cutMinus removes the sign of a negative number. Accountants' (1.50) and 1.50- count, while (12) may be a footnote.

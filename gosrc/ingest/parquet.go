@@ -108,30 +108,36 @@ func (r *parquetRows) spill() error {
 	if err != nil {
 		return err
 	}
-	out, size := bufio.NewWriterSize(scratch, bufferSize), int64(0)
-	var cell []byte
+	out, start := bufio.NewWriterSize(scratch, bufferSize), int64(0)
 	r.unpacked = 0
-	for i, column := range r.reader.Columns {
-		start := size
-		r.reader.Restart(column)
-		for row := int64(0); ; row++ {
-			if err = r.reader.Next(); errors.Is(err, io.EOF) {
-				break
-			} else if err == nil {
-				cell, err = r.appendCell(cell[:0], i)
-			}
-			if err == nil && row >= r.done {
-				_, err = out.Write(cell)
-				size += int64(len(cell))
-			}
-			if size > r.file.MaxBytes {
-				return TooLarge(r.file.MaxBytes)
-			}
-			if err = cmp.Or(err, r.ctx.Err()); err != nil {
-				return cmp.Or(context.Cause(r.ctx), r.failedAt(i, row, err))
-			}
+	for column := range r.reader.Columns {
+		size, err := r.spillColumn(out, column, r.file.MaxBytes-start)
+		if err != nil {
+			return err
 		}
-		r.spilled = append(r.spilled, bufio.NewReader(io.NewSectionReader(scratch, start, size-start)))
+		r.spilled = append(r.spilled, bufio.NewReader(io.NewSectionReader(scratch, start, size)))
+		start += size
 	}
 	return out.Flush()
+}
+
+// spillColumn writes a column's cells from the first row that is not done.
+func (r *parquetRows) spillColumn(out io.Writer, column int, room int64) (size int64, err error) {
+	r.reader.Restart(r.reader.Columns[column])
+	var cell []byte
+	for row := int64(0); size <= room; row++ {
+		if err = r.reader.Next(); errors.Is(err, io.EOF) {
+			return size, nil
+		} else if err == nil {
+			cell, err = r.appendCell(cell[:0], column)
+		}
+		if err == nil && row >= r.done {
+			_, err = out.Write(cell)
+			size += int64(len(cell))
+		}
+		if err = cmp.Or(err, r.ctx.Err()); err != nil {
+			return 0, cmp.Or(context.Cause(r.ctx), r.failedAt(column, row, err))
+		}
+	}
+	return 0, TooLarge(r.file.MaxBytes)
 }

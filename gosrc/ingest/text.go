@@ -23,28 +23,45 @@ var (
 	errSkipsAll = errors.New("options.skip_rows skips the whole file")
 )
 
-// openText unpacks and decodes a file. It gives all the text before a fault, so that its caller knows the line.
+// openText gives a file as UTF-8. It gives all the text before a fault, so that its caller knows the line.
 func openText(file *File) (io.Reader, error) {
-	named, err := htmlindex.Get(cmp.Or(file.Encoding, "utf-8"))
+	decoder, err := decoderFor(file.Encoding)
 	if err != nil {
-		return nil, fmt.Errorf("options.encoding: %.40q is unknown; use a name such as windows-1252, utf-16le or shift_jis", file.Encoding)
+		return nil, err
+	}
+	content, err := unpack(file)
+	if err != nil {
+		return nil, err
+	}
+	return &textReader{source: transform.NewReader(http.MaxBytesReader(nil, content, file.MaxBytes), decoder)}, nil
+}
+
+func decoderFor(name string) (transform.Transformer, error) {
+	named, err := htmlindex.Get(cmp.Or(name, "utf-8"))
+	if err != nil {
+		return nil, fmt.Errorf("options.encoding: %.40q is unknown; use a name such as windows-1252, utf-16le or shift_jis", name)
 	}
 	if named == unicode.UTF8 {
-		named = encoding.Nop // Its decoder would replace the invalid bytes that show the file to be in another encoding.
+		named = encoding.Nop // Its decoder would replace invalid bytes, which must be an error.
 	}
-	content := io.NopCloser(io.NewSectionReader(file.Data, 0, file.Size))
+	return transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator), nil
+}
+
+func unpack(file *File) (io.ReadCloser, error) {
+	content := io.NewSectionReader(file.Data, 0, file.Size)
 	var magic [4]byte
-	_, _ = file.Data.ReadAt(magic[:], 0) // An error comes again with the next read.
+	_, _ = content.ReadAt(magic[:], 0) // An error comes again with the next read.
 	switch {
 	case string(magic[:]) == "PK\x03\x04":
 		return nil, errors.New("the file is a zip archive or a workbook; unpack it, or save it as CSV")
-	case string(magic[:2]) == "\x1f\x8b":
-		if content, err = gzip.NewReader(content); err != nil {
-			return nil, fmt.Errorf("cannot unpack the file: %w", err)
-		}
+	case string(magic[:2]) != "\x1f\x8b":
+		return io.NopCloser(content), nil
 	}
-	decoder := transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator)
-	return &textReader{source: transform.NewReader(http.MaxBytesReader(nil, content, file.MaxBytes), decoder)}, nil
+	unpacked, err := gzip.NewReader(content)
+	if err != nil {
+		return nil, fmt.Errorf("cannot unpack the file: %w", err)
+	}
+	return unpacked, nil
 }
 
 // textReader refuses NUL, which Postgres cannot store, and puts the libraries' errors into the user's terms.
