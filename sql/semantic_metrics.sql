@@ -37,6 +37,11 @@ EXECUTE define('{"kind": {"offset": {"measure": "sales.total", "periods": -1}}}'
 EXECUTE define('{"kind": {"offset": {"measure": "sales.total", "output": "ratio"}}}');
 EXECUTE define('{"kind": {"offset": {"measure": "sales.last", "output": "growth"}}}');
 EXECUTE define('{"kind": {"share": {"measure": "sales.total", "over": ["metric_time", "costs.amount", "costs.amount.day"]}}}');
+EXECUTE define('{"kind": {"share": {"measure": "sales.total", "over": ["metric_time.month", "metric_time.fortnight"]}}}');
+EXECUTE define('{"kind": {"share": {"measure": "sales.total", "over": ["costs.amount..day"]}}}');
+EXECUTE derive('words', '{a}::text');
+EXECUTE define('{"kind": {"offset": {"measure": "words", "output": "growth"}}}');
+SELECT aidb.delete_metric('words');
 EXECUTE define('{"kind": {"share": {"measure": "sales.total"}, "offset": {"measure": "sales.total"}}}');
 EXECUTE define('{"kind": {"ratio": {"numerator": {"member": "a", "filter": "amount"}, "denominator": "a"}}}');
 EXECUTE define('{"filter": "day IS NULL", "kind": {"ratio": {"numerator": "a", "denominator": "costs.count"}}}');

@@ -118,9 +118,9 @@ BEGIN
         PERFORM aidb.check_object(path, settings, measure || '{"over": "array", "agg": "string"}', '{measure}');
         PERFORM aidb.check_choice(path || '.agg', settings ->> 'agg', '{sum}');
         PERFORM aidb.spec_fault(over.path, format('there is no dimension "%s"', item), 'Write model.dimension, and define that first.')
-        FROM aidb.spec_texts(path || '.over', settings -> 'over') AS over, split_part(item, '.', 3) AS grain,
-             aidb.dimension_named(split_part(item, '.', 1) || '.' || split_part(item, '.', 2)) AS dimension
-        WHERE split_part(item, '.', 1) <> 'metric_time' AND (dimension IS NOT NULL AND (grain = '' OR dimension -> 'grains' ? grain)) IS NOT TRUE;
+        FROM aidb.spec_texts(path || '.over', settings -> 'over') AS over, regexp_match(item, '^(metric_time|(?!metric_time[.])[^.]+[.][^.]+)(?:[.](.*))?$') AS parts,
+             coalesce(aidb.dimension_named(parts[1]), CASE parts[1] WHEN 'metric_time' THEN jsonb_build_object('grains', grains) END) AS dimension
+        WHERE (dimension IS NOT NULL AND (parts[2] IS NULL OR dimension -> 'grains' ? parts[2])) IS NOT TRUE;
     WHEN 'cumulative' THEN
         PERFORM aidb.check_object(path, settings, measure || '{"window": "string or object", "agg": "string"}', '{measure}');
         PERFORM aidb.check_window(path || '.window', settings -> 'window', grains);
@@ -131,7 +131,8 @@ BEGIN
         PERFORM aidb.check_count(path || '.periods', (settings -> 'periods')::numeric, 10000);
         PERFORM aidb.check_choice(path || '.grain', settings ->> 'grain', grains);
         PERFORM aidb.check_choice(path || '.output', settings ->> 'output', '{value, delta, growth}');
-        RETURN CASE settings ->> 'output' WHEN 'growth' THEN '%s::numeric' WHEN 'delta' THEN '(%1$s - %1$s)' ELSE '%s' END;
+        RETURN CASE settings ->> 'output' WHEN 'growth' THEN '((%1$s - %1$s)::numeric / %1$s::numeric)'
+                                          WHEN 'delta' THEN '(%1$s - %1$s)' ELSE '%s' END;
     END CASE;
     RETURN '%s::numeric';
 END
