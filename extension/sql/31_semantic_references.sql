@@ -68,7 +68,7 @@ BEGIN
                 FROM aidb.model_links,
                      ROWS FROM (jsonb_array_elements_text(targets), jsonb_array_elements_text(kinds)) AS link (target, kind),
                      LATERAL (VALUES (name, target, 'one_to_many'), (target, name, 'many_to_one')) AS way (near, far, to_many)
-                WHERE kind <> to_many AND reached ? near AND far <> ALL (seen)
+                WHERE kind NOT IN (to_many, 'many_to_many') AND reached ? near AND far <> ALL (seen)
                 GROUP BY near, far) AS steps
             GROUP BY far) AS further;
         IF reached IS NULL THEN

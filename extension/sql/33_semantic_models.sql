@@ -85,7 +85,7 @@ BEGIN
             '{"name": "string", "description": "string", "kind": "string", "target": "string", "on": "string"}',
             '{name, kind, target, on}');
         PERFORM aidb.check_name(path || '.name', relationship ->> 'name', aidb.names_in(compiled));
-        PERFORM aidb.check_choice(path || '.kind', relationship ->> 'kind', '{many_to_one, one_to_one, one_to_many}');
+        PERFORM aidb.check_choice(path || '.kind', relationship ->> 'kind', '{many_to_one, one_to_one, one_to_many, many_to_many}');
         PERFORM aidb.check_name(path || '.target', relationship ->> 'target');
         IF relationship -> 'target' = spec -> 'name' THEN
             PERFORM aidb.spec_fault(path || '.target', 'a model cannot be its own target',

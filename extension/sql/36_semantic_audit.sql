@@ -25,7 +25,7 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     LEFT JOIN aidb.model_definitions AS target ON target.name = item ->> 'target',
     LATERAL (VALUES ('one_to_many', 'this', model.name, target.name),
                     ('many_to_one', aidb.model_alias(target.name), target.name, model.name)) AS side (may_repeat, alias, one, several)
-    WHERE item ->> 'kind' <> side.may_repeat
+    WHERE item ->> 'kind' NOT IN (side.may_repeat, 'many_to_many')
 $$;
 
 -- Compiles each member by itself, so that one fault hides no other.

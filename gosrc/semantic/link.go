@@ -26,10 +26,14 @@ type link struct {
 func newLink(owner, target *Model, relationship Relationship) *link {
 	return &link{
 		owner: owner, target: target, Relationship: relationship,
-		manyOwners: relationship.Kind == "many_to_one", manyTargets: relationship.Kind == "one_to_many",
+		manyOwners: isFromMany(relationship.Kind), manyTargets: isToMany(relationship.Kind),
 		names: []string{owner.Name + "." + relationship.Name},
 	}
 }
+
+func isFromMany(kind string) bool { return strings.HasPrefix(kind, "many_") }
+
+func isToMany(kind string) bool { return strings.HasSuffix(kind, "_many") }
 
 // linksBetween returns the links that either model declares to the other, each once.
 func linksBetween(a, b *Model) (links []*link) {

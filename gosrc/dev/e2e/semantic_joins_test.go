@@ -94,6 +94,22 @@ func TestSemanticRoutes(t *testing.T) {
 	assert.Contains(t, analyst.askFails(revenue+`,"via":["items"]`), "no route of this request passes through 'items'")
 }
 
+func TestSemanticManyToMany(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(modelSQL(`{"name": "larger", "source": "shop.orders", "dimensions": [{"name": "status", "expr": "status"}],
+		"measures": [{"name": "total", "agg": "sum", "expr": "amount"}],
+		"relationships": [{"name": "than", "kind": "many_to_many", "target": "orders", "on": "this.amount > orders.amount"}]}`))
+	assert.Equal(t, `[["paid",37],["void",37],[null,207]]`, analyst.ask(revenue+by("larger.status")), "no row counts twice")
+	assert.Equal(t, `[["paid",230],[null,207]]`, analyst.ask(measures(`"larger.total"`)+by("orders.status")), "from either end")
+	assert.Equal(t, `[[200]]`, analyst.ask(revenue+`,"filters":[{"member":"larger.status","op":"is_not_null","related":"none"}]`))
+	assert.Empty(t, c.admin("SELECT * FROM aidb.check_semantic_models()"))
+	for _, expression := range []string{"{orders.revenue | {larger.status} = 'paid'}", "{larger.total | {orders.status} = 'paid'}"} {
+		_, err := c.Exec("postgres", derivedSQL("m", expression))
+		assert.ErrorContains(t, err, "no to-one relationships lead from")
+	}
+}
+
 func TestSemanticFilterLogic(t *testing.T) {
 	t.Parallel()
 	c, analyst := semanticShop(t)

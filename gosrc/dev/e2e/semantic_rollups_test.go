@@ -188,8 +188,8 @@ func TestRollupsKeepTypesAndValues(t *testing.T) {
 		INSERT INTO shop.parcels VALUES ('large', 'a', 'b', 'A@x', '10.0.0.1', '2025-03-30 01:30Z', 16777216, 1.10, '1 mon -1 day'),
 			('large', 'ab', 'B', 'b@x', NULL, '2025-03-30 22:30Z', 1.25, 2, '-1 hour'), ('small', NULL, '', NULL, '::1', 'infinity', NULL, 0.01, NULL);
 		-- These rows equal an earlier one in every dimension, but not as text.
-		INSERT INTO shop.parcels (size, code, town, mail, sent, rate) VALUES
-			('large', 'ab', 'B', 'B@x', '2025-03-30 22:30Z', 1), ('large', 'ab', 'B', 'b@x', '2025-03-30 22:30Z', 1.00);
+		INSERT INTO shop.parcels (size, code, town, mail, sent, kg, rate) VALUES
+			('large', 'ab', 'B', 'B@x', '2025-03-30 22:30Z', 2, 1), ('large', 'ab', 'B', 'b@x', '2025-03-30 22:30Z', 4, 1.00);
 		SELECT aidb.create_semantic_model(jsonb_build_object('name', 'p', 'source', 'shop.parcels',
 			'dimensions', (SELECT jsonb_agg(jsonb_build_object('name', d, 'expr', d)) FROM unnest(dimensions) AS d) || '{"name": "local", "expr": "sent::date"}',
 			'measures', measures, 'pre_aggregations', jsonb_build_array(jsonb_build_object('name', 'r', 'time_zone', 'Europe/Berlin',

@@ -14,17 +14,23 @@ import (
 
 var tpchDir = flag.String("tpch", "", "a directory with TPC-H's dss.ddl, its *.tbl files, and each query with its default values as N.sql")
 
-// tpchRequests asks the questions that need no subquery, by number. A filter is "member op value;value", after its or_group if it has one.
+// tpchRequests asks the questions that need no subquery, by number.
+// A filter is "member op value;value", after its or_group or its related if it has one.
 var tpchRequests = []struct {
 	number                      int
 	measures, dimensions, order string
 	filters                     []string
 	limit                       int
 	via                         string
+	// spare counts the last columns, which only say whose rows are meant and are no part of the answer.
+	spare int
 }{
 	{number: 1, dimensions: "lineitem.l_returnflag lineitem.l_linestatus", filters: []string{"lineitem.l_shipdate lte 1998-09-02"},
 		measures: "lineitem.sum_l_quantity lineitem.sum_l_extendedprice lineitem.revenue lineitem.charged " +
 			"lineitem.mean_quantity lineitem.mean_price lineitem.mean_discount lineitem.count"},
+	{number: 2, measures: "partsupp.count", spare: 1, order: "supplier.s_acctbal", limit: 100,
+		dimensions: "supplier.s_acctbal nation.n_name supplier.s_name part.p_partkey part.p_mfgr supplier.s_address supplier.s_phone supplier.s_comment",
+		filters:    []string{"part.p_size equals 15", "part.p_type ends_with BRASS", "region.r_name equals EUROPE", "none cheaper.region equals EUROPE"}},
 	{number: 3, measures: "lineitem.revenue", dimensions: "orders.o_orderdate lineitem.l_orderkey orders.o_shippriority", order: "lineitem.revenue", limit: 10,
 		filters: []string{"customer.c_mktsegment equals BUILDING", "orders.o_orderdate lt 1995-03-15", "lineitem.l_shipdate gt 1995-03-15"}},
 	{number: 4, measures: "orders.count", dimensions: "orders.o_orderpriority",
@@ -58,6 +64,9 @@ var tpchRequests = []struct {
 		"1 part.p_brand equals Brand#12", "1 part.p_container in SM CASE;SM BOX;SM PACK;SM PKG", "1 lineitem.l_quantity in_range 1;11", "1 part.p_size in_range 1;5",
 		"2 part.p_brand equals Brand#23", "2 part.p_container in MED BAG;MED BOX;MED PKG;MED PACK", "2 lineitem.l_quantity in_range 10;20", "2 part.p_size in_range 1;10",
 		"3 part.p_brand equals Brand#34", "3 part.p_container in LG CASE;LG BOX;LG PACK;LG PKG", "3 lineitem.l_quantity in_range 20;30", "3 part.p_size in_range 1;15"}},
+	{number: 21, measures: "lineitem.count", dimensions: "supplier.s_name", order: "lineitem.count", limit: 100, filters: []string{
+		"orders.o_orderstatus equals F", "lineitem.late equals true", "nation.n_name equals SAUDI ARABIA",
+		"some other_line.late in true;false", "none other_line.late equals true"}},
 }
 
 // BenchmarkTPCH compares each request's answer and time with those of TPC-H's own query.
@@ -86,8 +95,10 @@ func BenchmarkTPCH(b *testing.B) {
 		var filters []questionFilter
 		for _, text := range test.filters {
 			var f questionFilter
-			if text[1] == ' ' {
-				f.OrGroup, text = new(int(text[0]-'0')), text[2:]
+			if first, rest, _ := strings.Cut(text, " "); len(first) == 1 {
+				f.OrGroup, text = new(int(first[0]-'0')), rest
+			} else if first == "some" || first == "none" {
+				f.Related, text = first, rest
 			}
 			parts := strings.SplitN(strings.Replace(text, "ONE_SUPPLIER", oneSupplier, 1), " ", 3)
 			f.Member, f.Op, f.Values = parts[0], parts[1], strings.Split(parts[2], ";")
@@ -103,18 +114,18 @@ func BenchmarkTPCH(b *testing.B) {
 		}
 		b.Run(fmt.Sprint("Q", test.number), func(b *testing.B) {
 			analyst, sql := analyst.in(b), args{"sql": open(fmt.Sprint(test.number, ".sql")), "max_rows": 100000}
-			compareTimes(b, "semantic", func() string { return unordered(b, analyst.ok("semantic_query", request)) },
-				"sql", func() string { return unordered(b, analyst.ok("query", sql)) })
+			compareTimes(b, "semantic", func() string { return unordered(b, analyst.ok("semantic_query", request), test.spare) },
+				"sql", func() string { return unordered(b, analyst.ok("query", sql), 0) })
 		})
 	}
 }
 
 // unordered spells a reply's rows the same whatever the order of rows and columns, and whether a year is a number or a date.
-func unordered(t testing.TB, reply string) string {
+func unordered(t testing.TB, reply string, spare int) string {
 	var rows []string
 	for _, row := range decode[struct{ Rows [][]any }](t, reply).Rows {
 		var cells []string
-		for _, value := range row {
+		for _, value := range row[:len(row)-spare] {
 			cells = append(cells, comparableText(strings.TrimSuffix(fmt.Sprint(value), "-01-01")))
 		}
 		rows = append(rows, fmt.Sprint(slices.Sorted(slices.Values(cells))))

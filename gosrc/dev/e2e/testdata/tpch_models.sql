@@ -38,6 +38,16 @@ CALL pg_temp.model('lineitem', '[
     {"name": "pressing", "agg": "count", "filters": ["{orders.pressing}"]},
     {"name": "routine", "agg": "count", "filters": ["NOT {orders.pressing}"]}]');
 
+-- Two tables play a second part, for the questions that compare a row with others of its table.
+SELECT aidb.create_semantic_model('{"name": "cheaper", "source": "partsupp", "dimensions": [{"name": "region", "expr": "{region.r_name}"}],
+    "relationships": [
+        {"name": "supplier", "kind": "many_to_one", "target": "supplier", "on": "this.ps_suppkey = supplier.s_suppkey"},
+        {"name": "than", "kind": "many_to_many", "target": "partsupp",
+         "on": "this.ps_partkey = partsupp.ps_partkey AND this.ps_supplycost < partsupp.ps_supplycost"}]}');
+SELECT aidb.create_semantic_model('{"name": "other_line", "source": "lineitem", "dimensions": [{"name": "late", "expr": "l_commitdate < l_receiptdate"}],
+    "relationships": [{"name": "beside", "kind": "many_to_many", "target": "lineitem",
+                       "on": "this.l_orderkey = lineitem.l_orderkey AND this.l_suppkey <> lineitem.l_suppkey"}]}');
+
 SELECT aidb.create_metric('{"name": "stock_share", "kind": {"share": {"measure": "partsupp.stock_value"}}}');
 SELECT aidb.create_metric($${"name": "from_brazil", "kind": {"derived": {
     "expr": "coalesce({lineitem.revenue | {supplier.nation} = 'BRAZIL'}, 0) / {lineitem.revenue}"}}}$$);
