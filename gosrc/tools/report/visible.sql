@@ -88,15 +88,18 @@ relation AS NOT MATERIALIZED (
                    FROM part)
                WHEN reltuples >= 0 AND relkind <> 'v' THEN reltuples::bigint
            END AS estimated_rows,
-           has_table_privilege(class.oid, 'SELECT, INSERT, UPDATE, REFERENCES') AS whole,
+           granted_directly OR has_table_privilege(class.oid, 'SELECT, INSERT, UPDATE, REFERENCES') AS whole,
            NOT relispartition AND nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'aidb') AND class.oid NOT IN (
                SELECT objid FROM pg_depend
                WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass AND deptype = 'e'
            ) AS listed
-    FROM pg_class AS class JOIN pg_namespace AS namespace ON namespace.oid = relnamespace
+    FROM pg_class AS class JOIN pg_namespace AS namespace ON namespace.oid = relnamespace,
+         -- The usual grant shows in the row at hand, while has_table_privilege looks each table up again.
+         LATERAL (SELECT relacl @> makeaclitem((SELECT quote_ident(current_user)::regrole), relowner, 'SELECT', false) IS TRUE)
+             AS acl (granted_directly)
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't' AND has_schema_privilege(namespace.oid, 'USAGE')
       -- has_any_column_privilege would load every column of every table that is not granted.
-      AND (has_table_privilege(class.oid, (TABLE privilege))
+      AND (granted_directly OR has_table_privilege(class.oid, (TABLE privilege))
            OR EXISTS (SELECT FROM attribute WHERE attrelid = class.oid AND granted))
 ),
 
