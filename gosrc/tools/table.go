@@ -188,10 +188,10 @@ func (t *tableReply) start(keys string) []byte {
 func (t *tableReply) end(count int, met pg.Cap, cutColumns []string) []byte {
 	end := fmt.Appendf(nil, `,"row_count":%d,"truncated":%t`, count, met != pg.NoCap)
 	var hints []string
-	switch {
-	case met == pg.RowCap:
+	switch met {
+	case pg.RowCap:
 		hints = append(hints, fmt.Sprintf("More rows exist past %s (%d).", t.rows.name, t.rows.size), pagingHint)
-	case met == pg.ByteCap:
+	case pg.ByteCap:
 		hints = append(hints, fmt.Sprintf("The next row would pass %s (%d). Select fewer or shorter columns.", t.bytes.name, t.bytes.size), pagingHint)
 	}
 	if cutColumns != nil {
