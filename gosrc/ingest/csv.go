@@ -118,6 +118,7 @@ func (r *csvReader) read() ([]cell, error) {
 
 func (r *csvReader) review(columns []*textColumn) ([]string, error) {
 	r.odd.note(r.layout, r.last.line)
+	r.noteLeadingTotal(columns)
 	err := r.reviewLastRow(columns)
 	return r.layout.notes, err
 }

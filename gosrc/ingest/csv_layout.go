@@ -206,3 +206,18 @@ func (l *layout) split(sample, delimiter string) *split {
 	}
 	return made
 }
+
+// findFooter takes a pass of its own, so that no pass has to hold rows back.
+func (l *layout) findFooter(file *File) error {
+	rows, err := newCSVReader(file, l)
+	for err == nil {
+		_, err = rows.read()
+	}
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if l.records = rows.count - *file.SkipFooter; l.records < 1 || l.records > rows.count {
+		return fmt.Errorf("options.skip_footer must be from 0 to %d for this file", rows.count-1)
+	}
+	return nil
+}

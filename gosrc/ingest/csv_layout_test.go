@@ -72,6 +72,8 @@ func TestOddRowsAreNoted(t *testing.T) {
 		{content: "a,n\nx,10\ny,25\nTotal,35\nMean,17.5\n", note: "labelled as totals were kept: 1, the first on line 4."},
 		{content: "a,n\nTOTAL:,35\nx,10\ny,25\n", note: "labelled as totals were kept: 1, the first on line 2."},
 		{content: "a,b,n\nx,p,1\n,Subtotal,1\ny,q,5\n,Subtotal,5\nz,r,3\n", note: "labelled as totals were kept: 2, the first on line 3."},
+		{content: "area,n\nAll,60\nx,11\ny,25\nz,24\n", note: `The first number in column "n" is the sum of the others.`},
+		{content: "area,n\nw,3\nx,2\ny,1\n", note: silent},
 		{content: "a,n\nTotal Recall,35\nx,10\n", note: silent},
 
 		{content: "a,b\nx,y\na,b\nz,w\n", table: "a text, b text\nx|y\na|b\nz|w\n", note: "repeat the header were kept: 1, the first on line 3."},

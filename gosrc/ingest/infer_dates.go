@@ -29,14 +29,13 @@ func (c *textColumn) observeDate(value cell, rows cellReader) readings {
 }
 
 func (c *textColumn) decideDates(file habits) error {
-	guessesYear := c.shortYear.exists() && c.options.DateOrder == ""
-	if guessesYear && !c.yearIsLast {
+	if c.shortYear.exists() && c.options.DateOrder == "" && !c.yearIsLast {
 		return c.unclear(c.shortYear, "may have its year of two digits first or last", `options.date_order to "dmy", "mdy" or "ymd"`)
 	}
 	if !c.settle(file) {
 		return c.unclear(c.twoWays, "may have the day or the month first", `options.date_order to "dmy" or "mdy"`)
 	}
-	if guessesYear {
+	if c.shortYear.exists() {
 		c.note("has years of two digits, as in %s. They were read as 1969 to 2068.", c.shortYear)
 	}
 	return nil

@@ -50,6 +50,8 @@ func (r *jsonReader) next() ([]cell, error) {
 	switch {
 	case r.bare:
 		err = r.set(jsonKey{name: "value"}, record)
+	case !record.IsObject() && r.count == 1 && !r.inArray:
+		err = errors.New("the file starts with neither an object nor an array\nHINT: " + ifCSV)
 	case !record.IsObject():
 		err = fmt.Errorf("%s is not an object: expected an array of objects, or one object on each line", r.place())
 	case r.features:

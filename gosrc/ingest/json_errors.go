@@ -9,6 +9,9 @@ import (
 	"regexp"
 )
 
+// ifCSV is for a file whose name may be wrong.
+const ifCSV = "If the file is CSV, set format to csv."
+
 // notJSON holds what other programs allow in JSON, as it stands where decoding stops.
 var notJSON = []struct {
 	start *regexp.Regexp
@@ -33,19 +36,27 @@ func (r *jsonRecords) explain(err error) error {
 		return fmt.Errorf("the file has no array at %.100q; its keys include %.100q\n"+
 			"HINT: In options.rows_at, join the keys that lead to the rows with dots. Leave it out, with format json, if nothing is around them.",
 			r.rowsAt, r.leftOut)
-	case !malformed && !errors.Is(err, errRecordTooLarge):
-		return err
-	}
-	unparsed, _ := io.ReadAll(r.decoder.Buffered())
-	if !malformed {
+	case malformed:
+		return r.explainSyntax(err)
+	case errors.Is(err, errRecordTooLarge):
 		hint := "The rows must be the file's outermost array, or one object on each line, or at options.rows_at."
-		if inner := hintAtRows(unparsed); inner != "" && !r.inArray {
+		if inner := hintAtRows(r.unparsed()); inner != "" && !r.inArray {
 			hint = inner
 		}
 		return fmt.Errorf("the value that reaches line %d is over the limit of %d MiB for a row\nHINT: %s", r.text.line, maxRowSize>>20, hint)
 	}
+	return err
+}
+
+func (r *jsonRecords) unparsed() []byte {
+	text, _ := io.ReadAll(r.decoder.Buffered()) // It is in memory.
+	return text
+}
+
+func (r *jsonRecords) explainSyntax(err error) error {
 	// The error's own offset leaves out what was read as tokens, so the record is decoded once more.
-	unparsed = bytes.TrimLeft(unparsed, ", \t\r\n")
+	unparsed := bytes.TrimLeft(r.unparsed(), ", \t\r\n")
+	mayBeCSV := r.count == 0 && !r.inArray && len(r.paths) == 0 && !bytes.HasPrefix(unparsed, []byte("{"))
 	if again, ok := errors.AsType[*json.SyntaxError](json.NewDecoder(bytes.NewReader(unparsed)).Decode(new(json.RawMessage))); ok {
 		unparsed = unparsed[max(0, again.Offset-1):]
 	}
@@ -54,6 +65,9 @@ func (r *jsonRecords) explain(err error) error {
 		if known.start.Match(unparsed) {
 			cause = known.cause
 		}
+	}
+	if mayBeCSV {
+		cause += "\nHINT: " + ifCSV
 	}
 	near, _, _ := bytes.Cut(unparsed, []byte("\n"))
 	return fmt.Errorf("record %d, from line %d, is not valid JSON at %.20q: %s", r.count+1, r.text.line-bytes.Count(unparsed, []byte("\n")), near, cause)

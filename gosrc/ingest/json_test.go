@@ -95,6 +95,9 @@ func TestWhatIsNotJSONIsNamed(t *testing.T) {
 		{content: "```json\n[{\"a\":1}]\n```\n", refusal: "a code fence is not JSON"},
 		{content: "[{\"a\":1}]\n```\n", refusal: "line 2, is not valid JSON at \"```\": a code fence"},
 		{content: `[{"a":1},]`, refusal: "follows a comma"},
+		{content: "day,n\n2024-01-31,1\n", refusal: "set format to csv"},
+		{content: "#name\tn\nx\t1\n", refusal: "set format to csv"},
+		{content: `"day","n"`, refusal: "set format to csv"},
 		{content: `{'a':1}`, refusal: "double quotes"},
 		{content: `{"a":None}`, refusal: "only null"},
 	})

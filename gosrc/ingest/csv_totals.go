@@ -2,9 +2,7 @@ package ingest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -28,21 +26,6 @@ func isTotalLabel(label string) bool {
 	return slices.ContainsFunc(totalWords, func(word string) bool { return len(word) == len(label) && strings.EqualFold(word, label) })
 }
 
-// findFooter takes a pass of its own, so that no pass has to hold rows back.
-func (l *layout) findFooter(file *File) error {
-	rows, err := newCSVReader(file, l)
-	for err == nil {
-		_, err = rows.read()
-	}
-	if !errors.Is(err, io.EOF) {
-		return err
-	}
-	if l.records = rows.count - *file.SkipFooter; l.records < 1 || l.records > rows.count {
-		return fmt.Errorf("options.skip_footer must be from 0 to %d for this file", rows.count-1)
-	}
-	return nil
-}
-
 // reviewLastRow refuses a last row that is likely a total or a remark, and notes one that may be.
 func (r *csvReader) reviewLastRow(columns []*textColumn) error {
 	skipped := r.options.SkipFooter
@@ -64,6 +47,16 @@ func (r *csvReader) reviewLastRow(columns []*textColumn) error {
 		r.layout.note("The last row that was kept, %s, %s. If it is a total, add 1 to options.skip_footer.", r.place(), why)
 	}
 	return nil
+}
+
+// noteLeadingTotal is for tables that put the whole above its parts.
+func (r *csvReader) noteLeadingTotal(columns []*textColumn) {
+	for _, c := range columns {
+		if c.possible&asNumber != 0 && c.sums[c.possible.markIndex()].startsWithTotal() {
+			r.layout.note("The first number in column %q is the sum of the others. If its row is a total, leave it out of sums.", c.Name)
+			return
+		}
+	}
 }
 
 // sumMatch names a column whose last value is the sum of those above. It is likely if chance hardly explains that.
@@ -121,6 +114,10 @@ const (
 
 func (s *runningSum) endsInTotal(tolerance float64) bool {
 	return s.terms > 1 && s.last != 0 && within(tolerance, s.above, s.last)
+}
+
+func (s *runningSum) startsWithTotal() bool {
+	return s.terms > 2 && within(exact, s.above+s.last-s.first, s.first)
 }
 
 // counts reports whether the numbers are like 1, 2, 3 or 10, 20, 30, where the third is the sum by chance.
