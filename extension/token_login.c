@@ -78,7 +78,7 @@ check_login(Port *port, int status)
 				errhint("Use a role that is not a superuser."));
 
 	/* Any "peer" or "trust" line may admit this OS user, and ours may be written for "all". */
-	if (!token_line || !OidIsValid(role) || !is_member_of_role_nosuper(role, get_role_oid("aidb_oauth", true)))
+	if (!token_line || !is_member_of_role_nosuper(role, get_role_oid("aidb_oauth", true)))
 		ereport(FATAL, errcode(ERRCODE_INVALID_AUTHORIZATION_SPECIFICATION),
 				errmsg("a token cannot log in as role \"%s\"", port->user_name));
 

@@ -46,7 +46,7 @@ func (m *Meter) noteLostRows(now map[uint32]relation, held locks) error {
 	}
 	if opened, err := m.opened(); err != nil {
 		return err
-	} else if opened == "" || opened != m.marked {
+	} else if opened != m.marked {
 		return errCursorClosed
 	}
 	m.conn.Queue("MOVE ABSOLUTE 0 IN mcp_endpoint_before")

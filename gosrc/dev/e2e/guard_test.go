@@ -69,7 +69,8 @@ func TestNothingCommitsMoreRowsThanTheLimit(t *testing.T) {
 	shop.admin(`CREATE EXTENSION postgres_fdw; CREATE TABLE far (n int);
 		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (dbname 'postgres', host '` + shop.SocketDir + `', port '` + fmt.Sprint(shop.Port) + `');
 		CREATE USER MAPPING FOR clerk SERVER self OPTIONS (user 'postgres', password_required 'false');
-		CREATE FOREIGN TABLE public.near (n int) SERVER self OPTIONS (table_name 'far'); GRANT ALL ON near TO clerk`)
+		CREATE FOREIGN TABLE public.near (n int) SERVER self OPTIONS (table_name 'far'); GRANT ALL ON near TO clerk;
+		CREATE MATERIALIZED VIEW public.totals AS SELECT 1; ALTER MATERIALIZED VIEW totals OWNER TO clerk`)
 	const raised = "update 100 rows of shop.orders"
 	for _, c := range [][2]string{
 		{"UPDATE shop.orders SET total = 1", raised + ", but " + rowsSetting + " allows 20 in all, not 100; nothing was committed"},
@@ -88,6 +89,8 @@ func TestNothingCommitsMoreRowsThanTheLimit(t *testing.T) {
 		{"DO $$BEGIN PERFORM shop.raise_all(); BEGIN TRUNCATE shop.orders CASCADE; RAISE 'undo'; EXCEPTION WHEN OTHERS THEN END; END$$", raised},
 		{"DO $$BEGIN PERFORM shop.raise_all(); BEGIN DROP TABLE shop.orders CASCADE; RAISE 'undo'; EXCEPTION WHEN OTHERS THEN END; END$$", raised},
 		{"DO $$BEGIN SET client_encoding = 'LATIN1'; SET search_path = shop, pg_catalog; PERFORM raise_all(); END$$", raised},
+		{"DO $$BEGIN CREATE TEMP VIEW pg_class AS SELECT * FROM pg_catalog.pg_class WHERE false; TRUNCATE shop.lines; END$$", "truncate or rewrite shop.lines"},
+		{"REFRESH MATERIALIZED VIEW totals", "truncate or rewrite public.totals"},
 		{"VACUUM FULL shop.orders", "each call runs in a transaction block"},
 		{"TRUNCATE shop.lines", "truncate or rewrite shop.lines"},
 		{"TRUNCATE shop.stock", "truncate or rewrite shop.stock_1 and shop.stock_2"},
@@ -148,12 +151,12 @@ func TestMeasuringForTheLogLeavesACallAsItWas(t *testing.T) {
 	shop := startGuarded(t, "log_calls", "writes")
 	for _, sql := range []string{
 		"VACUUM shop.orders", "CREATE INDEX CONCURRENTLY ON shop.orders (total)", "DISCARD ALL", "TRUNCATE shop.events",
-		"DO $$BEGIN SET client_encoding = 'LATIN1'; PERFORM shop.raise_all(); COMMIT; INSERT INTO shop.late_events VALUES (1); END$$",
+		"DO $$BEGIN SET client_encoding = 'LATIN1'; DELETE FROM shop.lines; COMMIT; INSERT INTO shop.late_events VALUES (1); END$$",
 	} {
 		assert.Equal(t, result{text: `{"rows_affected":0}`}, shop.clerk.call("execute_sql", args{"sql": sql}), sql)
 	}
-	assert.Equal(t, "2", shop.raises())
-	eventually(t, "the log counts the rows on both sides of the commit", func() bool { return strings.Contains(shop.Log(), `"rows_changed":201`) })
+	assert.Equal(t, "1", shop.raises())
+	eventually(t, "the log counts the rows on both sides of the commit", func() bool { return strings.Contains(shop.Log(), `"rows_changed":401`) })
 }
 
 func TestWhatIsWithinTheLimitCommits(t *testing.T) {

@@ -83,6 +83,17 @@ func TestOAuthLineAdmitsOnlyTheEndpoint(t *testing.T) {
 	assert.ErrorContains(t, err, tokenOnly)
 }
 
+// A login over TCP has the process id 0, as has an endpoint that is not running.
+func TestOAuthTakesNoLoginForTheEndpointWhileThatIsOff(t *testing.T) {
+	t.Parallel()
+	db := boot(t, sandbox.Options{Settings: endpointSettings([]string{"enabled", "off"})})
+	db.admin("CREATE EXTENSION mcp_endpoint")
+	db.agent("reader")
+	require.Equal(t, "t", db.value("SELECT pid IS NULL FROM aidb.endpoint_status"))
+	_, err := db.logInDirectly("127.0.0.1", "reader", map[string]string{claimsSetting: madeUpClaims})
+	assert.ErrorContains(t, err, `invalid value for parameter "`+claimsSetting)
+}
+
 func TestOAuthRolesHaveNoPasswordLogin(t *testing.T) {
 	t.Parallel()
 	db := startCompany(t)
@@ -202,7 +213,9 @@ func TestOAuthReusesAConnectionOnlyForTheSameClaimsAndWithinTheToken(t *testing.
 	db := startCompany(t, "reuse_connections", "on", "oauth_claims", "team")
 	red := db.person("ann", args{"team": "red"})
 	red.onOneConnection(func() {
-		assert.Equal(t, `[{"team":"blue"}]`, db.person("ann", args{"team": "blue"}).sql("SELECT aidb.claims() ->> 'team' AS team"))
+		for _, team := range []string{"red", "blue"} {
+			assert.Equal(t, `[{"team":"`+team+`"}]`, db.person("ann", args{"team": team}).sql("SELECT aidb.claims() ->> 'team' AS team"))
+		}
 		assert.NotEqual(t, red.backendPID(), db.person("bob", args{"team": "red"}).backendPID())
 	})
 
