@@ -93,7 +93,11 @@ func TestRollupsAge(t *testing.T) {
 
 	c.admin(refreshRollups)
 	c.restoreCopy()
-	assert.Equal(t, [][]string{{"it has not been built"}}, c.adminIn("restored", "SELECT DISTINCT problem FROM aidb.rollups"))
+	unusable := "it has not been built"
+	if c.beside != nil {
+		unusable = "it is older than the model's definition" // Only an extension's tables can be left out of a dump.
+	}
+	assert.Equal(t, [][]string{{unusable}}, c.adminIn("restored", "SELECT DISTINCT problem FROM aidb.rollups"))
 	assert.Len(t, c.adminIn("restored", refreshRollups), 3)
 
 	c.admin("ALTER TABLE shop.sales ALTER amount TYPE bigint USING amount * 2")
@@ -145,7 +149,9 @@ func TestRollupsShowNothingThatTheTableHides(t *testing.T) {
 	}
 	assert.Equal(t, `table [[15]]`, analyst.askRollup(salesTotal))
 	assert.Equal(t, `[[0,0]]`, sees(auditor))
-	assert.Contains(t, auditor.ok("query", args{"sql": "TABLE aidb.rollup_storage"}), `"row_count":0`)
+	if c.beside == nil { // Without the extension, only the next refresh takes from this role what it could read at the build.
+		assert.Contains(t, auditor.ok("query", args{"sql": "TABLE aidb.rollup_storage"}), `"row_count":0`)
+	}
 	assert.Empty(t, c.admin(refreshRollups))
 	assert.Equal(t, "0", c.value("SELECT count(*) FROM aidb.rollup_storage"))
 
