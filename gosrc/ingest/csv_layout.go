@@ -183,7 +183,7 @@ func (l *layout) splits(sample string, delimiters []string) (splits []*split) {
 func (l *layout) split(sample, delimiter string) *split {
 	made, widths := &split{delimiter: delimiter}, map[int]int{}
 	reader := newRecordReader(strings.NewReader(sample), dialect{delimiter, l.quote, l.escape})
-	reader.lastLine = l.skipped
+	reader.lastLine, reader.sampling = l.skipped, true
 	for len(made.records)+len(made.strays) < sampleRecords {
 		err := reader.read()
 		if stray, ok := errors.AsType[*strayQuote](err); ok {

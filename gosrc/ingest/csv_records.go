@@ -35,6 +35,8 @@ type recordReader struct {
 	record
 	lines     *bufio.Scanner
 	unescaper *strings.Replacer
+	// sampling is true while the layout is sought. Only then is looseQuote worth a search of each cell.
+	sampling bool
 	// first is the record's first line, and size counts the bytes of all its lines.
 	first string
 	size  int
@@ -117,7 +119,7 @@ func (r *recordReader) read() error {
 		var text string
 		if rest = r.skipSpace(rest); !hasQuotes || !r.startsWithQuote(rest) {
 			text, rest, more = r.cut(rest, r.delimiter)
-			r.looseQuote = r.looseQuote || hasQuotes && strings.Contains(text, r.quote)
+			r.looseQuote = r.looseQuote || r.sampling && hasQuotes && strings.Contains(text, r.quote)
 		} else if text, rest, err = r.cutQuoted(rest[len(r.quote):]); err != nil {
 			return err
 		} else if rest, more = strings.CutPrefix(r.skipSpace(rest), r.delimiter); !more && rest != "" {
@@ -152,6 +154,12 @@ func (r *recordReader) skipSpace(text string) string {
 
 // cut is strings.Cut that heeds the escape.
 func (r *recordReader) cut(text, mark string) (before, after string, found bool) {
+	if r.escape == "" && len(mark) == 1 { // Nearly every cell comes this way, which saves two calls.
+		if i := strings.IndexByte(text, mark[0]); i >= 0 {
+			return text[:i], text[i+1:], true
+		}
+		return text, "", false
+	}
 	if r.escape == "" {
 		return strings.Cut(text, mark)
 	}
