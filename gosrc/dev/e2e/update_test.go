@@ -110,7 +110,7 @@ func TestAToolKeepsItsNameAgainstALaterBuiltIn(t *testing.T) {
 	db.admin(createRelease)
 	reader := db.agent("reader")
 	released := strings.Fields(db.value("SELECT array_to_string(aidb.builtin_tool_names(), ' ')"))
-	later := missingFrom(reader.toolNames(), released)
+	later := missingFrom(released, reader.toolNames())
 	require.Contains(t, later, "execute_transaction")
 	define := func(name string) {
 		db.admin(fmt.Sprintf("SELECT aidb.create_sql_tool('%s', 'Mine', 'SELECT 1 AS mine')", name))
