@@ -23,6 +23,7 @@ const insertRow = "INSERT INTO t VALUES (2)"
 
 // carelessTools each write a row, and then do something that a tool should not.
 var carelessTools = map[string]func(*tools.Call) error{
+	"fails": func(*tools.Call) error { return errors.New("failed") },
 	"swallows_an_error": func(call *tools.Call) error {
 		_, _ = call.Conn.Exec("SELECT 1/0")
 		return nil

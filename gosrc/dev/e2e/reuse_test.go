@@ -158,3 +158,13 @@ func TestRepeatedQuerySeesEveryChange(t *testing.T) {
 		assert.NotEqual(t, writer.ok(tool, now), writer.ok(tool, now))
 	}
 }
+
+func TestATransactionThatHasRunAStatementNeverStartsOver(t *testing.T) {
+	t.Parallel()
+	db, writer := startWithTable(t, "reuse_connections", "on")
+	db.admin(`CREATE SEQUENCE runs; GRANT ALL ON runs TO writer;
+		CREATE SCHEMA other AUTHORIZATION writer; CREATE TABLE other.t AS SELECT 'wider' AS a, 2 AS b; GRANT SELECT ON other.t TO writer`)
+	const changesItsOwnShape = "SELECT *, nextval('public.runs'), set_config('search_path', 'other', true) FROM t"
+	assert.Contains(t, writer.ok("execute_transaction", statements(changesItsOwnShape, changesItsOwnShape)), `"a":"wider"`)
+	assert.Equal(t, "2", db.value("SELECT last_value FROM runs"))
+}
