@@ -111,6 +111,18 @@ func TestAKeptPlanLeavesNothingToTheNextCall(t *testing.T) {
 	assert.Equal(t, "0", k.value("SELECT count(*) FROM written"))
 }
 
+func TestPlansAreKeptForParametersOfBuiltInTypesOnly(t *testing.T) {
+	t.Parallel()
+	k := startKeptPlans(t)
+	k.admin("CREATE DOMAIN mine AS int")
+	for paramType, kept := range map[string]int{"integer": 1, "text": 1, "timestamptz[]": 1, "mine": 0} {
+		k.admin(`SELECT aidb.create_sql_tool('typed', 'd', $$SELECT count(*) FROM pg_prepared_statements WHERE statement ~ 'own text' AND ${x} IS NULL$$,
+			aidb.tool_params(aidb.tool_param('x', '` + paramType + `', 'd', required => false)), replace => true)`)
+		k.set()
+		assert.Equal(t, fmt.Sprintf(`[{"count":%d}]`, kept), k.reader.ok("typed", nil), paramType)
+	}
+}
+
 func TestAKeptPlanKeepsNoTime(t *testing.T) {
 	t.Parallel()
 	k := startKeptPlans(t)

@@ -37,7 +37,12 @@ func (d *definition) tool(name string) *tools.Tool {
 }
 
 func (d *definition) canKeepPlan() bool {
-	return d.readOnly && !slices.ContainsFunc(d.params, func(param parameter) bool { return !strings.HasPrefix(param.Type, "pg_catalog.") })
+	return d.readOnly && !slices.ContainsFunc(d.params, parameter.hasUserType)
+}
+
+// hasUserType goes by the schema. Only a built-in type that is a keyword, such as integer, is stored without one.
+func (p parameter) hasUserType() bool {
+	return strings.Contains(p.Type, ".") && !strings.HasPrefix(p.Type, "pg_catalog.")
 }
 
 func (d *definition) run(call *tools.Call) error {
