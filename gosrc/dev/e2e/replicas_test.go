@@ -69,14 +69,16 @@ func TestPrimaryAndStandbyBehindHAProxy(t *testing.T) {
 	})
 
 	for node, caller := range agents {
-		session := caller.inSession()
+		var session *agent
+		bySessionAlone := func(func()) { session.with("Authorization", "").post(cancelMessage("1")) }
 		for _, cancel := range []func(hangUp func()){
 			func(func()) { assert.Equal(t, `{"cancelled":true}`, caller.ok("cancel_query", args{"query_id": "q"})) },
-			func(func()) { session.with("Authorization", "").post(cancelMessage("1")) },
+			bySessionAlone, bySessionAlone, // Twice, since round robin would find the node once.
 			func(hangUp func()) { hangUp() },
 		} {
+			session = caller.inSession()
 			ctx, hangUp := context.WithCancel(t.Context())
-			call := session.begin(ctx, "query", args{"sql": "SELECT pg_sleep(300)", "query_id": "q"})
+			call := session.begin(ctx, "query", args{"sql": "SELECT pg_sleep(60)", "query_id": "q"})
 			node.awaitRunning(1, "pg_sleep")
 			cancel(hangUp)
 			assert.Contains(t, (<-call).text, "cancel")
