@@ -84,7 +84,7 @@ func TestKeysOutlastAnOutageByAnHour(t *testing.T) {
 func TestAProviderThatHangsHoldsUpNoKnownKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, nil)
-		providerClient.Transport = inMemory{http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })}
+		answerAsProvider(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 		started := time.Now()
 		var stranger sync.WaitGroup
 		stranger.Go(func() {
@@ -105,9 +105,9 @@ func TestAnotherIssuerInheritsNoKeys(t *testing.T) {
 }
 
 func TestAProviderOnLoopbackCannotNameKeysElsewhereWithoutTLS(t *testing.T) {
-	providerClient.Transport = inMemory{http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	answerAsProvider(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"issuer":"http://localhost","jwks_uri":"http://id.test/keys","keys":[]}`)
-	})}
+	}))
 	_, err := Discover(t.Context(), "http://localhost")
 	assert.ErrorContains(t, err, "no https jwks_uri")
 }
@@ -119,7 +119,7 @@ func TestDiscovery(t *testing.T) {
 	require.NoError(t, err)
 	metadata := func(issuer, keys string) string { return fmt.Sprintf(`{"issuer":%q,"jwks_uri":%q}`, issuer, keys) }
 	discover := func(path, document string) (*Provider, error) {
-		providerClient.Transport = inMemory{http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answerAsProvider(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case path:
 				fmt.Fprint(w, document)
@@ -132,7 +132,7 @@ func TestDiscovery(t *testing.T) {
 			default:
 				http.NotFound(w, r)
 			}
-		})}
+		}))
 		return Discover(t.Context(), tenant)
 	}
 

@@ -13,6 +13,8 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,11 +42,20 @@ func TestMain(m *testing.M) {
 type object = map[string]any
 
 // inMemory answers the endpoint's requests to a provider without a socket, so that tests can run on a made-up clock.
-type inMemory struct{ http.Handler }
+// A fetch can outlive its test, so the client keeps one transport, and only the handler changes.
+type inMemory struct{ handler atomic.Pointer[http.Handler] }
 
-func (m inMemory) RoundTrip(r *http.Request) (*http.Response, error) {
+var providerInMemory = sync.OnceValue(func() *inMemory {
+	transport := new(inMemory)
+	providerClient.Transport = transport
+	return transport
+})
+
+func answerAsProvider(handler http.Handler) { providerInMemory().handler.Store(&handler) }
+
+func (m *inMemory) RoundTrip(r *http.Request) (*http.Response, error) {
 	recorder := httptest.NewRecorder()
-	m.ServeHTTP(recorder, r)
+	(*m.handler.Load()).ServeHTTP(recorder, r)
 	return recorder.Result(), r.Context().Err()
 }
 
@@ -58,7 +69,7 @@ type fixture struct {
 func newFixture(t testing.TB, change func(*settings.OAuth)) *fixture {
 	f := &fixture{provider: &issuer.Issuer{URL: issuerURL}, key: issuer.NewKey()}
 	f.provider.Publish(f.key)
-	providerClient.Transport = inMemory{f.provider}
+	answerAsProvider(f.provider)
 	f.reload(t, change)
 	t.Cleanup(func() { (*OAuth)(nil).Start(f.OAuth, nil) })
 	require.Nil(t, f.deny(f.token(object{"scope": "a b", "aud": []string{resourceURL, "guid"}})))
