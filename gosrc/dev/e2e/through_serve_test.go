@@ -24,6 +24,8 @@ var servedFiles = []string{"cancel", "catalog", "diagnostics", "execute_sql", "h
 // notServed are the tests among them that need what such a database lacks.
 var notServed = map[string]string{
 	"TestMaterializeNeedsTheVeryOwner": "a superuser as the caller",
+	"TestToolsListIsSmall":             "a policy for one role",
+	"TestSchemaOverviewNamesTheModels": "a policy for one role",
 	"TestHealthOfReplication":          "an endpoint inside a standby",
 }
 
