@@ -60,6 +60,7 @@ func (p *Pool) Acquire(ctx context.Context, login Login, application string, lea
 
 	loan := &Loan{Conn: Conn{backend: slot, ctx: ctx}}
 	loan.lease = lease
+	loan.resetIfKilled(true)
 	loan.unwatch = context.AfterFunc(ctx, loan.interrupt)
 	if err := loan.open(login, application); err != nil {
 		loan.Taint()

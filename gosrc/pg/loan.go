@@ -63,6 +63,7 @@ func (l *Loan) interrupt() {
 func (l *Loan) Release() {
 	l.freeLarge()
 	running := l.state == busy || l.state == lost
+	l.resetIfKilled(running) // Postgres logs the reset of an idle connection as a fault.
 	resetting := l.state == idle && l.reusable() && l.startReset()
 	l.advance(released)
 	if uninterrupted := l.unwatch(); uninterrupted && resetting {

@@ -3,6 +3,7 @@ package pg
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -75,6 +76,21 @@ func (w *wire) flush() error {
 		w.unsent = nil
 	}
 	return err
+}
+
+// resetIfKilled makes this process's death reset a TCP connection. An orderly close would wait behind unsent data,
+// so a backend that is blocked, and not reading, would never see it and would keep its locks.
+func (w *wire) resetIfKilled(on bool) {
+	socket, linger := w.socket, -1
+	if secured, ok := socket.(*tls.Conn); ok {
+		socket = secured.NetConn()
+	}
+	if on {
+		linger = 0
+	}
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(linger) // Fails only on a closed socket.
+	}
 }
 
 // header moves to the next message, skipping the last one's body if nobody asked for it.

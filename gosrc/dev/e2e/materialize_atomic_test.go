@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -106,6 +107,26 @@ func TestMaterializeFailuresKeepTheOldTable(t *testing.T) {
 	site.set("import_timeout", "200ms")
 	assert.Contains(t, site.maker.fails("materialize", args{"name": "t", "url": site.files + "stalls.csv"}), "import_timeout")
 	intact()
+}
+
+// Over TCP an orderly close waits behind the rows that Postgres has not read, so it would never arrive.
+func TestKilledEndpointLeavesNoBackendBehindUnsentRows(t *testing.T) {
+	t.Parallel()
+	site := startImporting(t)
+	if !*throughServe {
+		site.set("connect_via", "tcp")
+	}
+	site.write("many.csv", "n\n"+strings.Repeat("2\n", 500_000))
+	site.admin("CREATE DOMAIN slow AS bigint CHECK (pg_advisory_xact_lock_shared(1) IS NOT NULL)")
+	site.holdOpen("SELECT pg_advisory_lock(1)")
+	done := site.maker.begin(t.Context(), "materialize", args{"name": "t", "file": "many.csv", "options": args{"types": args{"n": "slow"}}})
+	site.awaitBlocked(1)
+	pid, over64KBUnsent := site.endpointPID(), regexp.MustCompile(fmt.Sprintf(":%04X 01 0{0,3}[1-9A-F]", site.Port))
+	eventually(t, "rows wait in the socket", func() bool { return over64KBUnsent.MatchString(procFile(pid, "net/tcp")) })
+
+	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	assert.Contains(t, (<-done).text, "no answer")
+	site.awaitNoBackends()
 }
 
 func TestMaterializeNeverShowsAnEmptyTable(t *testing.T) {
