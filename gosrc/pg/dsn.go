@@ -45,6 +45,9 @@ var keywords = map[string]keyword{
 
 var never = []string{}
 
+var errMalformed = errors.New("the connection string is malformed\n" +
+	"HINT: Write keywords as in host=db password='a b', or a URL as in postgres://me:a%40b@db/shop, with its special characters percent-encoded.")
+
 var tlsVersions = map[string]uint16{
 	"": 0, "tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11, "tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13,
 }
@@ -68,7 +71,10 @@ func parseDSN(dsn string) (*pgconn.Config, error) {
 // parseKeywords returns what pgconn makes of the string, and apart from that the values of the keywords that it does not know.
 func parseKeywords(dsn string) (config *pgconn.Config, given map[string]string, err error) {
 	if config, err = pgconn.ParseConfig(dsn); err != nil {
-		return nil, nil, err
+		return nil, nil, withoutDSN(err)
+	}
+	if isMisread(config) {
+		return nil, nil, errMalformed
 	}
 	given = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(keywords)) {
@@ -88,6 +94,31 @@ func parseKeywords(dsn string) (config *pgconn.Config, given map[string]string, 
 		}
 	}
 	return config, given, nil
+}
+
+// withoutDSN keeps only the reason of pgconn's error, which quotes the string and misses some spellings of a password.
+func withoutDSN(err error) error {
+	if failure, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		failure.ConnString = ""
+	}
+	reason := strings.TrimPrefix(err.Error(), "cannot parse ``: ")
+	if strings.HasPrefix(reason, "failed to parse as") {
+		return errMalformed // This reason quotes the word that is out of place.
+	}
+	return errors.New("cannot use the connection string: " + reason)
+}
+
+// isMisread finds a password that has landed in the name of a host or a setting, from where it would reach a log.
+// That comes of a bare @ in a URL's password, or of a scheme that libpq does not know.
+func isMisread(config *pgconn.Config) bool {
+	for name := range config.RuntimeParams {
+		if strings.ContainsAny(name, ":/@") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(routesOf(config), func(route *pgconn.FallbackConfig) bool {
+		return !isSocket(route.Host) && strings.LastIndex(route.Host, "@") > 0
+	})
 }
 
 // withHost relies on the rule that the last value of a keyword wins.

@@ -31,6 +31,20 @@ func TestDSNNamesWhatItCannotHonour(t *testing.T) {
 	require.NoError(t, err)
 }
 
+func TestDSNErrorsShowNoSecret(t *testing.T) {
+	for dsn, want := range map[string]string{
+		"password = hunter2 port=x": "invalid port", `password=a\ hunter2 host=db sslmode=x`: "sslmode is invalid", "oauth_client_secret=hunter2 port=x": "invalid port",
+		"password=a hunter2": "malformed", "password=a hunter2 port=1": "malformed", "password='a hunter2": "malformed",
+		"postgres://db/shop?password=a&hunter2": "malformed", "postgres://me:a@hunter2@db/shop": "malformed",
+		"postgresql+psycopg://me:hunter2@db/shop?sslmode=require": "malformed",
+	} {
+		_, err := parseDSN(dsn)
+		if assert.ErrorContains(t, err, want, dsn) {
+			assert.NotContains(t, err.Error(), "hunter2")
+		}
+	}
+}
+
 func TestDSNSendsOnlySettingsToTheServer(t *testing.T) {
 	services := filepath.Join(t.TempDir(), "services")
 	require.NoError(t, os.WriteFile(services, []byte("[shop]\nhost=db\nhostaddr=192.0.2.1\nkeepalives=1\nsearch_path=shop\n"), 0o600))

@@ -3,9 +3,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,6 +44,7 @@ func run() int {
 			status = exitFailure
 			return work(command, args)
 		}
+		command.Args = cobra.MatchAll(noStrayDSN, command.Args)
 		root.AddCommand(command)
 	}
 
@@ -53,6 +57,14 @@ func run() int {
 		fmt.Fprintf(os.Stderr, "Try '%s --help'.\n", command.CommandPath())
 	}
 	return status
+}
+
+// noStrayDSN comes before any error that would repeat an argument, and with it a password.
+func noStrayDSN(_ *cobra.Command, args []string) error {
+	if slices.ContainsFunc(args, regexp.MustCompile(`^postgres(ql)?://|password\s*=`).MatchString) {
+		return errors.New("a connection string goes after --dsn, all of it in one pair of quotes")
+	}
+	return nil
 }
 
 func addCACertFlag(command *cobra.Command) *string {
