@@ -23,7 +23,8 @@ const (
 	// A pid alone could name another backend by the time it is used, or one on another host.
 	identifySQL = `SELECT pid, pg_catalog.extract('epoch', backend_start), SESSION_USER
 		FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())`
-	terminateSQL = `SET ROLE NONE; SELECT pg_catalog.pg_terminate_backend(pid, 2000) FROM pg_catalog.pg_stat_get_activity(%d)
+	// A pooler hands the backend that ran this to its next client, so it must leave nothing set.
+	terminateSQL = `SET LOCAL ROLE NONE; SELECT pg_catalog.pg_terminate_backend(pid, 2000) FROM pg_catalog.pg_stat_get_activity(%d)
 		WHERE pg_catalog.extract('epoch', backend_start) OPERATOR(pg_catalog.=) %s`
 )
 

@@ -91,6 +91,20 @@ func TestBehindPgBouncerNothingReachesTheNextClient(t *testing.T) {
 	})
 }
 
+func TestBehindPgBouncerACancelLeavesTheNextClientsRole(t *testing.T) {
+	t.Parallel()
+	db, writer := bootPlain(t, sandbox.Options{})
+	db.admin("CREATE ROLE lesser ROLE writer; ALTER ROLE writer SET role = lesser")
+	dsn := db.pooler("", "default_pool_size = 1\npool_mode = transaction")
+	db.serve(dsn, "--call-timeout", "10m")
+	ctx, hangUp := context.WithCancel(t.Context())
+	writer.begin(ctx, "execute_sql", args{"sql": "SELECT pg_sleep(300)"})
+	db.awaitRunning(1, "pg_sleep")
+	hangUp()
+	db.await("SELECT count(*) = 1 FROM pg_stat_activity WHERE usename = 'writer' AND state = 'idle' AND query ~ 'pg_terminate_backend'")
+	assert.Equal(t, `[{"current_user":"lesser"}]`, writer.sql("SELECT current_user"))
+}
+
 // PgBouncer reports a backend that has vanished with an error of its own, which must not pass for a rollback.
 func TestBehindPgBouncerALostCommitIsUnknown(t *testing.T) {
 	t.Parallel()
