@@ -9,18 +9,20 @@ DECLARE
     change record;
 BEGIN
     FOR object IN
-        SELECT classoid, objoid, after.target, after.initprivs,
+        SELECT classoid, objoid, after.target, after.initprivs, after.acl AS present,
                before.acl AS wanted, coalesce(before.initprivs, after.acl) AS standard
         FROM pg_temp.aidb_grants_before AS before JOIN pg_temp.aidb_grants AS after USING (classoid, objoid)
         WHERE before.acl <> coalesce(before.initprivs, after.acl)
     LOOP
         FOR change IN
             WITH wanted AS (SELECT grantee, privilege_type FROM aclexplode(object.wanted)),
-                 standard AS (SELECT grantee, privilege_type FROM aclexplode(object.standard))
+                 standard AS (SELECT grantee, privilege_type FROM aclexplode(object.standard)),
+                 present AS (SELECT grantee, privilege_type FROM aclexplode(object.present))
             SELECT 'REVOKE %s ON %s FROM %s' AS command, * FROM (TABLE standard EXCEPT TABLE wanted) AS revoked
             UNION ALL
-            -- The install takes privileges from PUBLIC alone.
-            SELECT 'GRANT %s ON %s TO %s', * FROM (TABLE wanted EXCEPT TABLE standard) AS granted WHERE grantee = 0
+            SELECT 'GRANT %s ON %s TO %s' || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END, lost.*
+            FROM (TABLE wanted EXCEPT TABLE standard EXCEPT TABLE present) AS lost
+            JOIN aclexplode(object.wanted) USING (grantee, privilege_type)
         LOOP
             EXECUTE format(change.command, change.privilege_type, object.target,
                 CASE change.grantee WHEN 0 THEN 'PUBLIC' ELSE change.grantee::regrole::text END);

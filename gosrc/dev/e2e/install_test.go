@@ -65,7 +65,8 @@ func TestInstallAgainUpdates(t *testing.T) {
 	db.runs("keeper", 0, "install")
 	db.furnishAs("keeper")
 	db.admin(`GRANT SELECT ON aidb.tools TO PUBLIC; REVOKE EXECUTE ON FUNCTION aidb.delete_tool FROM aidb_admins;
-		CREATE ROLE deputy LOGIN PASSWORD 'sesame' IN ROLE keeper`)
+		CREATE ROLE deputy LOGIN PASSWORD 'sesame' IN ROLE keeper;
+		CREATE ROLE backup; GRANT SELECT ON ALL TABLES IN SCHEMA aidb TO backup WITH GRANT OPTION`)
 	whole := db.catalogIn("postgres")
 
 	db.admin("DROP FUNCTION aidb.check_tools")
