@@ -99,8 +99,14 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 	switch tag := node.ShortTag(); {
 	case tag == "!!null":
 		return append(out, "null"...), nil
-	case tag == "!!bool", (tag == "!!int" || tag == "!!float") && json.Valid([]byte(node.Value)):
+	case tag == "!!bool", isNumber(node):
 		return append(out, strings.ToLower(node.Value)...), nil
 	}
 	return pgjson.AppendString(out, node.Value), nil
+}
+
+// isNumber does not go by the library's tag alone, which makes text of a number that is too large for a float.
+func isNumber(node *yaml.Node) bool {
+	tag := node.ShortTag()
+	return (tag == "!!int" || tag == "!!float" || node.Style == 0) && json.Valid([]byte(node.Value))
 }

@@ -68,6 +68,15 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 	})
 }
 
+func TestANumberBeyondAFloatStaysANumber(t *testing.T) {
+	spec := `{"values":[1` + strings.Repeat("0", 400) + `,"1e400"]}`
+	written, err := Write([]Spec{{Kind: Model, JSON: spec}})
+	require.NoError(t, err)
+	read, err := Read("f", written)
+	require.NoError(t, err)
+	assert.Equal(t, spec, read[0].JSON)
+}
+
 func TestToolsBesideTheKeySemantic(t *testing.T) {
 	for content, want := range map[string]int{
 		"semantic: [{name: m}]\ntools: {search: {kind: http}}\nnotes: [Not ours]": 1,

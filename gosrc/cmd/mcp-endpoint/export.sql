@@ -1,10 +1,16 @@
 -- Every definition, in the form that apply reads. It uses nothing that 0.1.0 lacks.
 -- $1 names the schemas to leave out.
-WITH relations AS (
+WITH RECURSIVE relations AS (
     SELECT oid::regclass AS relation, relnamespace IN (SELECT oid FROM pg_namespace WHERE nspname = ANY ($1::name[])) AS excluded
     FROM pg_class
+), excluded_models AS (
+    SELECT name FROM aidb.model_definitions JOIN relations USING (relation) WHERE excluded
+    UNION
+    -- Those that name a dimension of one.
+    SELECT model.name FROM aidb.model_definitions AS model JOIN excluded_models ON outline -> 'references' ? excluded_models.name
 ), models AS (
-    SELECT name, spec, relation, excluded FROM aidb.model_definitions LEFT JOIN relations USING (relation)
+    SELECT name, spec, relation, excluded OR name IN (TABLE excluded_models) AS excluded
+    FROM aidb.model_definitions LEFT JOIN relations USING (relation)
 ), definitions (kind, name, spec, compiled, excluded, problem) AS (
     SELECT 'tool', name,
         CASE tool_type WHEN 'function' THEN jsonb_build_object('name', name, 'function', source) ELSE jsonb_strip_nulls(jsonb_build_object(

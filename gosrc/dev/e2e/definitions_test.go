@@ -123,6 +123,25 @@ func TestExportIsTheWayRoundADumpWithoutASchema(t *testing.T) {
 	db.checkFurnished("restored")
 }
 
+func TestExportLeavesOutWhatRestsOnAnExcludedModel(t *testing.T) {
+	t.Parallel()
+	db := startAuthoring(t)
+	db.admin(readSource(t, "gosrc/dev/demo/models.sql") + "CREATE SCHEMA archive; ALTER TABLE shop.products SET SCHEMA archive")
+	rest := db.save("rest.yaml", db.runs("author", 0, "export", "--exclude-schema", "archive"))
+	db.admin("DROP SCHEMA archive CASCADE")
+	assert.Contains(t, db.runs("author", 0, "apply", "--prune", rest), "applied: models 1, metrics 0")
+}
+
+func TestAStrayConnectionStringIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	for _, arguments := range [][]string{{"install", "postgres://me:hunter2@db/shop"}, {"apply", "--dsn", "dbname=shop", "password=hunter2", "a.yaml"}} {
+		code, output := finish(t, program(t, nil, arguments...))
+		assert.Equal(t, 2, code)
+		assert.Contains(t, output, "--dsn")
+		assert.NotContains(t, output, "hunter2")
+	}
+}
+
 func TestTheProgramWorksOnTheRelease(t *testing.T) {
 	t.Parallel()
 	db := boot(t, sandbox.Options{})
