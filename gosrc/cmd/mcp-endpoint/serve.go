@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp_endpoint/gosrc/endpoint"
+	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/sqltext"
@@ -50,6 +51,9 @@ func serveCommand() *cobra.Command {
 		return checkLimits(&beside.Calls)
 	}
 	command.RunE = func(*cobra.Command, []string) error {
+		if err := engine.CheckToolsets(beside.Calls.Toolsets); err != nil {
+			return err
+		}
 		server, database, err := pg.SharedServerAt(*dsn)
 		if err != nil {
 			return err

@@ -154,6 +154,7 @@ func TestServeRefusesToStart(t *testing.T) {
 	}{
 		{1, "--addr.*not loopback.*--tls-cert", "--addr=0.0.0.0:0"}, {1, "not loopback", "--addr=:0"}, {2, "--addr", "--addr=8765"},
 		{1, "--tls-cert.*missing.crt", "--tls-cert=missing.crt"}, {1, "--allowed-origins", "--allowed-origins=example.com"},
+		{1, "no toolset", "--toolsets=qeury"},
 		{2, "--max-rows", "--max-rows=0"}, {1, "cannot listen at --addr", fmt.Sprint("--addr=127.0.0.1:", db.EndpointPort)},
 		{1, "require_auth", "--dsn=" + db.dsn() + " require_auth=none"}, {1, "gssencmode", "--dsn=" + db.dsn() + " gssencmode=require"},
 	} {
