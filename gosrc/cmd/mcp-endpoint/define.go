@@ -57,6 +57,10 @@ func (d definer) defineInAnyOrder(specs []specfile.Spec) (failed []specfile.Spec
 		if failed = append(failed, spec); !seen[err.Error()] {
 			seen[err.Error()], faults = true, append(faults, fmt.Errorf("%s: %w", spec.Locate(err.Error()), err))
 		}
+		// If this error has ended the connection, another round would only hide it.
+		if _, gone := d.conn.Exec("SELECT"); gone != nil {
+			return failed, errors.Join(faults...)
+		}
 	}
 	if len(failed) > 0 && len(failed) < len(specs) {
 		return d.defineInAnyOrder(failed)

@@ -142,6 +142,17 @@ func TestStdioBehindPgBouncer(t *testing.T) {
 	listCallAndCancel(t, db, bothEras[0], &sdk.CommandTransport{Command: program(t, nil, "stdio", "--call-timeout", "10m", "--dsn", dsn)})
 }
 
+func TestApplyGivesTheErrorAtWhichPgBouncerHangsUp(t *testing.T) {
+	t.Parallel()
+	db := bootWithoutLibrary(t, sandbox.Options{})
+	db.admin("CREATE ROLE writer LOGIN CREATEROLE PASSWORD 'sesame'; ALTER DATABASE postgres OWNER TO writer; CREATE TABLE t (n int); GRANT SELECT ON t TO writer")
+	dsn := db.pooler("", "pool_mode = statement")
+	db.runs("writer", 0, "install", "--dsn", dsn)
+	file := db.save("a.yaml", "- {name: a, source: t}\n- {name: b, source: nothing}\n- {name: c, source: t}")
+	assert.Contains(t, db.runs("writer", 1, "apply", "--dsn", dsn, file), "a.yaml:2: source: there is no permanent table")
+	assert.Equal(t, "0", db.value("SELECT count(*) FROM aidb.model_definitions"))
+}
+
 func TestInstallAndImportBehindPgBouncer(t *testing.T) {
 	t.Parallel()
 	db := bootWithoutLibrary(t, sandbox.Options{})
