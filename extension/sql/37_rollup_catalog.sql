@@ -42,22 +42,29 @@ CREATE OR REPLACE VIEW aidb.rollup_definitions AS
     LEFT JOIN pg_class ON pg_class.oid = relation;
 COMMENT ON VIEW aidb.rollup_definitions IS 'The pre_aggregations of all models, and what rules each out';
 
--- Grants and row security count as they are now, not as they were at the build.
+-- Grants and row security count as they are now, not as they were at the build. The obstacle is as old as the
+-- caller's snapshot and a grant is not, so row security is asked for again in the way that grants are.
 CREATE OR REPLACE VIEW aidb.readable_builds WITH (security_barrier) AS
     SELECT id, model, name, cells, as_of, rows, bytes, rollup ->> 'time_zone' AS time_zone,
            extract(epoch FROM now() - as_of) > (rollup -> 'refresh')::numeric IS TRUE AS is_due
     FROM aidb.rollup_builds JOIN aidb.rollup_definitions AS defined USING (model, name, revision)
     WHERE obstacle IS NULL AND failure IS NULL AND defined.relation = rollup_builds.relation
-      AND has_any_column_privilege(defined.relation, 'SELECT')
+      AND has_any_column_privilege(defined.relation, 'SELECT') AND NOT row_security_active(defined.relation)
       AND (SELECT has_schema_privilege(relnamespace, 'USAGE') FROM pg_class WHERE oid = defined.relation)
       AND columns <@ (
           SELECT jsonb_object_agg(attnum, concat_ws(' ', attname, atttypid, atttypmod, attcollation)) FROM pg_attribute
           WHERE attrelid = defined.relation AND has_column_privilege(attrelid, attnum, 'SELECT'));
 COMMENT ON VIEW aidb.readable_builds IS 'The rollups that hold only what you can read in their tables';
 
+-- A barrier lets a caller's comparison of a cell through to the scan, where EXPLAIN ANALYZE would count the hidden rows
+-- that pass it. OFFSET keeps it out.
 CREATE OR REPLACE VIEW aidb.rollup_rows WITH (security_barrier) AS
-    SELECT build, cells FROM aidb.rollup_storage WHERE build IN (SELECT id FROM aidb.readable_builds);
+    SELECT readable.id AS build, stored.cells
+    FROM aidb.readable_builds AS readable, LATERAL (SELECT cells FROM aidb.rollup_storage WHERE build = readable.id OFFSET 0) AS stored;
 COMMENT ON VIEW aidb.rollup_rows IS 'The rows of the rollups that you can read';
+
+CREATE OR REPLACE VIEW aidb.rollup_intake AS SELECT build, cells FROM aidb.rollup_storage WHERE false;
+COMMENT ON VIEW aidb.rollup_intake IS 'Takes the rows of a build, and shows none';
 
 CREATE OR REPLACE VIEW aidb.rollups WITH (security_barrier) AS
     SELECT model, name, readable.rows, readable.bytes AS size, readable.as_of, now() - readable.as_of AS age,
@@ -87,8 +94,8 @@ BEGIN
     END LOOP;
 END
 $$;
-REVOKE ALL ON aidb.rollup_definitions, aidb.readable_builds, aidb.rollup_rows, aidb.rollups FROM PUBLIC;
+REVOKE ALL ON aidb.rollup_definitions, aidb.readable_builds, aidb.rollup_rows, aidb.rollup_intake, aidb.rollups FROM PUBLIC;
 GRANT SELECT (model, name), INSERT, DELETE ON aidb.rollup_builds TO aidb_admins;
 GRANT SELECT ON aidb.rollup_definitions TO aidb_admins;
-GRANT INSERT ON aidb.rollup_rows TO aidb_admins;
+GRANT INSERT ON aidb.rollup_intake TO aidb_admins;
 GRANT SELECT ON aidb.readable_builds, aidb.rollup_rows, aidb.rollups TO PUBLIC;

@@ -108,7 +108,7 @@ $$;
 -- Raises object_not_in_prerequisite_state, with the reason, if the rollup cannot be used.
 CREATE OR REPLACE FUNCTION aidb.build_rollup(defined aidb.rollup_definitions) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET standard_conforming_strings = on
-SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 3 SET TimeZone = 'UTC' AS $$
+SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 3 SET bytea_output = hex SET TimeZone = 'UTC' AS $$
 DECLARE
     members jsonb := (SELECT members FROM aidb.model_definitions WHERE name = defined.model AND outline ->> 'revision' = defined.revision);
     reason text;
@@ -162,7 +162,7 @@ BEGIN
         build AS (
             INSERT INTO aidb.rollup_builds (id, model, name, revision, relation, columns, cells, as_of, rows, bytes)
             SELECT $1, $2, $3, $4, $5, $6, $7, $8, count(*), coalesce(sum(pg_column_size(built)), 0) FROM built)
-        INSERT INTO aidb.rollup_rows SELECT $1, cells FROM built$sql$, texts)
+        INSERT INTO aidb.rollup_intake SELECT $1, cells FROM built$sql$, texts)
     USING gen_random_uuid(), defined.model, defined.name, defined.revision, defined.relation, columns, cells,
           CASE current_setting('transaction_isolation') WHEN 'read committed' THEN clock_timestamp() ELSE now() END;
     DROP VIEW pg_temp.rollup_outputs, pg_temp.rollup_inputs;

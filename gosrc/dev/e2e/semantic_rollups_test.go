@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -149,6 +150,7 @@ func TestRollupsShowNothingThatTheTableHides(t *testing.T) {
 	}
 	assert.Equal(t, `table [[15]]`, analyst.askRollup(salesTotal))
 	assert.Equal(t, `[[0,0]]`, sees(auditor))
+	assert.Contains(t, auditor.ok("query", args{"sql": "TABLE aidb.rollup_intake"}), `"row_count":0`)
 	if c.beside == nil { // Without the extension, only the next refresh takes from this role what it could read at the build.
 		assert.Contains(t, auditor.ok("query", args{"sql": "TABLE aidb.rollup_storage"}), `"row_count":0`)
 	}
@@ -157,6 +159,34 @@ func TestRollupsShowNothingThatTheTableHides(t *testing.T) {
 
 	c.admin("ALTER TABLE shop.sales DISABLE ROW LEVEL SECURITY; GRANT SELECT ON shop.sales TO modeller")
 	assert.Len(t, c.admin("SET ROLE modeller; SELECT * FROM aidb.refresh_rollups() WHERE problem IS NULL"), 3)
+}
+
+func TestRollupsShowNothingToAnOlderSnapshot(t *testing.T) {
+	t.Parallel()
+	c, _ := rolledUpShop(t)
+	c.admin("CREATE ROLE tenant IN ROLE aidb_users")
+	earlier := c.holdOpen("SET ROLE tenant; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
+	c.admin("ALTER TABLE shop.sales ENABLE ROW LEVEL SECURITY; GRANT SELECT ON shop.sales TO tenant")
+	for _, relation := range []string{"shop.sales", "aidb.rollup_rows"} {
+		result := earlier.ExecParams(t.Context(), "TABLE "+relation, nil, nil, nil, nil).Read()
+		require.NoError(t, result.Err)
+		assert.Zero(t, len(result.Rows), relation)
+	}
+}
+
+func TestRollupsShowNothingInTheCountsOfAPlan(t *testing.T) {
+	t.Parallel()
+	c, _ := rolledUpShop(t)
+	c.admin("CREATE ROLE outsider IN ROLE aidb_users")
+	c.admin("ALTER SYSTEM SET autovacuum = off") // New statistics between two plans would make them differ.
+	c.admin("SELECT pg_reload_conf(); ANALYZE")
+	for _, settings := range []string{"", "SET enable_hashjoin = off; SET enable_nestloop = off;"} {
+		plan := func(status string) string {
+			return strings.ReplaceAll(fmt.Sprint(c.admin("SET ROLE outsider; SET jit = off;"+settings+
+				"EXPLAIN (ANALYZE, COSTS OFF, BUFFERS OFF, TIMING OFF, SUMMARY OFF) SELECT FROM aidb.rollup_rows WHERE cells[2] = '"+status+"'")), status, "")
+		}
+		assert.Equal(t, plan("lost"), plan("paid"), settings)
+	}
 }
 
 func TestRollupsThatCouldDependOnTheCaller(t *testing.T) {
@@ -215,6 +245,19 @@ func TestRollupsKeepTypesAndValues(t *testing.T) {
 	}
 	c.admin("ALTER TYPE shop.size RENAME VALUE 'small' TO 'tiny'")
 	assert.Equal(t, `table [["tiny","0.01"],["large","3.10"]]`, analyst.askRollup(measures(`"p.sum_price"`)+inBerlin+by("p.size")))
+}
+
+func TestRollupsAndTablesSpellValuesAlike(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.admin(`CREATE TABLE shop.marks AS SELECT 0.1::float8 + 0.2 AS f, 'a'::bytea AS b; GRANT SELECT ON shop.marks TO analyst;
+		ALTER ROLE analyst SET extra_float_digits = 0; ALTER ROLE analyst SET bytea_output = escape; SET bytea_output = escape;
+		SELECT aidb.create_semantic_model('{"name": "m", "source": "shop.marks", "dimensions": [{"name": "d", "expr": "concat(f, b)"}],
+			"measures": [{"name": "count", "agg": "count"}], "pre_aggregations": [{"name": "r", "dimensions": ["d"], "measures": ["count"]}]}');
+		SELECT aidb.refresh_rollups()`)
+	request, rows := measures(`"m.count"`)+by("m.d"), `[["0.30000000000000004\\x61",1]]`
+	assert.Equal(t, "r "+rows, analyst.askRollup(request))
+	assert.Equal(t, "table "+rows, analyst.askRollup(request+`,"fresh":true`))
 }
 
 func TestRollupHoursAtAClockChangeOfHalfAnHour(t *testing.T) {
