@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgproto3"
-
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -44,8 +42,8 @@ var parsedTime = regexp.MustCompile(`(?i)['$]\s*(now|today|tomorrow|yesterday)\b
 // KeepPlans asks that the plans of this call's queries serve later calls. Their parameters must have built-in types,
 // since Postgres never resolves those again.
 //
-// It takes effect only in a read-only transaction, whose rollback leaves little else to clear, and only with the
-// library, which drops a plan after any change that could give its names another meaning.
+// It takes effect only in a read-only transaction, and only with the library. That drops a plan after any change that
+// could give its names another meaning, and at the rollback it clears all else that a call can leave behind.
 func (c *Conn) KeepPlans() (err error) {
 	if c.mode != ReadOnly || !c.options.Server.local || !c.reusable() {
 		return nil
@@ -114,20 +112,4 @@ func (c *Conn) Assume(sql string, args ...any) {
 	c.spendUnlessOpen()
 	c.queueOwn(sql, args)
 	c.expected = append(c.expected, assumption)
-}
-
-// sweepSQL gives up advisory locks, and fails if the call has prepared a statement, which could pose as a kept one.
-// It is the unnamed statement, so that nothing can pose as it.
-const sweepSQL = `SELECT pg_catalog.pg_advisory_unlock_all(),
-	1 OPERATOR(pg_catalog./) (NOT EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql))::pg_catalog.int4 ` + OwnMark
-
-// queueSweep clears what outlives the rollback of a read-only transaction, except for the kept plans.
-func (c *Conn) queueSweep() {
-	c.control("DISCARD SEQUENCES")
-	if c.last.sql != sweepSQL {
-		c.last = parsedQuery{sql: sweepSQL}
-		c.queue(&pgproto3.Parse{Query: sweepSQL})
-	}
-	c.queueExecute("", nil, nil)
-	c.expected = append(c.expected, acknowledgement)
 }

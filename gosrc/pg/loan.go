@@ -99,7 +99,7 @@ func (l *Loan) startReset() bool {
 
 func (c *Conn) queueReset() {
 	if c.rollBack(); c.keeping {
-		c.queueSweep()
+		c.last = parsedQuery{} // Only DISCARD ALL makes Postgres read its literals anew.
 	} else {
 		c.queueDiscard()
 	}
