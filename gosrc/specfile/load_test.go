@@ -33,3 +33,11 @@ func TestLoadFollowsIncludes(t *testing.T) {
 		assert.ErrorContains(t, err, message, include)
 	}
 }
+
+func TestASkippedListIsNamed(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "shared.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("semantic: [{name: m}]\nnotes: []\ntools: [{name: t, sql: SELECT 1}]"), 0o644))
+	_, notices, err := Load([]string{file})
+	require.NoError(t, err)
+	assert.Equal(t, []string{file + ":3: tools is skipped as another program's: no item has sql_statement, function or relation"}, notices)
+}

@@ -101,6 +101,9 @@ func (r *reader) document(root *yaml.Node, isTop bool) error {
 		case name == "time_spine" && !isTop:
 			r.notices = append(r.notices, r.fault(entry.key, "time_spine has no effect here").Error())
 		case shared && (name == Tool.plural() || name == Note.plural()) && !looksOurs(value):
+			if value.Kind == yaml.SequenceNode && len(value.Content) > 0 {
+				r.notices = append(r.notices, r.fault(entry.key, "%s is skipped as another program's: no item has sql_statement, function or relation", name).Error())
+			}
 		case kind >= 0:
 			err = r.list(value, Kinds[kind])
 		case !shared:
