@@ -36,8 +36,8 @@ type parsedQuery struct {
 	shape *shape
 }
 
-// parsedTime finds the literals that Postgres turns into a constant when it parses them.
-var parsedTime = regexp.MustCompile(`(?i)['$]\s*(now|today|tomorrow|yesterday)\b`)
+// parsedTime finds the words that Postgres turns into a constant when it parses a literal, such as '[now,)'. It passes over now().
+var parsedTime = regexp.MustCompile(`(?i)\b(now|today|tomorrow|yesterday)\b\s*[^(\s]`)
 
 // KeepPlans asks that the plans of this call's queries serve later calls. Their parameters must have built-in types,
 // since Postgres never resolves those again.
@@ -73,10 +73,11 @@ func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
 }
 
 // remember takes a query that is about to run. An unnamed one must have no parameters, whose types would stay fixed.
+// It must also be its call's first, since an earlier statement may have changed how literals are read.
 func (c *Conn) remember(ran parsedQuery) {
 	if ran.name != "" {
 		c.kept[ran.sql] = ran
-	} else if c.options.Reuse && len(ran.sql) <= maxRememberedSize && !strings.Contains(ran.sql, "$") && isQuery(ran.sql) {
+	} else if c.options.Reuse && !c.ran && len(ran.sql) <= maxRememberedSize && !strings.Contains(ran.sql, "$") && isQuery(ran.sql) {
 		c.last = ran
 	}
 }

@@ -70,8 +70,8 @@ func (s *Statement) Run(out *memory.Text, layout Layout, args ...any) (Outcome, 
 		}
 	}
 
-	c.ran = true
 	c.remember(s.parsed)
+	c.ran = true
 	c.callerSQL = s.parsed.sql
 	c.queueExecute(s.parsed.name, args, formats)
 	if s.Columns != nil {

@@ -163,3 +163,67 @@ func TestARememberedToolNeverReadsALookAlikeCatalog(t *testing.T) {
 	require.Contains(t, writer.fails("probe", nil), "lacks the extension")
 	assert.NotContains(t, db.Log(), "the trap is sprung")
 }
+
+// onOneConnection repeats the calls until one connection has served all of them.
+func (k keptPlans) onOneConnection(calls func()) {
+	k.t.Helper()
+	k.admin("SELECT aidb.create_sql_tool('pid', 'd', 'SELECT pg_backend_pid()', read_only => false, replace => true)")
+	eventually(k.t, "one connection serves the calls", func() bool {
+		k.set()
+		first := k.reader.ok("pid", nil)
+		calls()
+		return k.reader.ok("pid", nil) == first
+	})
+}
+
+func TestAFailedToolNeverRunsAnEarlierStatementAgain(t *testing.T) {
+	t.Parallel()
+	k := startKeptPlans(t)
+	k.admin(`CREATE TABLE written (n int); GRANT ALL ON written TO reader;
+		SELECT aidb.create_sql_tool('divide', 'd', 'SELECT 1 / ${by}', aidb.tool_params(aidb.tool_param('by', 'int', 'd')))`)
+	for tool, rows := range map[string]string{"execute_sql": "1", "query": "0"} {
+		k.onOneConnection(func() {
+			k.admin("TRUNCATE written")
+			k.reader.call(tool, args{"sql": "INSERT INTO written VALUES (1)"})
+			k.reader.fails("divide", args{"by": 0})
+			k.reader.ok("divide", args{"by": 1})
+		})
+		assert.Equal(t, rows, k.value("SELECT count(*) FROM written"), tool)
+	}
+}
+
+func TestAKeptPlanKeepsNoTimeInsideALiteral(t *testing.T) {
+	t.Parallel()
+	k := startKeptPlans(t)
+	for _, literal := range []string{"'[now,)'::tstzrange", "'{now}'::timestamptz[]"} {
+		k.admin("SELECT aidb.create_sql_tool('clock', 'd', $$SELECT " + literal + "$$, replace => true)")
+		for range 3 {
+			assert.NotEqual(t, k.reader.ok("clock", nil), k.reader.ok("clock", nil))
+		}
+	}
+}
+
+func TestARepeatedQueryIsReadWithItsOwnSettings(t *testing.T) {
+	t.Parallel()
+	k := startKeptPlans(t)
+	const query = `SELECT length('a\nb')`
+	for range 3 {
+		k.reader.ok("execute_transaction", args{"statements": []args{{"sql": "SET LOCAL standard_conforming_strings = off"}, {"sql": query}}})
+		assert.Contains(t, k.reader.ok("query", args{"sql": query}), `"rows":[[4]]`)
+	}
+}
+
+// With these figures, the check of the role's settings goes from an index to the table's own order at its sixth run.
+func TestKeptPlansAmongManyRolesWithSettings(t *testing.T) {
+	t.Parallel()
+	k := startKeptPlans(t)
+	k.admin("ALTER ROLE reader IN DATABASE postgres SET work_mem = '5MB'")
+	k.admin("ALTER ROLE reader SET random_page_cost = 1.1")
+	k.admin(`DO $$BEGIN FOR i IN 1..200 LOOP
+			EXECUTE format('CREATE ROLE r%s; ALTER ROLE r%1$s SET search_path = app, reporting, public', i); END LOOP; END$$;
+		ANALYZE pg_db_role_setting; SELECT aidb.create_sql_tool('one', 'd', 'SELECT 1')`)
+	for range 16 {
+		k.reader.ok("one", nil)
+	}
+	assert.NotContains(t, k.Log(), "division by zero")
+}
