@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"text/tabwriter"
 )
 
@@ -41,6 +42,9 @@ func (p *plan) report(out io.Writer, idle, peak memory) error {
 		{name: "small call, 16 clients: reuse / Toolbox", ratio: overToolbox(smallCalls), atLeast: 1},
 		{name: "peak memory / 50 MB", ratio: peak.endpoint / 50, atMost: 1},
 	} {
+		if goal.ratio == 0 || math.IsNaN(goal.ratio) || math.IsInf(goal.ratio, 0) {
+			continue // -only has left its workload out.
+		}
 		bound, met := fmt.Sprint("at least ", goal.atLeast), goal.ratio >= goal.atLeast
 		if goal.atMost > 0 {
 			bound, met = fmt.Sprint("at most ", goal.atMost), goal.ratio <= goal.atMost

@@ -164,25 +164,13 @@ func TestARememberedToolNeverReadsALookAlikeCatalog(t *testing.T) {
 	assert.NotContains(t, db.Log(), "the trap is sprung")
 }
 
-// onOneConnection repeats the calls until one connection has served all of them.
-func (k keptPlans) onOneConnection(calls func()) {
-	k.t.Helper()
-	k.admin("SELECT aidb.create_sql_tool('pid', 'd', 'SELECT pg_backend_pid()', read_only => false, replace => true)")
-	eventually(k.t, "one connection serves the calls", func() bool {
-		k.set()
-		first := k.reader.ok("pid", nil)
-		calls()
-		return k.reader.ok("pid", nil) == first
-	})
-}
-
 func TestAFailedToolNeverRunsAnEarlierStatementAgain(t *testing.T) {
 	t.Parallel()
 	k := startKeptPlans(t)
 	k.admin(`CREATE TABLE written (n int); GRANT ALL ON written TO reader;
 		SELECT aidb.create_sql_tool('divide', 'd', 'SELECT 1 / ${by}', aidb.tool_params(aidb.tool_param('by', 'int', 'd')))`)
 	for tool, rows := range map[string]string{"execute_sql": "1", "query": "0"} {
-		k.onOneConnection(func() {
+		k.reader.onOneConnection(func() {
 			k.admin("TRUNCATE written")
 			k.reader.call(tool, args{"sql": "INSERT INTO written VALUES (1)"})
 			k.reader.fails("divide", args{"by": 0})
