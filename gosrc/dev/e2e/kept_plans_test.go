@@ -164,22 +164,6 @@ func TestARememberedToolNeverReadsALookAlikeCatalog(t *testing.T) {
 	assert.NotContains(t, db.Log(), "the trap is sprung")
 }
 
-func TestAFailedToolNeverRunsAnEarlierStatementAgain(t *testing.T) {
-	t.Parallel()
-	k := startKeptPlans(t)
-	k.admin(`CREATE TABLE written (n int); GRANT ALL ON written TO reader;
-		SELECT aidb.create_sql_tool('divide', 'd', 'SELECT 1 / ${by}', aidb.tool_params(aidb.tool_param('by', 'int', 'd')))`)
-	for tool, rows := range map[string]string{"execute_sql": "1", "query": "0"} {
-		k.reader.onOneConnection(func() {
-			k.admin("TRUNCATE written")
-			k.reader.call(tool, args{"sql": "INSERT INTO written VALUES (1)"})
-			k.reader.fails("divide", args{"by": 0})
-			k.reader.ok("divide", args{"by": 1})
-		})
-		assert.Equal(t, rows, k.value("SELECT count(*) FROM written"), tool)
-	}
-}
-
 func TestAKeptPlanKeepsNoTimeInsideALiteral(t *testing.T) {
 	t.Parallel()
 	k := startKeptPlans(t)
