@@ -119,6 +119,7 @@ func (r *csvReader) read() ([]cell, error) {
 func (r *csvReader) review(columns []*textColumn) ([]string, error) {
 	r.odd.note(r.layout, r.last.line)
 	r.noteLeadingTotal(columns)
+	r.noteSubtotals(columns)
 	err := r.reviewLastRow(columns)
 	return r.layout.notes, err
 }

@@ -67,6 +67,32 @@ func TestTotalRow(t *testing.T) {
 	})
 }
 
+func TestTotalAmongTextIsNoted(t *testing.T) {
+	const note = `holds the sum of column "n"`
+	checkSamples(t, CSV, []sample{
+		{content: "a,n\nx,10\ny,25\nz,broken\nYear,35\n", table: "a text, n text\nx|10\ny|25\nz|broken\nYear|35\n", note: note},
+		{content: "a;n\nx;1,5\ny;NA\nz;1.200\nAlles;1.201,5\n", note: note},
+		{content: "a,n\nx,10\ny,NA\nz,25\nYear total,35\n", refusal: note},
+		{content: "a,n\nAll,60\nw,11\nx,NA\ny,25\nz,24\n", note: `The first number in column "n" is the sum of the others.`},
+	})
+	for _, content := range []string{"a,n\nw,10\nx,25\ny,35\nz,NA\n", "a,n\nw,1\nx,NA\ny,2\nz,3\n"} {
+		_, notes, err := loadWithNotes(fileOf(CSV, content))
+		require.NoError(t, err)
+		require.NotContains(t, notes, "sum", content)
+	}
+}
+
+func TestSubtotalsAreNoted(t *testing.T) {
+	const note = `column "n" are the sum of those just above, the first being `
+	checkSamples(t, CSV, []sample{
+		{content: "a,n\np,70\nq,45\nNorth,115\nr,200\ns,0\nt,31\nSouth,231\nCity,346\n", note: note + "115."},
+		{content: "a;n\np;-70,1\nq;-45,2\nNorth;-115,3\nr;200\ns;NA\nt;31\nSouth;231\n", note: note + "-115.3."},
+		{content: "a,n\np,70\nq,45\nr,115\ns,200\nt,31\nu,7\n", note: silent},
+		{content: "a,n\np,1\nq,2\nr,3\ns,2\nt,2\nu,4\n", note: silent},
+		{content: "a,n\np,500\nq,500\nr,500\ns,500\nt,500\n", note: silent},
+	})
+}
+
 func TestOddRowsAreNoted(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "a,n\nx,10\ny,25\nTotal,35\nMean,17.5\n", note: "labelled as totals were kept: 1, the first on line 4."},

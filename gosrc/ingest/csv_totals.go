@@ -52,11 +52,30 @@ func (r *csvReader) reviewLastRow(columns []*textColumn) error {
 // noteLeadingTotal is for tables that put the whole above its parts.
 func (r *csvReader) noteLeadingTotal(columns []*textColumn) {
 	for _, c := range columns {
-		if c.possible&asNumber != 0 && c.sums[c.possible.markIndex()].startsWithTotal() {
+		if c.sum().startsWithTotal() {
 			r.layout.note("The first number in column %q is the sum of the others. If its row is a total, leave it out of sums.", c.Name)
 			return
 		}
 	}
+}
+
+// noteSubtotals is for tables that follow each group of rows with its sum, under any label. One such sum may be chance.
+func (r *csvReader) noteSubtotals(columns []*textColumn) {
+	for _, c := range columns {
+		if groups := c.sum().groups; groups.subtotals > 1 {
+			r.layout.note("Several numbers in column %q are the sum of those just above, the first being %.12g. "+
+				"If their rows are subtotals, leave them and any grand total out of sums.", c.Name, groups.firstSubtotal)
+			return
+		}
+	}
+}
+
+// sum adds up the column's numbers, even if a few cells such as NA made it text. It is empty for any other column.
+func (c *textColumn) sum() *runningSum {
+	if reading := cmp.Or(c.possible, c.butForStrays); reading&asNumber != 0 {
+		return &c.sums[reading.markIndex()]
+	}
+	return new(runningSum)
 }
 
 // sumMatch names a column whose last value is the sum of those above. It is likely if chance hardly explains that.
@@ -68,12 +87,16 @@ type sumMatch struct {
 func compareSums(last []cell, columns []*textColumn) (match sumMatch) {
 	lead := 0 // How many more of the row's numbers and dates are sums than are not.
 	for _, c := range columns {
-		if c.index >= len(last) || last[c.index].kind == nullCell || c.possible&(asNumber|asDate) == 0 {
+		if c.index >= len(last) || last[c.index].kind == nullCell {
 			continue
 		}
-		sum := c.sums[c.possible.markIndex()]
+		sum := c.sum()
 		switch text := last[c.index].text; {
-		case c.possible&asNumber == 0 || !sum.endsInTotal(rounded), sum.counts() && c.index == 0:
+		case c.possible&(asNumber|asDate) == 0: // Numbers among text may be codes, so they only raise a doubt.
+			if sum.endsInTotal(rounded) && !sum.counts() && isData(last[c.index]) {
+				match.column = cmp.Or(match.column, c.Name)
+			}
+		case !sum.endsInTotal(rounded), sum.counts() && c.index == 0:
 			lead--
 		case !sum.endsInTotal(exact):
 			match.column = cmp.Or(match.column, c.Name)
@@ -95,6 +118,7 @@ type runningSum struct {
 	// above is the sum without last. terms counts its numbers that are not zero, and first is the first of those.
 	above, first, last float64
 	terms              int
+	groups             groupSums
 }
 
 func (s *runningSum) add(number float64) {
@@ -104,6 +128,28 @@ func (s *runningSum) add(number float64) {
 		}
 	}
 	s.last = number
+	s.groups.add(number)
+}
+
+// minSubtotal is the size below which numbers often add up to the next by chance.
+const minSubtotal = 100
+
+// groupSums finds the numbers that are the sum of all since the last such number.
+type groupSums struct {
+	// open adds up the sizes of the group's terms, since a sum that can fall again meets a number by chance.
+	open, firstSubtotal float64
+	terms, subtotals    int
+}
+
+func (g *groupSums) add(number float64) {
+	if size := math.Abs(number); g.terms < 2 || math.Abs(size-g.open) >= exact*size {
+		g.open, g.terms = g.open+size, g.terms+1
+		return
+	}
+	if g.open >= minSubtotal {
+		g.firstSubtotal, g.subtotals = cmp.Or(g.firstSubtotal, number), g.subtotals+1
+	}
+	g.open, g.terms = 0, 0
 }
 
 // How far a total may be from the sum, as a share of it. A spreadsheet adds up numbers before it rounds them.

@@ -42,6 +42,8 @@ type textColumn struct {
 	options *Options
 	// possible is what the options permit and every cell so far fits, but for the strays.
 	possible readings
+	// butForStrays is what was possible before the strays made the column text.
+	butForStrays readings
 	// values counts the cells that are not null, and fitting those that were seen to fit.
 	values, fitting int64
 	// strays are the first different cells that do not fit. One is enough to make the column text.
@@ -142,7 +144,7 @@ func (c *textColumn) decide(file habits) (err error) {
 		return fmt.Errorf("column %q: %s does not fit the other cells, or options.decimal or options.date_order\n"+
 			"HINT: Keep the column as text with options.types, or list the cell in options.nulls.", c.Name, c.strays[0])
 	case c.strays != nil || c.values == 0:
-		c.possible = 0
+		c.butForStrays, c.possible = c.possible, 0
 		c.explainText()
 	case c.possible&asNumber != 0:
 		err = c.decideNumbers(file)
