@@ -52,6 +52,12 @@ func TestErrorsGiveTheNextCall(t *testing.T) {
 		"SELECT sum(total) AS takings FROM orders HAVING takings > 1":              "HINT: A name given with AS cannot be used here.",
 		"SELECT CAST(placed AS timestamptz) FROM orders WHERE timestamptz IS NULL": "HINT: store.orders has region, ",
 
+		"SELECT round(total::float, 2) FROM orders": "The built-in round takes (double precision), (numeric), (numeric, integer).",
+		"SELECT YEAR(placed) FROM orders":           "In Postgres, write extract(year FROM t).",
+		"SELECT strftime('%Y', placed) FROM orders": "In Postgres, write to_char(t, ",
+		"SELECT max(1, 2)":                          "The built-in max takes (",
+		"SELECT TOP 5 id FROM orders":               "HINT: Postgres has no TOP. End the SELECT with LIMIT",
+
 		"VALUES " + long + "('O'Brien', 2), " + long + "('', 3)": "('Motörhead', 1), ('O'<HERE>Brien', 2), ('Motörhead'",
 		"SELECT 'O'Brien', 2 AS two, 'x'":                        "at: SELECT 'O<HERE>'Brien', 2",
 	} {
@@ -95,10 +101,12 @@ func TestErrorsShowOnlyWhatIsGranted(t *testing.T) {
 	db.admin(`CREATE TYPE grade AS ENUM ('hidden_label'); CREATE TABLE hidden_table (hidden_column int, g grade);
 		CREATE TABLE people (id int, hidden_pay int, g grade); GRANT SELECT (id) ON people TO reader;
 		CREATE SCHEMA hidden_vault; CREATE TABLE hidden_vault.gold (); GRANT SELECT ON hidden_vault.gold TO reader;
-		CREATE TABLE payroll (hidden_amount int)`)
+		CREATE TABLE payroll (hidden_amount int);
+		CREATE FUNCTION hidden_vault.round(hidden_table) RETURNS int RETURN 1`)
 	for _, sql := range []string{
 		"TABLE hiden_table", "TABLE gold", "SELECT pay FROM people", "SELECT amount FROM payroll", "SELECT FROM people WHERE g = 'x'",
 		"SELECT p.pay FROM people p", "SELECT hiden_pay FROM people", "SELECT p.hiden_amount FROM payroll p", "SELECT g FROM people, payroll, people AS p",
+		"SELECT round(true)",
 	} {
 		for _, failure := range reader.sqlErrors(sql) {
 			assert.NotContains(t, failure, "hidden", sql)

@@ -3,6 +3,7 @@
 package advice
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,13 +14,14 @@ import (
 )
 
 const (
-	invalidText     = "22P02"
-	syntaxError     = "42601"
-	ambiguousColumn = "42702"
-	undefinedColumn = "42703"
-	undefinedTable  = "42P01"
-	undefinedSchema = "3F000"
-	queryCanceled   = "57014"
+	invalidText       = "22P02"
+	syntaxError       = "42601"
+	ambiguousColumn   = "42702"
+	undefinedColumn   = "42703"
+	undefinedFunction = "42883"
+	undefinedTable    = "42P01"
+	undefinedSchema   = "3F000"
+	queryCanceled     = "57014"
 )
 
 // failure is an error that Postgres reported for a statement of the caller's.
@@ -59,6 +61,8 @@ func (f failure) hint() string {
 	switch {
 	case f.Code == undefinedColumn:
 		return f.columnHint()
+	case f.Code == undefinedFunction && f.Routine == "ParseFuncOrColumn":
+		return f.functionHint()
 	case f.Hint != "":
 		return ""
 	case f.Code == ambiguousColumn:
@@ -70,7 +74,7 @@ func (f failure) hint() string {
 	case f.Code == invalidText && f.Routine == "enum_in":
 		return f.labelHint()
 	case f.Code == syntaxError:
-		return f.quoteHint()
+		return cmp.Or(f.topHint(), f.quoteHint())
 	case f.Code == queryCanceled && strings.Contains(f.Message, "timeout") && !buildsConcurrently(f.Statement):
 		return timeoutHint(f.call)
 	}
