@@ -45,6 +45,15 @@ var carelessTools = map[string]func(*tools.Call) error{
 		})
 		return nil
 	},
+	"hides_an_error_by_a_later_savepoint": func(call *tools.Call) error {
+		_, _ = call.Conn.Exec("SELECT 1/0")
+		_ = call.Conn.Aside(func() error { return nil })
+		return nil
+	},
+	"ignores_a_lost_connection": func(call *tools.Call) error {
+		_, _ = call.Conn.Exec("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(10)")
+		return nil
+	},
 	"leaves_a_statement_half_read": func(call *tools.Call) error {
 		_, _ = call.Conn.Each(func([][]byte) error { return errors.New("enough") }, "SELECT generate_series(1, 2)")
 		return nil
@@ -113,7 +122,10 @@ func TestACarelessToolCommitsNothingAndReportsNoSuccess(t *testing.T) {
 			}})
 		}
 	}
-	extra = append(extra, tools.Tool{Name: "reads_and_swallows", Effect: tools.Reads, Run: carelessTools["swallows_an_error"]})
+	// A tool that only reads has no commit that could still fail.
+	for _, name := range []string{"swallows_an_error", "hides_an_error_by_a_later_savepoint", "ignores_a_lost_connection"} {
+		extra = append(extra, tools.Tool{Name: "reads_and_" + name, Effect: tools.Reads, Run: carelessTools[name]})
+	}
 
 	call, log := engineWith(db, "writer", extra)
 	for _, tool := range extra {
