@@ -62,6 +62,9 @@ var carelessTools = map[string]func(*tools.Call) error{
 		_, _ = call.Conn.Exec("/* done */ COMMIT")
 		return errors.New("failed")
 	},
+	"fails_after_a_statement_that_could_commit": func(call *tools.Call) error {
+		return errors.Join(call.WriteObjects("DO 'BEGIN END'"), errors.New("failed"))
+	},
 	"starts_a_new_transaction": func(call *tools.Call) error {
 		call.Conn.Restart()
 		return nil

@@ -48,6 +48,24 @@ func TestASettingThatCannotBeReportedLeavesNoBackend(t *testing.T) {
 	db.awaitNoBackends()
 }
 
+// A reset that fails brings the caller's settings back, with the danger of the test above.
+func TestAResetThatFailsAfterACommitLeavesNoBackend(t *testing.T) {
+	t.Parallel()
+	db := startWith(t, sandbox.Options{Settings: map[string]string{"log_min_messages": "panic", setting + "reuse_connections": "on"}})
+	writer := db.agent("writer")
+	db.admin("CREATE TABLE t (n int); GRANT ALL ON t TO writer")
+
+	// The reset waits for this lock to drop the temporary table, until the caller's timeout ends it within the reuse window.
+	holder := db.holdOpen("BEGIN; LOCK pg_statistic IN SHARE MODE")
+	writer.sql(`DO $$ BEGIN INSERT INTO t VALUES (1); CREATE TEMP TABLE scratch ();
+		SET statement_timeout = '1s'; SET search_path = "日本"; SET client_encoding = latin1; END $$`)
+	require.NoError(t, holder.Close(t.Context()))
+
+	assert.Equal(t, "1", db.value("SELECT count(*) FROM t"))
+	assert.Equal(t, `[{"s":"é"}]`, writer.sql("SELECT 'é' AS s"))
+	db.awaitNoBackends()
+}
+
 func TestACancelDuringTheFlushOfACommitIsNoError(t *testing.T) {
 	t.Parallel()
 	db := startWith(t, sandbox.Options{Settings: map[string]string{"fsync": "on", "commit_delay": "100000", "commit_siblings": "0"}})
