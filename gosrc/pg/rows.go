@@ -141,7 +141,7 @@ func (w *rowWriter) open() error {
 			if slices.ContainsFunc(w.columns[:i], func(earlier Column) bool { return earlier.Name == column.Name }) {
 				return fmt.Errorf("the result has two columns named %q: give one of them another name with AS", column.Name)
 			}
-			w.prefixes[i] = append(pgjson.AppendString(w.prefixes[i], column.Name), ':')
+			w.prefixes[i] = append(rawjson.AppendString(w.prefixes[i], column.Name), ':')
 		}
 	}
 	if w.Take != nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 func TestSamplesRender(t *testing.T) {
@@ -95,7 +97,7 @@ func TestBadValuesAreErrors(t *testing.T) {
 }
 
 func TestAppendString(t *testing.T) {
-	got := AppendString([]byte("x"), "<a&b>\x7f\x1f\\\xff")
+	got := rawjson.AppendString([]byte("x"), "<a&b>\x7f\x1f\\\xff")
 	assert.Equal(t, "x\"<a&b>\x7f\\u001f\\\\\ufffd\"", string(got))
 	assert.True(t, json.Valid(got[1:]))
 }

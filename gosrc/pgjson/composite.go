@@ -1,5 +1,7 @@
 package pgjson
 
+import "mcp_endpoint/gosrc/rawjson"
+
 // minFieldSize is the type OID and the length that precede each binary field.
 const minFieldSize = 8
 
@@ -21,7 +23,7 @@ func newComposite(d description, parts []*Codec) *Codec {
 		if i > 0 {
 			key = append(key, ',')
 		}
-		fields[i] = field{append(AppendString(key, d.Fields[i]), ':'), d.Parts[i], part}
+		fields[i] = field{append(rawjson.AppendString(key, d.Fields[i]), ':'), d.Parts[i], part}
 	}
 	return newContainer(d.Name, fields.appendBinary, fields.appendLiteral, parts...)
 }

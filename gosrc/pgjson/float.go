@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"strconv"
+
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 func appendFloat4(dst, src []byte, _ int) ([]byte, error) {
@@ -19,7 +21,7 @@ func appendFloat8(dst, src []byte, _ int) ([]byte, error) {
 
 func appendJSONFloat(dst []byte, f float64, bitSize int) []byte {
 	if name := nonFiniteName(f); name != "" {
-		return AppendString(dst, name)
+		return rawjson.AppendString(dst, name)
 	}
 	if !needsExponent(f) {
 		return strconv.AppendFloat(dst, f, 'f', -1, bitSize)

@@ -6,9 +6,6 @@ import (
 	"mcp_endpoint/gosrc/rawjson"
 )
 
-// AppendString appends s as a JSON string.
-func AppendString(dst []byte, s string) []byte { return rawjson.AppendString(dst, s) }
-
 // AppendComma adds the comma before a member or an element, unless its object or array has just begun.
 func AppendComma(dst []byte) []byte {
 	if endsWith(dst, '{') || endsWith(dst, '[') {

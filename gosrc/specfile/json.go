@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 const (
@@ -91,7 +92,7 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 		entries, err := r.entries(node)
 		out = append(out, '{')
 		for i := 0; i < len(entries) && err == nil; i++ {
-			out = append(pgjson.AppendString(pgjson.AppendComma(out), entries[i].key.Value), ':')
+			out = append(rawjson.AppendString(pgjson.AppendComma(out), entries[i].key.Value), ':')
 			out, err = r.appendJSON(out, entries[i].value, depth+1)
 		}
 		return append(out, '}'), err
@@ -102,7 +103,7 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 	case tag == "!!bool", isNumber(node):
 		return append(out, strings.ToLower(node.Value)...), nil
 	}
-	return pgjson.AppendString(out, node.Value), nil
+	return rawjson.AppendString(out, node.Value), nil
 }
 
 // isNumber does not go by the library's tag alone, which makes text of a number that is too large for a float.

@@ -8,7 +8,6 @@ import (
 
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
@@ -176,7 +175,7 @@ func (t *tableReply) start(keys string) []byte {
 		if i > 0 {
 			names, types = append(names, ','), append(types, ',')
 		}
-		names, types = pgjson.AppendString(names, column.Name), pgjson.AppendString(types, column.Codec.Name)
+		names, types = rawjson.AppendString(names, column.Name), rawjson.AppendString(types, column.Codec.Name)
 	}
 	if keys != "" {
 		keys += ","
@@ -202,7 +201,7 @@ func (t *tableReply) end(count int, met pg.Cap, cutColumns []string) []byte {
 		hints = append(hints, geometryHint)
 	}
 	if hints != nil {
-		end = pgjson.AppendString(append(end, `,"hint":`...), strings.Join(hints, " "))
+		end = rawjson.AppendString(append(end, `,"hint":`...), strings.Join(hints, " "))
 	}
 	return append(end, '}')
 }

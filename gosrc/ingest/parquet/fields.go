@@ -8,7 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
-	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 const (
@@ -172,7 +172,7 @@ func (f *field) appendOne(out []byte) (_ []byte, err error) {
 	}
 	separator := byte('{')
 	for _, child := range f.children {
-		out, separator = append(pgjson.AppendString(append(out, separator), child.name), ':'), ','
+		out, separator = append(rawjson.AppendString(append(out, separator), child.name), ':'), ','
 		if out, err = child.appendJSON(out); err != nil {
 			return nil, err
 		}
@@ -186,7 +186,7 @@ func (f *field) appendEntry(out []byte) ([]byte, error) {
 		return nil, err
 	}
 	if key[0] != '"' {
-		key = pgjson.AppendString(nil, string(key))
+		key = rawjson.AppendString(nil, string(key))
 	}
 	return f.children[1].appendJSON(append(append(out, key...), ':'))
 }
@@ -204,5 +204,5 @@ func (f *field) appendJSONScalar(out []byte) ([]byte, error) {
 	if err != nil || f.scalar.isJSON && json.Valid(out[start:]) {
 		return out, err
 	}
-	return pgjson.AppendString(out[:start], string(out[start:])), nil
+	return rawjson.AppendString(out[:start], string(out[start:])), nil
 }

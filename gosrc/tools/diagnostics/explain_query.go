@@ -6,7 +6,7 @@ import (
 	"regexp"
 
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -87,7 +87,7 @@ func explain(call *tools.Call, statement subject, analyze bool, room int, observ
 		if explained.LineCount++; explained.LineCount > 1 {
 			line = append([]byte("\n"), line...)
 		}
-		encoded = pgjson.AppendString(encoded[:0], string(line))
+		encoded = rawjson.AppendString(encoded[:0], string(line))
 		if room -= len(encoded); room >= 0 {
 			text = append(text, line...)
 		}

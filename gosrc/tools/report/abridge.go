@@ -92,7 +92,7 @@ func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
 	case value.IsObject():
 		out = append(out, '{')
 		for name, member := range value.Members() {
-			out = a.append(append(pgjson.AppendString(pgjson.AppendComma(out), name), ':'), name, member)
+			out = a.append(append(rawjson.AppendString(pgjson.AppendComma(out), name), ':'), name, member)
 		}
 		return append(out, '}')
 	case value.IsArray():

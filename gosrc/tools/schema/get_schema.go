@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -76,7 +76,7 @@ func runGetSchema(call *tools.Call) error {
 	schemas, models, lines := report.NewList(call), report.NewList(call), report.NewList(call)
 	if names := call.Args.Strings("tables"); len(names) > 0 {
 		chosen, sources, err = joinedTables(call, names, sources)
-		lines.Room = max(0, lines.Room-len(pgjson.AppendString(nil, chosen.note)))
+		lines.Room = max(0, lines.Room-len(rawjson.AppendString(nil, chosen.note)))
 	} else if chosen, err = rankedTables(call, sources); err == nil {
 		err = readModels(call, models, lines)
 	}
@@ -143,7 +143,7 @@ func readNames(call *tools.Call, names, lines *report.List, sql string, args ...
 
 // share gives up lines, until all other tables fit by name or their names have half of the room.
 func (o *overview) share(chosen choice, room, free int) {
-	size := func(t table) int { return len(pgjson.AppendString(nil, t.name)) + len(",") }
+	size := func(t table) int { return len(rawjson.AppendString(nil, t.name)) + len(",") }
 	needed := 0
 	for _, other := range chosen.tables[len(o.Tables):] {
 		needed += size(other)
