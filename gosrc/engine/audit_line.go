@@ -55,12 +55,9 @@ func lineOf(j *job, duration time.Duration, err error) string {
 	if j.LogSQL && j.session != nil {
 		line.SQL, line.Arguments = whatWasAsked(j)
 	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(line) // Strings and numbers always encode.
+	text, _ := rawjson.Marshal(line) // Strings and numbers always encode.
 	// Plain ASCII reads the same in a log of any encoding.
-	return rawjson.ASCII([]byte(strings.TrimSpace(text.String())))
+	return rawjson.ASCII(text)
 }
 
 // whatWasChanged returns nil for what it does not know. An error proves nothing, as a procedure can commit as it goes.

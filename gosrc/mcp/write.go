@@ -1,9 +1,7 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"io"
 	"math"
 	"strings"
@@ -130,11 +128,9 @@ func (w *replyWriter) flush() {
 
 // marshal encodes a value of this package's own making, which cannot fail.
 func marshal(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	text, err := rawjson.Marshal(value)
+	if err != nil {
 		panic(err)
 	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
+	return text
 }

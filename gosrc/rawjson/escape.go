@@ -1,6 +1,8 @@
 package rawjson
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -55,6 +57,15 @@ func AppendString(dst []byte, s string) []byte {
 	}
 	dst, _ = AppendEscaped(append(dst, '"'), s, math.MaxInt)
 	return append(dst, '"')
+}
+
+// Marshal is json.Marshal without its escapes for <, > and &, which cost a reader tokens.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
 
 // ASCII rewrites JSON text in printable ASCII, which reads the same in a log of any encoding.

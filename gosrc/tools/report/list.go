@@ -1,11 +1,11 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
 	"math"
 	"strconv"
 
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 )
 
@@ -51,13 +51,11 @@ func (l *List) Add(item []byte) error {
 
 // AddValue adds an item that is not JSON yet.
 func (l *List) AddValue(value any) error {
-	var item bytes.Buffer
-	encoder := json.NewEncoder(&item)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	item, err := rawjson.Marshal(value)
+	if err != nil {
 		return err
 	}
-	return l.Add(item.Bytes())
+	return l.Add(item)
 }
 
 // Size is the bytes that the items take.

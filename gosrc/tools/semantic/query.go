@@ -1,13 +1,13 @@
 package semantic
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -101,14 +101,12 @@ func answer(call *tools.Call, query *semantic.Query) error {
 		about.Rollup = &usedRollup{query.Rollup.Name, query.Rollup.AsOf.UTC()}
 	}
 	if !call.Args.Bool("explain", false) {
-		var keys strings.Builder
-		encoder := json.NewEncoder(&keys)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(about); err != nil {
+		keys, err := rawjson.Marshal(about)
+		if err != nil {
 			return err
 		}
 		return call.WriteTable(tools.Table{
-			SQL: query.SQL, Args: query.Args, Columns: query.Columns, MaxRows: query.MaxRows, Keys: keys.String()[len("{") : keys.Len()-len("}\n")],
+			SQL: query.SQL, Args: query.Args, Columns: query.Columns, MaxRows: query.MaxRows, Keys: string(keys[len("{") : len(keys)-len("}")]),
 		})
 	}
 	if _, err := call.Conn.Check(query.SQL); err != nil {
