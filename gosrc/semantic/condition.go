@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 // maxAlternatives bounds the values of a filter that needs a comparison for each.
@@ -18,9 +20,8 @@ var Operators = []string{
 }
 
 var (
-	comparisons  = map[string]string{"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
-	patterns     = map[string]string{"contains": "%%%s%%", "starts_with": "%s%%", "ends_with": "%%%s"}
-	escapeInLike = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+	comparisons = map[string]string{"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+	patterns    = map[string]string{"contains": "%%%s%%", "starts_with": "%s%%", "ends_with": "%%%s"}
 )
 
 // subject is the value that a filter tests.
@@ -113,7 +114,7 @@ func (c *compiler) like(tested subject, pattern, value string) (string, error) {
 	if isTime(tested.sqlType) {
 		return "", errors.New("a time is not text: use equals with a year, month or day, such as 2025-03")
 	}
-	return tested.sql + "::text LIKE " + c.bind(fmt.Sprintf(pattern, escapeInLike.Replace(value))), nil
+	return tested.sql + "::text LIKE " + c.bind(fmt.Sprintf(pattern, sqltext.EscapeLike(value))), nil
 }
 
 func anyOf(values []string, condition func(value string) (string, error)) (string, error) {

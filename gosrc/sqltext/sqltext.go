@@ -6,7 +6,11 @@ import "strings"
 var (
 	literalEscaper = strings.NewReplacer(`'`, `''`, `\`, `\\`)
 	elementEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+	likeEscaper    = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 )
+
+// EscapeLike makes text stand for itself in a LIKE pattern.
+func EscapeLike(text string) string { return likeEscaper.Replace(text) }
 
 // QuoteLiteral quotes text as a string constant, whatever standard_conforming_strings says.
 func QuoteLiteral(text string) string {

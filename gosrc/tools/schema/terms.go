@@ -9,8 +9,6 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
 // term is a word of a search, in the shapes that search_tables.sql tests. Postgres folds their case, as it does the catalog's.
 type term struct {
 	Typed string `json:"typed"`
@@ -26,7 +24,7 @@ func newTerm(typed string) term {
 	word := sqltext.LowerASCII(typed)
 	made := term{Typed: typed, Stem: word}
 	for _, form := range append(nearest.Singulars(word), word) {
-		made.Parts = append(made.Parts, "%"+likeEscaper.Replace(form)+"%")
+		made.Parts = append(made.Parts, "%"+sqltext.EscapeLike(form)+"%")
 	}
 	forms := nearest.Forms(word)
 	for i, form := range forms {
