@@ -4,6 +4,7 @@ package auth
 
 import (
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -12,7 +13,7 @@ import (
 )
 
 // ErrNoCredentials is the refusal of a caller who sent none that can be read.
-var ErrNoCredentials error = pg.Refusal("credentials are missing: send a Postgres role and its password as " +
+var ErrNoCredentials = pg.Refusal("credentials are missing: send a Postgres role and its password as " +
 	"\"Authorization: Basic <base64 of role:password>\", or the same base64 as a bearer token")
 
 // Identity is who a request says that it is from.
@@ -26,8 +27,8 @@ type Identity struct {
 type Denial struct {
 	Status int
 	// Code is the error for the WWW-Authenticate header, if any (RFC 6750, section 3.1).
-	Code    string
-	Message string
+	Code   string
+	Reason error
 }
 
 // Read reads an Authorization header. oauth is nil if that is off. route is "", or "/name" for a request to /mcp/name.
@@ -43,7 +44,7 @@ func Read(authorization string, oauth *OAuth, route string) (Identity, *Denial) 
 	case found && (bearer || strings.EqualFold(scheme, "Basic")):
 		return Identity{Login: login}, nil
 	case oauth != nil:
-		return Identity{}, &Denial{Status: http.StatusUnauthorized, Message: "sign in with OAuth, or send a Postgres role and its password"}
+		return Identity{}, &Denial{Status: http.StatusUnauthorized, Reason: errors.New("sign in with OAuth, or send a Postgres role and its password")}
 	}
 	return Identity{Refusal: ErrNoCredentials}, nil
 }

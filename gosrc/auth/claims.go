@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 )
 
@@ -55,8 +56,8 @@ func (o *OAuth) identityOf(registered jwt.Claims, all claims) (who Identity) {
 	text, _ := json.Marshal(chosen) // They were read as JSON.
 	who.Subject, who.Expires = registered.Subject, registered.Expiry.Time().Add(leeway)
 	if len(text) > maxClaimsSize {
-		who.Refusal = pg.Refusal(fmt.Sprintf("login refused: the token's claims for SQL take %d bytes, and the limit is %d\n"+
-			"HINT: Name fewer in edb.endpoints_mcp_oauth_claims.", len(text), maxClaimsSize))
+		who.Refusal = pg.Refusal("the token's claims for SQL take %d bytes, and the limit is %d", len(text), maxClaimsSize).
+			WithHint("Name fewer in %s.", fault.Setting("oauth_claims"))
 		return who
 	}
 	who.Claims = string(text)
@@ -74,13 +75,13 @@ func (o *OAuth) roleOf(all claims) (string, error) {
 	}
 	switch {
 	case len(values) == 0 || slices.Equal(values, []string{""}):
-		return "", pg.Refusal(fmt.Sprintf("login refused: the token has no text in its claim %q, which picks the role\n"+
-			"HINT: Have the provider put that claim in access tokens, or name another in edb.endpoints_mcp_oauth_role_claim.", name))
+		return "", pg.Refusal("the token has no text in its claim %q, which picks the role", name).
+			WithHint("Have the provider put that claim in access tokens, or name another in %s.", fault.Setting("oauth_role_claim"))
 	case len(o.roles) == 0 && all.at(name)[0] == '"':
 		return values[0], nil
 	}
-	return "", pg.Refusal(fmt.Sprintf("login refused: the token's claim %q maps to no role; it holds %.200s\n"+
-		"HINT: Add a pair value=role to edb.endpoints_mcp_oauth_roles.", name, all.at(name)))
+	return "", pg.Refusal("the token's claim %q maps to no role; it holds %.200s", name, all.at(name)).
+		WithHint("Add a pair value=role to %s.", fault.Setting("oauth_roles"))
 }
 
 // roleRule is one pair of the setting oauth_roles.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -17,8 +18,8 @@ const (
 )
 
 // ErrTooManyFailures refuses a claimant that is over its limit.
-var ErrTooManyFailures error = pg.Refusal("too many failed logins for this role from this address " +
-	"(edb.endpoints_mcp_login_failures_per_minute); try again in a minute")
+var ErrTooManyFailures = pg.Refusal("too many failed logins for this role from this address (%s); try again in a minute",
+	fault.Setting("login_failures_per_minute"))
 
 // Guesses slows down password guessing. The zero value is ready.
 type Guesses struct {

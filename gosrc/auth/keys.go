@@ -2,13 +2,13 @@ package auth
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 const (
@@ -21,7 +21,8 @@ const (
 	fetchTimeout = 5 * time.Second
 )
 
-var errNoKeys = errors.New("the endpoint cannot fetch the identity provider's keys; the server's log says why")
+var errNoKeys = fault.New("the endpoint cannot fetch the identity provider's keys; the server's log says why").
+	WithHint("Let the database server reach the provider, and reload.")
 
 // keySet is the provider's keys as of one fetch. It never changes.
 type keySet struct {
@@ -114,7 +115,7 @@ func (k *keyring) fetch() {
 	defer cancel()
 	provider, err := Discover(ctx, k.issuer)
 	if k.failed = err != nil; k.failed {
-		k.warn(fmt.Errorf("cannot fetch the keys of edb.endpoints_mcp_oauth_issuer: %w", err))
+		k.warn(fault.New("cannot fetch the keys of %s: %w", issuerSetting, err))
 		return
 	}
 	k.latest.Store(&keySet{keys: provider.Keys, fetched: time.Now()})

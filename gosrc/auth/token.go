@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 const (
@@ -22,6 +23,9 @@ const (
 	// maxSubjectSize is OpenID Connect's bound.
 	maxSubjectSize  = 255
 	maxCachedTokens = 1024
+
+	issuerSetting, audienceSetting fault.Setting = "oauth_issuer", "oauth_audience"
+	issuerHint                                   = "Get the token from the endpoint's provider, and see that %s is the token's iss claim."
 )
 
 // algorithms are the asymmetric ones. Under HMAC, whoever can verify a token can also make one.
@@ -46,12 +50,13 @@ func (o *OAuth) identify(token, route string) (Identity, *Denial) {
 	}
 	switch {
 	case errors.Is(err, errNoKeys):
-		return Identity{}, &Denial{Status: http.StatusServiceUnavailable, Message: err.Error()}
+		return Identity{}, &Denial{Status: http.StatusServiceUnavailable, Reason: err}
 	case err != nil:
-		return Identity{}, &Denial{Status: http.StatusUnauthorized, Code: "invalid_token", Message: err.Error()}
+		return Identity{}, &Denial{Status: http.StatusUnauthorized, Code: "invalid_token", Reason: err}
 	case !signed.hasScopes:
-		return Identity{}, &Denial{Status: http.StatusForbidden, Code: "insufficient_scope",
-			Message: fmt.Sprintf("the token's scope must hold %q (edb.endpoints_mcp_oauth_scopes)", strings.Join(o.settings.Scopes, " "))}
+		reason := fault.New("the token's scope must hold %q (%s)", strings.Join(o.settings.Scopes, " "), fault.Setting("oauth_scopes")).
+			WithHint("Add the scope at the provider, and ask for it with the token.")
+		return Identity{}, &Denial{Status: http.StatusForbidden, Code: "insufficient_scope", Reason: reason}
 	}
 	return signed.identity, nil
 }
@@ -59,7 +64,8 @@ func (o *OAuth) identify(token, route string) (Identity, *Denial) {
 func (o *OAuth) verify(token string) (*signedToken, error) {
 	parsed, err := jwt.ParseSigned(token, algorithms)
 	if err != nil {
-		return nil, errors.New("the token is not a JWT with an RSA, ECDSA or EdDSA signature")
+		return nil, fault.New("the token is not a JWT with an RSA, ECDSA or EdDSA signature").
+			WithHint("Have the provider issue JWT access tokens for this API, signed with a key that it publishes.")
 	}
 	id := parsed.Headers[0].KeyID
 	keys, err := o.keys.setWith(id)
@@ -73,7 +79,8 @@ func (o *OAuth) verify(token string) (*signedToken, error) {
 			return signed, nil
 		}
 	}
-	return nil, errors.New("the token is malformed, or is not signed with a current key of the provider (edb.endpoints_mcp_oauth_issuer)")
+	return nil, fault.New("the token is malformed, or is not signed with a current key of the provider (%s)", issuerSetting).
+		WithHint(issuerHint, issuerSetting)
 }
 
 // validate runs for every request, since its answer depends on the time and the route.
@@ -83,9 +90,10 @@ func (o *OAuth) validate(registered jwt.Claims, route string) error {
 	}
 	switch err := registered.ValidateWithLeeway(jwt.Expected{}, leeway); {
 	case registered.Issuer != o.settings.Issuer:
-		return fmt.Errorf("the token's issuer must be exactly %q (edb.endpoints_mcp_oauth_issuer)", o.settings.Issuer)
+		return fault.New("the token's issuer must be exactly %q (%s)", o.settings.Issuer, issuerSetting).WithHint(issuerHint, issuerSetting)
 	case !slices.ContainsFunc(registered.Audience, func(audience string) bool { return o.isAudience(audience, route) }):
-		return fmt.Errorf("the token's audience must hold %q (edb.endpoints_mcp_oauth_audience)", cmp.Or(o.settings.Audience, o.resourceOf(route)))
+		return fault.New("the token's audience must hold %q (%s)", cmp.Or(o.settings.Audience, o.resourceOf(route)), audienceSetting).
+			WithHint("Have the provider put that in the token's aud claim, or set %s to what it puts there.", audienceSetting)
 	case errors.Is(err, jwt.ErrExpired):
 		return errors.New("the token has expired")
 	case err != nil:

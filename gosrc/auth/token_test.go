@@ -158,8 +158,8 @@ func TestBadTokensAreDenied(t *testing.T) {
 			who, denial := Read("Bearer "+c.token, f.OAuth, "")
 			require.NotNil(t, denial, name)
 			assert.Zero(t, who, name)
-			assert.Equal(t, Denial{http.StatusUnauthorized, "invalid_token", denial.Message}, *denial, name)
-			assert.Contains(t, denial.Message, c.want, name)
+			assert.Equal(t, Denial{http.StatusUnauthorized, "invalid_token", denial.Reason}, *denial, name)
+			assert.ErrorContains(t, denial.Reason, c.want, name)
 		}
 	}
 }
@@ -225,7 +225,7 @@ func TestScopes(t *testing.T) {
 	for _, short := range []object{nil, {"scope": "a"}, {"scope": "ab"}, {"scope": "a B"}, {"scope": true}} {
 		denial := f.deny(f.token(short))
 		require.NotNil(t, denial, short)
-		assert.Equal(t, Denial{http.StatusForbidden, "insufficient_scope", denial.Message}, *denial)
+		assert.Equal(t, Denial{http.StatusForbidden, "insufficient_scope", denial.Reason}, *denial)
 	}
 	f.reload(t, func(s *settings.OAuth) { s.Scopes = []string{"api://guid/mcp"} })
 	assert.Nil(t, f.deny(f.token(object{"scp": "mcp"})))

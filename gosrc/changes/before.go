@@ -2,9 +2,10 @@ package changes
 
 import (
 	_ "embed"
-	"errors"
 	"maps"
 	"slices"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // TRUNCATE and DROP count no rows, and afterwards the catalog cannot tell a table that is gone from an index that is.
@@ -16,8 +17,8 @@ var markSQL string
 const openedSQL = `SELECT /* mcp_endpoint */ pg_catalog.extract('epoch', creation_time) FROM pg_catalog.pg_cursor()
 	WHERE name OPERATOR(pg_catalog.=) 'mcp_endpoint_before'`
 
-var errCursorClosed = errors.New("the call's changes cannot be measured, because its SQL closed the cursor mcp_endpoint_before; " +
-	"nothing was committed\nHINT: Close your own cursors by name.")
+var errCursorClosed = fault.New("the call's changes cannot be measured, because its SQL closed the cursor mcp_endpoint_before").
+	WithHint("Close your own cursors by name.")
 
 // Mark lets Measure find the tables that are dropped or truncated from here on. Outside a block it does nothing.
 // It counts as a query, so it takes the snapshot, and SET TRANSACTION must come before it.

@@ -11,7 +11,7 @@ import (
 // Setting is a setting's name without its prefix. As an argument of New or WithHint it is spelled as its reader sets it.
 type Setting string
 
-// Spelling names a setting as a server setting, or as a flag of the program.
+// Spelling names a setting as a server setting, or as a flag of the program. Nil is AsSetting.
 type Spelling func(Setting) string
 
 // AsSetting is the spelling of postgresql.conf.
@@ -31,6 +31,9 @@ func Textf(format string, args ...any) Text { return Text{format, args} }
 
 // Spell puts the text into words. A wrapped error gives only its message, since its other fields follow the whole.
 func (t Text) Spell(spell Spelling) string {
+	if spell == nil {
+		spell = AsSetting
+	}
 	args := slices.Clone(t.args)
 	for i, arg := range args {
 		switch arg := arg.(type) {
@@ -48,6 +51,8 @@ func (t Text) Spell(spell Spelling) string {
 // Error is what went wrong, and what to do about it. It never says what was committed: only the engine knows that.
 type Error struct {
 	Message, Detail, Hint Text
+	// Context says where in the caller's input the error arose.
+	Context Text
 	// Position counts characters into the caller's SQL from 1, and Near is the SQL around it.
 	Position int
 	Near     string
@@ -63,7 +68,6 @@ func New(format string, args ...any) *Error {
 	for _, arg := range args {
 		if cause, isError := arg.(error); isError {
 			made = Of(cause)
-			made.cause = cause
 		}
 	}
 	made.Message = Textf(format, args...)
@@ -77,13 +81,15 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return &hinted
 }
 
-// Of returns the fields of any error. What fmt.Errorf has written around an Error becomes part of the message.
+// Of returns a copy of the fields of any error, which wraps it. What fmt.Errorf has written around an Error becomes
+// part of the message.
 func Of(err error) Error {
 	inner, found := errors.AsType[*Error](err)
 	if !found {
-		return Error{Message: Textf("%s", err.Error())}
+		return Error{Message: Textf("%s", err.Error()), cause: err}
 	}
 	fields := *inner
+	fields.cause = err
 	before, after, quoted := strings.Cut(err.Error(), inner.Error())
 	fields.Message = Textf("%s%s%s", before, inner.Message, after)
 	if !quoted {
@@ -106,6 +112,7 @@ func (e *Error) Render(spell Spelling) string {
 		add("POSITION", fmt.Sprint(e.Position))
 	}
 	add("NEAR", e.Near)
+	add("CONTEXT", e.Context.Spell(spell))
 	add("SQLSTATE", e.Code)
 	return strings.Join(lines, "\n")
 }

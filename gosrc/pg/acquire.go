@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	_ "embed"
-	"fmt"
 	"time"
 
 	"mcp_endpoint/gosrc/memory"
@@ -100,8 +99,7 @@ func (l *Loan) vet(login Login) error {
 			return err
 		}
 		if refused {
-			return Refusal(fmt.Sprintf("login refused: superuser %q may call only from loopback, "+
-				"unless it has been granted aidb_users directly", login.Role))
+			return Refusal("superuser %q may call only from loopback, unless it has been granted aidb_users directly", login.Role)
 		}
 	}
 	l.pool.admit(l.backend)

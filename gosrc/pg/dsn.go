@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // keyword is a connection parameter of libpq that pgconn does not know, and would send to the server as a setting.
@@ -45,8 +47,8 @@ var keywords = map[string]keyword{
 
 var never = []string{}
 
-var errMalformed = errors.New("the connection string is malformed\n" +
-	"HINT: Write keywords as in host=db password='a b', or a URL as in postgres://me:a%40b@db/shop, with its special characters percent-encoded.")
+var errMalformed = fault.New("the connection string is malformed").
+	WithHint("Write keywords as in host=db password='a b', or a URL as in postgres://me:a%%40b@db/shop, with its special characters percent-encoded.")
 
 var tlsVersions = map[string]uint16{
 	"": 0, "tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11, "tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13,

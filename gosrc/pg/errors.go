@@ -2,10 +2,11 @@ package pg
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // TooManyConnections is the SQLSTATE of a login that met one of Postgres's limits.
@@ -23,7 +24,7 @@ var (
 	ErrLoginRefused = errors.New("login refused")
 
 	errNUL       = errors.New("text sent to Postgres cannot hold the NUL character")
-	errAbandoned = errors.New("the transaction was given up after an earlier error; nothing was committed")
+	errAbandoned = errors.New("the transaction was given up after an earlier error")
 )
 
 // Error is an error that Postgres reported. Its text starts with Postgres's message, unchanged.
@@ -33,26 +34,14 @@ type Error struct {
 	Statement, Near string
 }
 
-func (e *Error) Error() string {
-	text := explained(e.Message, e.Detail, e.Hint)
-	if e.Position > 0 {
-		text += fmt.Sprintf("\nPOSITION: %d", e.Position)
-	}
-	if e.Near != "" {
-		text += "\nNEAR: " + e.Near
-	}
-	return text + "\nSQLSTATE: " + e.Code
-}
+func (e *Error) Error() string { return e.Unwrap().Error() }
 
-// explained gives the detail and the hint of an error or a notice their own lines.
-func explained(message, detail, hint string) string {
-	if detail != "" {
-		message += "\nDETAIL: " + detail
+// Unwrap gives package fault the fields that a caller is shown, as they are now.
+func (e *Error) Unwrap() error {
+	return &fault.Error{
+		Message: fault.Textf("%s", e.Message), Detail: fault.Textf("%s", e.Detail), Hint: fault.Textf("%s", e.Hint),
+		Position: int(e.Position), Near: e.Near, Code: e.Code,
 	}
-	if hint != "" {
-		message += "\nHINT: " + hint
-	}
-	return message
 }
 
 // Is reports a failure of authentication as ErrLoginRefused.
@@ -72,8 +61,7 @@ func Code(err error) string {
 	return ""
 }
 
-// Refusal is a login that the endpoint itself refuses.
-type Refusal string
-
-func (r Refusal) Error() string        { return string(r) }
-func (r Refusal) Is(target error) bool { return target == ErrLoginRefused }
+// Refusal is a login that the endpoint itself refuses, for a reason that is formatted as by fault.New.
+func Refusal(format string, args ...any) *fault.Error {
+	return fault.New("%w: %s", ErrLoginRefused, fault.Textf(format, args...))
+}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const maxNoticesSize = 4 << 10
@@ -51,6 +53,7 @@ func (c *Conn) readNotice() error {
 	if notice.SeverityUnlocalized == "WARNING" {
 		list = &c.warnings
 	}
-	c.add(list, explained(notice.Severity+": "+notice.Message, notice.Detail, notice.Hint))
+	shown := Error{PgError: pgconn.PgError{Message: notice.Severity + ": " + notice.Message, Detail: notice.Detail, Hint: notice.Hint}}
+	c.add(list, shown.Error())
 	return nil
 }

@@ -57,8 +57,8 @@ func (l *Loan) identify() error {
 		l.rollBack()
 		return nil
 	case l.options.Server.shared() && role != l.login.Role:
-		return Refusal(fmt.Sprintf("login refused: the pooler would run the calls of %q as another role\n"+
-			"HINT: Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.", l.login.Role))
+		return Refusal("the pooler would run the calls of %q as another role", l.login.Role).
+			WithHint("Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.")
 	}
 	l.Taint()
 	l.control("SET " + checkInterval + " = '" + checkIntervalValue + "'")

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/xdg-go/stringprep"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -199,9 +200,9 @@ func (s *Server) loginError(login Login, err error) error {
 	}
 	switch {
 	case s.shared() && wrongMethod(err) && s.template.RequireAuth == passwordMethods:
-		return Refusal(fmt.Sprintf("login refused: Postgres would admit role %q without checking its password\nHINT: %s", login.Role, s.hbaAdvice))
+		return Refusal("Postgres would admit role %q without checking its password", login.Role).WithHint("%s", s.hbaAdvice)
 	case s.shared() && !s.local && strings.Contains(err.Error(), "server refused TLS") && !slices.ContainsFunc(routesOf(s.template), isPlain):
-		return errors.New("cannot connect to Postgres: it offers no TLS\nHINT: If passwords may cross this network as they are, add sslmode=disable to --dsn.")
+		return fault.New("cannot connect to Postgres: it offers no TLS").WithHint("If passwords may cross this network as they are, add sslmode=disable to --dsn.")
 	}
 	return fmt.Errorf("cannot connect to Postgres: %w", errors.Unwrap(err))
 }

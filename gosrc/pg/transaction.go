@@ -2,10 +2,11 @@ package pg
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // transaction is the state that the session will be in once all that is queued has run.
@@ -141,7 +142,9 @@ func (l *Loan) Commit() error {
 	if reported, ok := errors.AsType[*Error](err); err == nil || ok && !reported.isFatal() {
 		return err
 	}
-	return fmt.Errorf("%w\n%s", ErrOutcomeUnknown, err.Error())
+	unknown := fault.Of(ErrOutcomeUnknown)
+	unknown.Detail = fault.Of(err).Message
+	return &unknown
 }
 
 // Try runs step under a savepoint, so that the block survives an error from Postgres.
