@@ -1,4 +1,4 @@
-package main
+package definitions
 
 import (
 	"errors"
@@ -22,7 +22,7 @@ type definer struct {
 	places map[identity]string
 }
 
-func defineAll(conn *pg.Conn, specs specsByKind) error {
+func defineAll(conn *pg.Conn, specs Specs) error {
 	d := definer{conn, map[identity]string{}}
 	for _, kind := range specfile.Kinds {
 		failed, faults := d.defineInAnyOrder(specs[kind])

@@ -1,0 +1,88 @@
+// Package definitions moves tools, notes, models and metrics between files and schema aidb.
+// Its functions run in the caller's transaction, and never commit.
+package definitions
+
+import (
+	"fmt"
+	"strings"
+
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/specfile"
+)
+
+// Specs is what some files define.
+type Specs map[specfile.Kind][]specfile.Spec
+
+// Load reads files and those that they include. There is a notice for each key that has no effect.
+func Load(files []string) (specs Specs, notices []string, err error) {
+	loaded, notices, err := specfile.Load(files)
+	specs = Specs{}
+	for _, spec := range loaded {
+		specs[spec.Kind] = append(specs[spec.Kind], spec)
+	}
+	return specs, notices, err
+}
+
+// String counts the specs of each kind.
+func (s Specs) String() string {
+	counts := fmt.Sprintf("models %d, metrics %d", len(s[specfile.Model]), len(s[specfile.Metric]))
+	if len(s[specfile.Tool])+len(s[specfile.Note]) > 0 {
+		counts += fmt.Sprintf(", tools %d, notes %d", len(s[specfile.Tool]), len(s[specfile.Note]))
+	}
+	return counts
+}
+
+func (s Specs) names(kind specfile.Kind) (names []string) {
+	for _, spec := range s[kind] {
+		names = append(names, spec.Name())
+	}
+	return names
+}
+
+// Apply stores the specs, and with prune deletes every other definition. It returns a line for each one that has changed.
+func Apply(conn *pg.Conn, specs Specs, prune bool) (changes string, err error) {
+	conn.Queue("SET LOCAL client_min_messages = notice")
+	// Another author waits, and agents do not.
+	conn.Queue("LOCK aidb.tool_definitions, aidb.note_definitions, aidb.model_definitions, aidb.metric_definitions IN SHARE ROW EXCLUSIVE MODE")
+	before, err := storedDefinitions(conn)
+	if err != nil {
+		return "", err
+	}
+	// Pruning comes first, so that nothing can build on what it deletes. Only Postgres can tell
+	// which tool or note a spec means, and nothing builds on those, so they are all made anew.
+	if prune {
+		conn.Queue("DELETE FROM aidb.tool_definitions")
+		conn.Queue("DELETE FROM aidb.note_definitions")
+		conn.Queue("SELECT aidb.delete_metric(name) FROM aidb.metric_definitions WHERE name <> ALL ($1)", specs.names(specfile.Metric))
+		if _, err := conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.model_definitions WHERE name <> ALL ($1)", specs.names(specfile.Model)); err != nil {
+			return "", err
+		}
+	}
+	if err := defineAll(conn, specs); err != nil {
+		return "", err
+	}
+	after, err := storedDefinitions(conn)
+	return describeChanges(before, after), err
+}
+
+func describeChanges(before, after []definition) string {
+	var lines strings.Builder
+	left := map[identity]definition{}
+	for _, old := range before {
+		left[old.identity] = old
+	}
+	for _, now := range after {
+		if old, existed := left[now.identity]; !existed {
+			fmt.Fprintln(&lines, "create", now.identity)
+		} else if old.JSON != now.JSON || old.Compiled != now.Compiled {
+			fmt.Fprintln(&lines, "change", now.identity)
+		}
+		delete(left, now.identity)
+	}
+	for _, old := range before {
+		if _, gone := left[old.identity]; gone {
+			fmt.Fprintln(&lines, "delete", old.identity)
+		}
+	}
+	return lines.String()
+}
