@@ -54,11 +54,15 @@ func (d definer) defineInAnyOrder(specs []specfile.Spec) (failed []specfile.Spec
 		if err == nil {
 			continue
 		}
-		if failed = append(failed, spec); !seen[err.Error()] {
-			seen[err.Error()], faults = true, append(faults, fmt.Errorf("%s: %w", spec.Locate(err.Error()), err))
+		failed = append(failed, spec)
+		// Each is put into words here, so that its hint stays under it in the list.
+		if text := err.Error(); !seen[text] {
+			seen[text] = true
+			faults = append(faults, fmt.Errorf("%s: %s", spec.Locate(text), text))
 		}
 		// If this error has ended the connection, another round would only hide it.
-		if _, gone := d.conn.Exec("SELECT"); gone != nil {
+		_, err = d.conn.Exec("SELECT")
+		if err != nil {
 			return failed, errors.Join(faults...)
 		}
 	}

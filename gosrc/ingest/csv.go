@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // csvReader reads the rows under a CSV file's header.
@@ -86,9 +88,8 @@ func (r *csvReader) next() ([]cell, error) {
 }
 
 func (r *csvReader) misfit(row []cell, remedy string) error {
-	return fmt.Errorf("%s has %d cells where the header has %d, split at %q\n"+
-		"HINT: Set %s, or options.skip_footer if it is a footer. If the split is wrong, set options.delimiter, quote, escape or skip_rows.",
-		r.place(), len(row), r.named, r.layout.delimiter, remedy)
+	return fault.New("%s has %d cells where the header has %d, split at %q", r.place(), len(row), r.named, r.layout.delimiter).
+		WithHint("Set %s, or options.skip_footer if it is a footer. If the split is wrong, set options.delimiter, quote, escape or skip_rows.", remedy)
 }
 
 // read returns the next record that is not empty.

@@ -1,9 +1,10 @@
 package ingest
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 var (
@@ -33,19 +34,17 @@ func (l *layout) findHeader(sample *split, file *File) error {
 		}
 	}
 	if i := dataInHeader(header, below); i >= 0 {
-		return fmt.Errorf("line %d would be the header, but %.40q looks like data, when split at %q\n"+
-			"HINT: Set options.skip_rows to the number of lines above the header (%d if this is it), options.header to false, or options.delimiter.",
-			line, header.cells[i].text, l.delimiter, line-1)
+		return fault.New("line %d would be the header, but %.40q looks like data, when split at %q", line, header.cells[i].text, l.delimiter).
+			WithHint("Set options.skip_rows to the number of lines above the header (%d if this is it), options.header to false, or options.delimiter.", line-1)
 	}
 	if namesData(below, 1) {
 		second := below[0].line
-		return fmt.Errorf("line %d has words where the rows below have numbers or dates, so it may be a second header or units\n"+
-			"HINT: Set options.skip_rows to %d to keep it as a row, to %d to make it the header, or to %d with options.header false.",
-			second, line-1, second-1, second)
+		return fault.New("line %d has words where the rows below have numbers or dates, so it may be a second header or units", second).
+			WithHint("Set options.skip_rows to %d to keep it as a row, to %d to make it the header, or to %d with options.header false.", line-1, second-1, second)
 	}
 	if other := fullerHeader(header, below); other != nil {
-		return fmt.Errorf("the header may be line %d, or the fuller line %d under an empty row\nHINT: Set options.skip_rows to %d or to %d.",
-			line, other.line, line-1, other.line-1)
+		return fault.New("the header may be line %d, or the fuller line %d under an empty row", line, other.line).
+			WithHint("Set options.skip_rows to %d or to %d.", line-1, other.line-1)
 	}
 	if l.skipped = line - 1; titles > 0 {
 		l.note("Line %d is the header; what is above it was skipped. options.skip_rows overrides that.", line)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 const (
@@ -50,7 +52,8 @@ func findLayout(file *File) (*layout, error) {
 		return nil, errors.New("the file is HTML or XML, not CSV; a URL must lead to the data itself, without a login")
 	}
 	if strings.HasPrefix(sample, "```") {
-		return nil, errors.New("the file starts with a code fence\nHINT: Set options.skip_rows and options.skip_footer to 1 to leave out the lines of backticks.")
+		return nil, fault.New("the file starts with a code fence").
+			WithHint("Set options.skip_rows and options.skip_footer to 1 to leave out the lines of backticks.")
 	}
 	named := file.Delimiter
 	if declared := delimiterLine.FindStringSubmatch(sample); declared != nil {
@@ -135,13 +138,13 @@ func (l *layout) findDelimiter(sample string, seeksHeader bool) error {
 	}
 	best := splits[0]
 	if len(splits) > 1 && splits[1].misfits == best.misfits {
-		return fmt.Errorf("the cells from line %d on may be separated by %q or by %q\nHINT: Set options.delimiter.",
-			best.records[0].line, best.delimiter, splits[1].delimiter)
+		return fault.New("the cells from line %d on may be separated by %q or by %q", best.records[0].line, best.delimiter, splits[1].delimiter).
+			WithHint("Set options.delimiter.")
 	}
 	// A single column would have its commas in quotes, and hardly holds tabs, but may well hold lists such as red;blue.
 	if seeksHeader && strings.Contains(";|", best.delimiter) && best.mayBeOneColumn() {
-		return fmt.Errorf("line %d may be the header of a single column, or a title above cells that %q separates\n"+
-			`HINT: Set options.delimiter to "," for a single column, or to %[2]q.`, best.records[0].line, best.delimiter)
+		return fault.New("line %d may be the header of a single column, or a title above cells that %q separates", best.records[0].line, best.delimiter).
+			WithHint(`Set options.delimiter to "," for a single column, or to %q.`, best.delimiter)
 	}
 	l.delimiter = best.delimiter
 	return nil

@@ -9,6 +9,8 @@ import (
 	"io"
 	"strings"
 	"unicode"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // maxRowCells keeps a row of nothing but delimiters from costing many times its size.
@@ -220,13 +222,15 @@ type strayQuote struct {
 
 func (r *recordReader) strayQuote() error { return &strayQuote{r.line, r.lastLine, r.delimiter} }
 
-func (s *strayQuote) Error() string {
-	return fmt.Sprintf("line %d has a stray or unclosed quote, when split at %q\n"+
-		`HINT: Set options.escape to "\\" if the file writes a quote as \", or options.quote to "none" if quotes are only text. `+
-		"Otherwise options.delimiter or options.skip_rows may be wrong.", s.line, s.delimiter)
+func (s *strayQuote) Error() string { return s.Unwrap().Error() }
+
+func (s *strayQuote) Unwrap() error {
+	return fault.New("line %d has a stray or unclosed quote, when split at %q", s.line, s.delimiter).
+		WithHint(`Set options.escape to "\\" if the file writes a quote as \", or options.quote to "none" if quotes are only text. ` +
+			"Otherwise options.delimiter or options.skip_rows may be wrong.")
 }
 
 func (r *recordReader) tooLarge() error {
-	return fmt.Errorf("the row that reaches line %d is over the limit of %d MiB or %d cells\n"+
-		"HINT: If a quote is left open, set options.quote or options.escape.", r.lastLine, maxRowSize>>20, maxRowCells)
+	return fault.New("the row that reaches line %d is over the limit of %d MiB or %d cells", r.lastLine, maxRowSize>>20, maxRowCells).
+		WithHint("If a quote is left open, set options.quote or options.escape.")
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 var (
@@ -41,8 +43,8 @@ func (r *csvReader) reviewLastRow(columns []*textColumn) error {
 	}
 	switch {
 	case likely && skipped == nil:
-		return fmt.Errorf("the last row, %s, %s, so it may be a total or a remark\n"+
-			"HINT: Set options.skip_footer to the number of rows to leave out, or to 0 to keep them.", r.place(), why)
+		return fault.New("the last row, %s, %s, so it may be a total or a remark", r.place(), why).
+			WithHint("Set options.skip_footer to the number of rows to leave out, or to 0 to keep them.")
 	case likely || mentioned || sums.column != "":
 		r.layout.note("The last row that was kept, %s, %s. If it is a total, add 1 to options.skip_footer.", r.place(), why)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
@@ -141,8 +142,8 @@ func habitsOf(columns []*textColumn, delimiter string) habits {
 func (c *textColumn) decide(file habits) (err error) {
 	switch {
 	case c.strays != nil && c.chosen.SQL != "":
-		return fmt.Errorf("column %q: %s does not fit the other cells, or options.decimal or options.date_order\n"+
-			"HINT: Keep the column as text with options.types, or list the cell in options.nulls.", c.Name, c.strays[0])
+		return fault.New("column %q: %s does not fit the other cells, or options.decimal or options.date_order", c.Name, c.strays[0]).
+			WithHint("Keep the column as text with options.types, or list the cell in options.nulls.")
 	case c.strays != nil || c.values == 0:
 		c.butForStrays, c.possible = c.possible, 0
 		c.explainText()
@@ -171,7 +172,7 @@ func (c *textColumn) settle(file habits) bool {
 }
 
 func (c *textColumn) unclear(cell example, why, remedy string) error {
-	return fmt.Errorf("column %q is ambiguous: %s %s\nHINT: Set %s, or keep it as text with options.types.", c.Name, cell, why, remedy)
+	return fault.New("column %q is ambiguous: %s %s", c.Name, cell, why).WithHint("Set %s, or keep it as text with options.types.", remedy)
 }
 
 func (c *textColumn) inferredType() string {
@@ -208,7 +209,7 @@ func (c *textColumn) append(out []byte, value cell) ([]byte, error) {
 		}
 		// Postgres would guess the order of any date that does not start with its whole year, such as 311224.
 		if year, _ := cutDigits(value.text); len(year) != 4 && len(year) < 8 && !strings.HasSuffix(value.text, "infinity") {
-			return nil, fmt.Errorf("%.40q is not a date\nHINT: Set options.date_order, or list the cell in options.nulls.", value.text)
+			return nil, fault.New("%.40q is not a date", value.text).WithHint("Set options.date_order, or list the cell in options.nulls.")
 		}
 	case value.kind == stringCell && (c.chosen.Family == Documents || c.nested && c.chosen.SQL == ""):
 		return appendEscaped(out, rawjson.AppendString(nil, value.text)), nil

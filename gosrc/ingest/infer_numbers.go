@@ -1,8 +1,9 @@
 package ingest
 
 import (
-	"fmt"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // manyCommas is how many numbers with one comma show that a column is not of lists, since some of those would be longer.
@@ -102,7 +103,8 @@ func (c *textColumn) amountOf(text string) (amount, sign string) {
 
 func (c *textColumn) decideNumbers(file habits) error {
 	if c.otherCurrency.exists() {
-		return fmt.Errorf("column %q has two currencies, %s and that of %s\nHINT: Keep it as text with options.types.", c.Name, c.currency, c.otherCurrency)
+		return fault.New("column %q has two currencies, %s and that of %s", c.Name, c.currency, c.otherCurrency).
+			WithHint("Keep it as text with options.types.")
 	}
 	if c.currency != "" {
 		c.note("is in %s, which was left out of its numbers.", c.currency)

@@ -16,6 +16,7 @@ import (
 	"reflect"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/ingest/parquet"
 )
 
@@ -174,5 +175,5 @@ func (s stoppable) ReadAt(p []byte, offset int64) (int, error) {
 
 // TooLarge is the error for a file of more than maxBytes.
 func TooLarge(maxBytes int64) error {
-	return fmt.Errorf("the file holds more than %d bytes, the cap set by edb.endpoints_mcp_import_max_bytes", maxBytes)
+	return fault.New("the file holds more than %d bytes, the cap set by %s", maxBytes, fault.Setting("import_max_bytes"))
 }

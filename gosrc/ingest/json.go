@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
@@ -51,7 +52,7 @@ func (r *jsonReader) next() ([]cell, error) {
 	case r.bare:
 		err = r.set(jsonKey{name: "value"}, record)
 	case !record.IsObject() && r.count == 1 && !r.inArray:
-		err = errors.New("the file starts with neither an object nor an array\nHINT: " + ifCSV)
+		err = fault.New("the file starts with neither an object nor an array").WithHint(ifCSV)
 	case !record.IsObject():
 		err = fmt.Errorf("%s is not an object: expected an array of objects, or one object on each line", r.place())
 	case r.features:

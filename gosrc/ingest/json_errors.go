@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // ifCSV is for a file whose name may be wrong.
@@ -33,9 +35,8 @@ func (r *jsonRecords) explain(err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF) || ended && (r.inArray || len(r.paths) > 0):
 		return fmt.Errorf("the JSON is cut short at record %d", r.count+1)
 	case ended && r.rowsAt != "" && !r.found:
-		return fmt.Errorf("the file has no array at %.100q; its keys include %.100q\n"+
-			"HINT: In options.rows_at, join the keys that lead to the rows with dots. Leave it out, with format json, if nothing is around them.",
-			r.rowsAt, r.leftOut)
+		return fault.New("the file has no array at %.100q; its keys include %.100q", r.rowsAt, r.leftOut).
+			WithHint("In options.rows_at, join the keys that lead to the rows with dots. Leave it out, with format json, if nothing is around them.")
 	case malformed:
 		return r.explainSyntax(err)
 	case errors.Is(err, errRecordTooLarge):
@@ -43,7 +44,8 @@ func (r *jsonRecords) explain(err error) error {
 		if inner := hintAtRows(r.unparsed()); inner != "" && !r.inArray {
 			hint = inner
 		}
-		return fmt.Errorf("the value that reaches line %d is over the limit of %d MiB for a row\nHINT: %s", r.text.line, maxRowSize>>20, hint)
+		return fault.New("the value that reaches line %d is over the limit of %d MiB for a row", r.text.line, maxRowSize>>20).
+			WithHint("%s", hint)
 	}
 	return err
 }
@@ -66,9 +68,10 @@ func (r *jsonRecords) explainSyntax(err error) error {
 			cause = known.cause
 		}
 	}
-	if mayBeCSV {
-		cause += "\nHINT: " + ifCSV
-	}
 	near, _, _ := bytes.Cut(unparsed, []byte("\n"))
-	return fmt.Errorf("record %d, from line %d, is not valid JSON at %.20q: %s", r.count+1, r.text.line-bytes.Count(unparsed, []byte("\n")), near, cause)
+	invalid := fault.New("record %d, from line %d, is not valid JSON at %.20q: %s", r.count+1, r.text.line-bytes.Count(unparsed, []byte("\n")), near, cause)
+	if mayBeCSV {
+		return invalid.WithHint(ifCSV)
+	}
+	return invalid
 }

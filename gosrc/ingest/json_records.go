@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
@@ -147,7 +148,8 @@ func (r *jsonRecords) nextMember() error {
 		return r.enter(key, rest)
 	}
 	if token, err = r.token(); err == nil && token != json.Delim('[') {
-		return fmt.Errorf("the value at %.100q is not an array\nHINT: In options.rows_at, join the keys that lead to the rows with dots.", r.rowsAt)
+		return fault.New("the value at %.100q is not an array", r.rowsAt).
+			WithHint("In options.rows_at, join the keys that lead to the rows with dots.")
 	}
 	r.inArray, r.found = true, true
 	return err
@@ -160,7 +162,8 @@ func (r *jsonRecords) enter(key, path string) error {
 		r.paths = append(r.paths, path)
 		return nil
 	} else if err == nil && len(r.paths) == 0 {
-		return fmt.Errorf("a value at the top of the file is not an object, so nothing in it is at %.100q\nHINT: Leave out options.rows_at.", path)
+		return fault.New("a value at the top of the file is not an object, so nothing in it is at %.100q", path).
+			WithHint("Leave out options.rows_at.")
 	}
 	if key = fmt.Sprintf("%.*s", exampleSize, key); err == nil && token != "FeatureCollection" && len(r.leftOut) < maxLeftOut && !slices.Contains(r.leftOut, key) {
 		r.leftOut = append(r.leftOut, key)

@@ -13,13 +13,15 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 const bufferSize = 64 << 10
 
 var (
-	errNotText = errors.New("has a NUL, or bytes that are not text in this encoding\n" +
-		"HINT: Name the file's encoding in options.encoding, such as windows-1252, macintosh or utf-16le.")
+	errNotText = fault.New("has a NUL, or bytes that are not text in this encoding").
+			WithHint("Name the file's encoding in options.encoding, such as windows-1252, macintosh or utf-16le.")
 	errSkipsAll = errors.New("options.skip_rows skips the whole file")
 )
 

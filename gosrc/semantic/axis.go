@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // An axis has at most maxPeriods, and at most maxCells for all its series together.
@@ -30,9 +32,9 @@ func Refusal(message string) error {
 	if !strings.Contains(message, `"`+axisTooLong+`"`) {
 		return nil
 	}
-	return fmt.Errorf("%s: it may have %d periods, and %d rows for all combinations of the other dimensions\n"+
-		"HINT: It runs from the data's first period to its last, whatever the time filters are. "+
-		"Use a coarser grain or fewer dimensions, or look for a stray date.", axisTooLong, maxPeriods, maxCells)
+	return fault.New("%s: it may have %d periods, and %d rows for all combinations of the other dimensions", axisTooLong, maxPeriods, maxCells).
+		WithHint("It runs from the data's first period to its last, whatever the time filters are. " +
+			"Use a coarser grain or fewer dimensions, or look for a stray date.")
 }
 
 func (c *compiler) findAxis() error {

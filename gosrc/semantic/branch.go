@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // branch aggregates one model's rows. Its columns are d1, d2, … by the request's dimensions, and its aggregates'.
@@ -177,9 +179,10 @@ func (r *branchRows) prepare(b *branch, dimensions []string) error {
 	var key []string
 	if i := slices.IndexFunc(b.aggregates, aggregate.mindsRepeats); i >= 0 && r.root.repeatedBy() != nil {
 		if len(b.model.PrimaryKey) == 0 {
-			return fmt.Errorf("the join to '%s' repeats rows of '%[2]s', which has no primary key to count each once in '%[2]s.%s'\n"+
-				"HINT: Leave out the members of '%[1]s', or have a member of aidb_admins give the model a primary_key.",
-				r.root.repeatedBy().Name, b.model.Name, b.aggregates[i].measure.Name)
+			joined := r.root.repeatedBy().Name
+			return fault.New("the join to '%s' repeats rows of '%[2]s', which has no primary key to count each once in '%[2]s.%s'",
+				joined, b.model.Name, b.aggregates[i].measure.Name).
+				WithHint("Leave out the members of '%s', or have a member of aidb_admins give the model a primary_key.", joined)
 		}
 		key, r.distinct = each(b.model.PrimaryKey, r.root.column), "DISTINCT "
 	}

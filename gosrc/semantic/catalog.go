@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/nearest"
 )
 
@@ -114,7 +115,7 @@ func (c *Catalog) Model(name string) (*Model, error) {
 
 func unknown(kind, name string, candidates []string) error {
 	if len(candidates) == 0 {
-		return fmt.Errorf("unknown %s '%.300s'\nHINT: list_semantic_models and describe_semantic_model show what there is.", kind, name)
+		return fault.New("unknown %s '%.300s'", kind, name).WithHint("list_semantic_models and describe_semantic_model show what there is.")
 	}
 	return fmt.Errorf("unknown %s '%.300s'; nearest: %s", kind, name, strings.Join(nearest.Names(name, candidates, 3), ", "))
 }

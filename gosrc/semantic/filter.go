@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // filter is a Filter with its member looked up.
@@ -112,8 +114,8 @@ func (c *compiler) checkRelated() error {
 	for _, either := range c.rowFilters {
 		for _, f := range either.filters() {
 			if f.Related != "" && !slices.ContainsFunc(c.roots, func(root *Model) bool { return c.route(root, f.model).fansOut() }) {
-				return f.fault(errors.New("related needs a to-many join from the measures to this dimension, and there is none\n" +
-					"HINT: Leave it out. To leave rows out, use not_equals or not_in."))
+				return f.fault(fault.New("related needs a to-many join from the measures to this dimension, and there is none").
+					WithHint("Leave it out. To leave rows out, use not_equals or not_in."))
 			}
 		}
 	}

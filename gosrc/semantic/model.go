@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // State says whether the caller can use a model. One that it cannot use shows only its name and Targets.
@@ -81,12 +83,15 @@ type Segment struct {
 func (m *Model) usable() error {
 	switch m.State {
 	case Denied:
-		return fmt.Errorf("permission denied for semantic model '%s'\nHINT: Your role needs SELECT on its table, and USAGE on the schema.", m.Name)
+		return fault.New("permission denied for semantic model '%s'", m.Name).
+			WithHint("Your role needs SELECT on its table, and USAGE on the schema.")
 	case Dropped:
-		return fmt.Errorf("the table of semantic model '%s' was dropped\nHINT: A member of aidb_admins must define the model anew, or delete it.", m.Name)
+		return fault.New("the table of semantic model '%s' was dropped", m.Name).
+			WithHint("A member of aidb_admins must define the model anew, or delete it.")
 	}
 	if m.Format > newestFormat {
-		return fmt.Errorf("semantic model '%s' was compiled by a newer release of mcp_endpoint\nHINT: Run that release, or define the model anew.", m.Name)
+		return fault.New("semantic model '%s' was compiled by a newer release of mcp_endpoint", m.Name).
+			WithHint("Run that release, or define the model anew.")
 	}
 	return nil
 }
@@ -112,6 +117,6 @@ func (m *Model) OwnTime() (*Dimension, error) {
 	case 1:
 		return m.dimension(times[0]), nil
 	}
-	return nil, fmt.Errorf("metric_time could be any of these in semantic model '%s': %s\n"+
-		"HINT: Name the dimension itself, or have a member of aidb_admins give the model a default_time.", m.Name, strings.Join(times, ", "))
+	return nil, fault.New("metric_time could be any of these in semantic model '%s': %s", m.Name, strings.Join(times, ", ")).
+		WithHint("Name the dimension itself, or have a member of aidb_admins give the model a default_time.")
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // maxListLength bounds each list in a request, and so the work of planning it.
@@ -46,7 +48,7 @@ type Order struct {
 func (r Request) Check() error {
 	switch {
 	case len(r.Measures)+len(r.Dimensions) == 0:
-		return errors.New("give at least one measure or dimension\nHINT: describe_semantic_model lists those of a model.")
+		return fault.New("give at least one measure or dimension").WithHint("describe_semantic_model lists those of a model.")
 	case max(len(r.Measures), len(r.Dimensions), len(r.Segments), len(r.Filters), len(r.OrderBy), len(r.Via)) > maxListLength:
 		return fmt.Errorf("measures, dimensions, segments, filters, order_by and via take at most %d items each", maxListLength)
 	case r.Limit != nil && *r.Limit < 1:

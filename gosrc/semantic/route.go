@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // maxSearches bounds the searches of one request.
@@ -182,5 +184,5 @@ func (r *router) reference(from, to *Model) (route, error) {
 }
 
 func tooManyRoutes(from, to *Model) error {
-	return fmt.Errorf("too many routes lead from '%s' to '%s' to compare them all\nHINT: Use query for this.", from.Name, to.Name)
+	return fault.New("too many routes lead from '%s' to '%s' to compare them all", from.Name, to.Name).WithHint("Use query for this.")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -144,8 +145,8 @@ func (c *compiler) checkRequirements() error {
 	if faults == nil {
 		return nil
 	}
-	return fmt.Errorf("%s\nHINT: Add what is missing to params or filters. A model's requirements hold also when it is only joined through.",
-		strings.Join(faults, "; "))
+	return fault.New("%s", strings.Join(faults, "; ")).
+		WithHint("Add what is missing to params or filters. A model's requirements hold also when it is only joined through.")
 }
 
 func (c *compiler) missingFor(model *Model) (missing []string) {

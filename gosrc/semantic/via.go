@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // A reply names at most maxChoices joins that could have gone another way, and as many ways for each.
@@ -70,7 +72,7 @@ func (r *router) pick(t trip, via []string) (best [][]route, passable []string, 
 }
 
 func notConnected(a, b *Model) error {
-	return fmt.Errorf("no relationships connect semantic models '%s' and '%s'\nHINT: Query each by itself.", a.Name, b.Name)
+	return fault.New("no relationships connect semantic models '%s' and '%s'", a.Name, b.Name).WithHint("Query each by itself.")
 }
 
 // planRoutes settles the route from each model with measures to each model with a dimension or filter.
@@ -94,7 +96,8 @@ func (c *compiler) planRoutes() error {
 	}
 	for _, name := range c.request.Via {
 		if !slices.Contains(passable, name) {
-			return fmt.Errorf("via: no route of this request passes through '%.300s'\nHINT: Leave via out to see the routes that there are.", name)
+			return fault.New("via: no route of this request passes through '%.300s'", name).
+				WithHint("Leave via out to see the routes that there are.")
 		}
 	}
 	return c.checkConnected()
@@ -132,8 +135,8 @@ func (c *compiler) ambiguous(t trip, target int, routes []route) error {
 		via, _ := json.Marshal(other.Via) // Strings always encode.
 		hints = append(hints, fmt.Sprintf(`"via": %s for %s`, via, other.Route))
 	}
-	return fmt.Errorf("the join from '%s' to '%s' is ambiguous: %s\nHINT: %s.", t.root.Name, t.targets[target].Name,
-		strings.Join(each(routes, route.String), ", or "), cmp.Or(clause("Pass ", hints, ", or "), "Use query for this"))
+	return fault.New("the join from '%s' to '%s' is ambiguous: %s", t.root.Name, t.targets[target].Name, strings.Join(each(routes, route.String), ", or ")).
+		WithHint("%s.", cmp.Or(clause("Pass ", hints, ", or "), "Use query for this"))
 }
 
 // choices lists the joins for which there is another route that the caller could take.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // over computes a window function of a value in the layer above it. Rows without a time are on no axis, and get null.
@@ -96,8 +98,8 @@ func (c *compiler) addedUp(t *term, in scope) (value, error) {
 }
 
 func notAdditive(t *term) error {
-	return fmt.Errorf("'%s' cannot be added up by period: it is no sum or count, or one row counts in several periods\n"+
-		"HINT: Ask for it with a time filter that covers the window, or use query.", t.name)
+	return fault.New("'%s' cannot be added up by period: it is no sum or count, or one row counts in several periods", t.name).
+		WithHint("Ask for it with a time filter that covers the window, or use query.")
 }
 
 func (c *compiler) offset(t *term, by grouping) (value, error) {

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 var (
@@ -46,5 +48,8 @@ func syntaxFault(text string, err error) error {
 	}
 	lines := lineEnd.Split(text, -1)
 	number = min(max(number, 1), len(lines))
-	return fmt.Errorf("%d: %s\nDETAIL: The text there is %.100q.", number, parts[2], lines[max(number-2, 0):number])
+	return &fault.Error{
+		Message: fault.Textf("%d: %s", number, parts[2]),
+		Detail:  fault.Textf("The text there is %.100q.", lines[max(number-2, 0):number]),
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"time"
 	"unicode"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 const (
@@ -89,8 +91,8 @@ func refuseNanoseconds(appendTime appender) appender {
 			return nil, err
 		}
 		if _, fraction, _ := bytes.Cut(out[start:], []byte(".")); len(fraction) > 6 && unicode.IsDigit(rune(fraction[6])) {
-			return nil, fmt.Errorf("%s has nanoseconds, and Postgres keeps only microseconds\n"+
-				"HINT: In options.types, give the column as text to keep them, or as a time type to round them.", out[start:])
+			return nil, fault.New("%s has nanoseconds, and Postgres keeps only microseconds", string(out[start:])).
+				WithHint("In options.types, give the column as text to keep them, or as a time type to round them.")
 		}
 		return out, nil
 	}

@@ -7,7 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"mcp_endpoint/gosrc/fault"
 )
+
+const importDir fault.Setting = "import_dir"
 
 // source is an open file to import.
 type source struct {
@@ -20,18 +24,18 @@ type source struct {
 // openFile opens a regular file under dir. os.Root refuses every way out of it, also through a link.
 func openFile(dir, name string) (*source, error) {
 	if dir == "" {
-		return nil, errors.New("importing files is off\nHINT: A DBA can name a directory in edb.endpoints_mcp_import_dir.")
+		return nil, fault.New("importing files is off").WithHint("A DBA can name a directory in %s.", importDir)
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the directory in edb.endpoints_mcp_import_dir: %w", withoutPath(err))
+		return nil, fault.New("cannot open the directory in %s: %w", importDir, withoutPath(err))
 	}
 	defer root.Close()
 	if inside, err := filepath.Rel(dir, name); err == nil && filepath.IsAbs(name) {
 		name = inside
 	}
 	if !filepath.IsLocal(name) {
-		return nil, errors.New("the file is outside the import directory\nHINT: Give a path relative to edb.endpoints_mcp_import_dir.")
+		return nil, fault.New("the file is outside the import directory").WithHint("Give a path relative to %s.", importDir)
 	}
 	// Opening a named pipe would otherwise wait for a writer.
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)

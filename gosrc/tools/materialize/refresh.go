@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/nearest"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
@@ -80,7 +81,7 @@ func findRefreshable(call *tools.Call, name string) (*table, error) {
 	if near := nearest.Names(name, others, 3); len(near) > 0 {
 		hint = "Yours include " + strings.Join(near, ", ") + "."
 	}
-	return nil, fmt.Errorf("%.100q is neither a table in schema materialized nor a materialized view\nHINT: %s", name, hint)
+	return nil, fault.New("%.100q is neither a table in schema materialized nor a materialized view", name).WithHint("%s", hint)
 }
 
 func reload(call *tools.Call, target *table) (*table, error) {

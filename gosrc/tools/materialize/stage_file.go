@@ -5,12 +5,12 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/semaphore"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/ingest"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
@@ -30,6 +30,8 @@ var shadowableTypes = []string{"text", "date", "timestamptz", "jsonb", "uuid", "
 
 // dataException is the class of the errors by which Postgres refuses a value.
 const dataException = "22"
+
+const otherTypeHint = "Give the column another type in options.types or, in a text file, list the value in options.nulls."
 
 var (
 	//go:embed type_family.sql
@@ -99,7 +101,9 @@ func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.
 	for column, sql := range named {
 		var found struct{ Category, Output string }
 		if err := call.Conn.QueryJSON(&found, typeFamilySQL, sql); err != nil {
-			return nil, fmt.Errorf("%w\nCONTEXT: options.types, column %.100q", err, column)
+			failed := fault.Of(err)
+			failed.Context = fault.Textf("options.types, column %.100q", column)
+			return nil, &failed
 		}
 		family := map[string]ingest.Family{"N": ingest.Numbers, "D": ingest.Dates, "S": ingest.Strings}[found.Category]
 		switch found.Output {
@@ -126,16 +130,8 @@ func copyInto(call *tools.Call, staging stagingTable, parsed *ingest.Table) (int
 	}
 	call.Conn.Queue(staging.create() + " (" + strings.Join(definitions, ", ") + ")")
 	rows, err := call.Conn.CopyFrom("COPY "+qualified(staging.name)+" FROM STDIN", parsed.Rows)
-	if refused, ok := errors.AsType[*pg.Error](err); ok && strings.Contains(refused.Where, staging.name) {
-		// COPY's lines are the table's rows, without the header or what was skipped.
-		_, place, _ := strings.Cut(refused.Where, staging.name+", ")
-		err = fmt.Errorf("%w\nCONTEXT: %.200s", err, strings.Replace(place, "line", "row", 1))
-		if strings.HasPrefix(refused.Code, dataException) {
-			err = fmt.Errorf("%w\nHINT: Give the column another type in options.types or, in a text file, list the value in options.nulls.", err)
-		}
-	}
 	if err != nil {
-		return 0, err
+		return 0, placeInFile(err, staging.name)
 	}
 	if err := noteKeywords(call, parsed.Columns); err != nil {
 		return 0, err
@@ -144,6 +140,22 @@ func copyInto(call *tools.Call, staging stagingTable, parsed *ingest.Table) (int
 		call.Conn.Notice("NOTE: " + note)
 	}
 	return rows, nil
+}
+
+// placeInFile adds the row and column at which Postgres refused a COPY into the table. It reports them only as text.
+func placeInFile(err error, table string) error {
+	refused, fromPostgres := errors.AsType[*pg.Error](err)
+	if !fromPostgres || !strings.Contains(refused.Where, table) {
+		return err
+	}
+	placed := fault.Of(err)
+	// COPY's lines are the table's rows, without the header or what was skipped.
+	_, place, _ := strings.Cut(refused.Where, table+", ")
+	placed.Context = fault.Textf("%.200s", strings.Replace(place, "line", "row", 1))
+	if strings.HasPrefix(refused.Code, dataException) {
+		placed.Hint = fault.Textf("%s", strings.TrimSpace(refused.Hint+" "+otherTypeHint))
+	}
+	return &placed
 }
 
 // noteKeywords warns of names that SQL reads as something else. Some raise no error: SELECT user gives the role's name.

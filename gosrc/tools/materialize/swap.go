@@ -1,9 +1,9 @@
 package materialize
 
 import (
-	"fmt"
 	"slices"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
@@ -46,8 +46,8 @@ func takePlace(call *tools.Call, staged *table, name string) error {
 // replaceRows deletes, since TRUNCATE would leave the table empty for an older snapshot.
 func replaceRows(call *tools.Call, staged, old *table) error {
 	if old.CascadesTo != "" {
-		return fmt.Errorf("replacing the rows of %s would change %s through its foreign key\nHINT: Drop that constraint, or use another name.",
-			old.Qualified, old.CascadesTo)
+		return fault.New("replacing the rows of %s would change %s through its foreign key", old.Qualified, old.CascadesTo).
+			WithHint("Drop that constraint, or use another name.")
 	}
 	// A policy that binds the owner is then an error, and cannot hide old rows from the DELETE.
 	call.Conn.Queue("SET LOCAL row_security = off")

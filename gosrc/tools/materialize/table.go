@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
@@ -47,7 +48,8 @@ type column struct {
 func parseName(given string) (string, error) {
 	match := tableName.FindStringSubmatch(given)
 	if match == nil {
-		return "", fmt.Errorf("%.100q is not a table name in schema materialized\nHINT: Use letters, digits and underscores, or double quotes as in SQL.", given)
+		return "", fault.New("%.100q is not a table name in schema materialized", given).
+			WithHint("Use letters, digits and underscores, or double quotes as in SQL.")
 	}
 	name := sqltext.FoldName(match[1])
 	if len(name) > sqltext.MaxNameSize {
@@ -107,5 +109,6 @@ func requireCreate(call *tools.Call) error {
 	if err != nil || lacking == "" {
 		return err
 	}
-	return fmt.Errorf("permission denied for schema materialized\nHINT: A superuser can run GRANT CREATE ON SCHEMA materialized TO %s.", lacking)
+	return fault.New("permission denied for schema materialized").
+		WithHint("A superuser can run GRANT CREATE ON SCHEMA materialized TO %s.", lacking)
 }

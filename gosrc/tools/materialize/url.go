@@ -2,14 +2,16 @@ package materialize
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/sqltext"
 )
+
+const importURLs fault.Setting = "import_urls"
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
@@ -34,10 +36,10 @@ func parsePrefix(prefix string) *url.URL {
 
 func requireAllowed(prefixes []string, target *url.URL) error {
 	if len(prefixes) == 0 {
-		return errors.New("importing URLs is off\nHINT: A DBA can list prefixes in edb.endpoints_mcp_import_urls.")
+		return fault.New("importing URLs is off").WithHint("A DBA can list prefixes in %s.", importURLs)
 	}
 	if climbs(target.Path) || !slices.ContainsFunc(prefixes, func(prefix string) bool { return covers(parsePrefix(prefix), target) }) {
-		return fmt.Errorf("the URL at %.100q is not under a prefix in edb.endpoints_mcp_import_urls", target.Host)
+		return fault.New("the URL at %.100q is not under a prefix in %s", target.Host, importURLs)
 	}
 	return nil
 }
