@@ -11,11 +11,6 @@ import (
 	"mcp_endpoint/gosrc/rawjson"
 )
 
-const (
-	maxValues = 1_000_000
-	maxDepth  = 64
-)
-
 type entry struct{ key, value *yaml.Node }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -34,13 +29,6 @@ func member(mapping *yaml.Node, name string) *entry {
 	return nil
 }
 
-func (r *reader) count(node *yaml.Node) error {
-	if r.values++; r.values > maxValues {
-		return r.fault(node, "the file expands to more than %d values", maxValues)
-	}
-	return nil
-}
-
 // entries lists a mapping's own entries, then those that "<<" merges in.
 func (r *reader) entries(mapping *yaml.Node) (entries []entry, err error) {
 	seen := map[string]bool{}
@@ -50,7 +38,9 @@ func (r *reader) entries(mapping *yaml.Node) (entries []entry, err error) {
 			return nil, r.fault(source, "only a mapping can be merged")
 		}
 		for pair := range slices.Chunk(source.Content, 2) {
-			switch key, value := resolved(pair[0]), pair[1]; {
+			key, value := resolved(pair[0]), pair[1]
+			waiting := len(sources)
+			switch {
 			case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
 				sources = append(sources, value.Content...)
 			case key.ShortTag() == "!!merge":
@@ -59,11 +49,13 @@ func (r *reader) entries(mapping *yaml.Node) (entries []entry, err error) {
 				// In {description: Sales, net of tax}, the comma ends the description.
 				return nil, r.fault(key, "the key %q has no value: between braces, quote any text that holds a comma", key.Value)
 			case !seen[key.Value]:
-				seen[key.Value], entries = true, append(entries, entry{key, value})
+				seen[key.Value] = true
+				entries = append(entries, entry{key, value})
 			case source == mapping:
 				return nil, r.fault(key, "the key %q is given twice", key.Value)
 			}
-			if err := r.count(pair[0]); err != nil {
+			err := r.charge(pair[0], 1+len(sources)-waiting, len(key.Value))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -76,10 +68,14 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 	if depth > maxDepth {
 		return nil, r.fault(node, "nested deeper than %d levels", maxDepth)
 	}
-	if err := r.count(node); err != nil {
+	// Charging what was written since the last value covers keys and escapes too.
+	err = r.charge(node, 1, len(out)-r.charged)
+	if err != nil {
 		return nil, err
 	}
-	switch node = resolved(node); node.Kind {
+	r.charged = len(out)
+	node = resolved(node)
+	switch node.Kind {
 	case yaml.SequenceNode:
 		out = append(out, '[')
 		for _, item := range node.Content {
@@ -101,7 +97,8 @@ func (r *reader) appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, e
 	case tag == "!!null":
 		return append(out, "null"...), nil
 	case tag == "!!bool", isNumber(node):
-		return append(out, strings.ToLower(node.Value)...), nil
+		text := strings.ToLower(node.Value)
+		return append(out, text...), r.charge(node, 0, exponentSize(text))
 	}
 	return rawjson.AppendString(out, node.Value), nil
 }

@@ -12,31 +12,34 @@ import (
 // Load returns the specs in some files and in those that they include, and a notice for each key that has no effect.
 // A file that is included more than once, or also named, is read once.
 func Load(files []string) (specs []Spec, notices []string, err error) {
-	files = slices.Clone(files)
-	for i := 0; i < len(files); i++ {
-		content, err := os.ReadFile(files[i])
+	r := newReader()
+	for _, name := range files {
+		r.queue = append(r.queue, lookUp(name))
+	}
+	for i := 0; i < len(r.queue); i++ {
+		name := r.queue[i].name
+		content, err := readFile(name)
+		if err == nil {
+			err = r.read(name, content)
+		}
 		if err != nil {
 			return nil, nil, err
 		}
-		r := reader{file: files[i]}
-		if err := r.read(content); err != nil {
-			return nil, nil, err
-		}
-		specs, notices = append(specs, r.specs...), append(notices, r.notices...)
-		for _, included := range r.included {
-			if !slices.ContainsFunc(files, func(file string) bool { return isSameFile(file, included) }) {
-				files = append(files, included)
-			}
-		}
 	}
-	return specs, notices, nil
+	return r.specs, r.notices, nil
 }
 
-func isSameFile(a, b string) bool {
-	first, _ := os.Stat(a) // One that is missing is reported when it is read.
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
+type queuedFile struct {
+	name string
+	info os.FileInfo
 }
+
+func lookUp(name string) queuedFile {
+	info, _ := os.Stat(name) // One that is missing is reported when it is read.
+	return queuedFile{name, info}
+}
+
+func (f queuedFile) is(other queuedFile) bool { return os.SameFile(f.info, other.info) }
 
 // escapeInGlob keeps the name of a file's own directory from being read as a pattern.
 var escapeInGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
@@ -48,9 +51,18 @@ func (r *reader) include(list *yaml.Node) error {
 	}
 	for _, item := range list.Content {
 		pattern := resolved(item).Value
+		err := r.charge(item, 1, len(pattern))
+		if err != nil {
+			return err
+		}
 		if pattern != "" && !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(escapeInGlob.Replace(filepath.Dir(r.file)), pattern)
 		}
+		r.hasList = true
+		if r.patterns[pattern] {
+			continue
+		}
+		r.patterns[pattern] = true
 		matches, err := filepath.Glob(pattern)
 		if err != nil {
 			return r.fault(item, "%q: %v", resolved(item).Value, err)
@@ -59,7 +71,11 @@ func (r *reader) include(list *yaml.Node) error {
 		if matches == nil {
 			return r.fault(item, "no file matches %q", resolved(item).Value)
 		}
-		r.included, r.hasList = append(r.included, matches...), true
+		for _, name := range matches {
+			if file := lookUp(name); !slices.ContainsFunc(r.queue, file.is) {
+				r.queue = append(r.queue, file)
+			}
+		}
 	}
 	return nil
 }

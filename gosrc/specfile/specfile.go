@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // Kind is what a spec defines. A file lists the specs of a kind under its plural.
@@ -40,12 +42,13 @@ type Spec struct {
 
 // Read returns the specs in a file's own text, which may hold several YAML documents. An error starts with "file:line".
 func Read(file string, content []byte) ([]Spec, error) {
-	r := reader{file: file}
-	err := r.read(content)
+	r := newReader()
+	err := r.read(file, content)
 	return r.specs, err
 }
 
-func (r *reader) read(content []byte) error {
+func (r *reader) read(file string, content []byte) error {
+	r.file, r.hasList = file, false
 	text, err := yamlText(content)
 	if err != nil {
 		return fmt.Errorf("%s:%w", r.file, err)
@@ -67,18 +70,27 @@ func (r *reader) read(content []byte) error {
 	return nil
 }
 
+// reader gathers the specs of one file after another.
 type reader struct {
-	file              string
-	specs             []Spec
-	included, notices []string
+	specs   []Spec
+	notices []string
+	// queue has the files to read, and patterns the globs that have been followed.
+	queue    []queuedFile
+	patterns map[string]bool
+	// values and size are what the files have expanded to, since aliases can make a small one expand without end.
+	values, size int
+	// charged is how much of the current spec's JSON is counted in size.
+	charged int
+
+	file string
 	// hasList tells a file that says "models: []" from one that is blank by accident.
 	hasList bool
-	// values counts what has been converted, since aliases can make a small file expand without end.
-	values int
 }
 
-func (r *reader) fault(at *yaml.Node, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", r.file, at.Line, fmt.Sprintf(format, args...))
+func newReader() *reader { return &reader{patterns: map[string]bool{}} }
+
+func (r *reader) fault(at *yaml.Node, format string, args ...any) *fault.Error {
+	return fault.New("%s:%d: %s", r.file, at.Line, fmt.Sprintf(format, args...))
 }
 
 func (r *reader) document(root *yaml.Node, isTop bool) error {
@@ -100,7 +112,7 @@ func (r *reader) document(root *yaml.Node, isTop bool) error {
 			err = r.include(value)
 		case name == "time_spine" && !isTop:
 			r.notices = append(r.notices, r.fault(entry.key, "time_spine has no effect here").Error())
-		case shared && (name == Tool.plural() || name == Note.plural()) && !looksOurs(value):
+		case shared && (name == Tool.plural() || name == Note.plural()) && !r.looksOurs(value):
 			if value.Kind == yaml.SequenceNode && len(value.Content) > 0 {
 				r.notices = append(r.notices, r.fault(entry.key, "%s is skipped as another program's: no item has sql_statement, function or relation", name).Error())
 			}
@@ -119,9 +131,14 @@ func (r *reader) document(root *yaml.Node, isTop bool) error {
 func (k Kind) plural() string { return string(k) + "s" }
 
 // looksOurs reports whether a list has an item with a key that our tools or notes need.
-func looksOurs(list *yaml.Node) bool {
+// Past the limits it says yes, which leaves the refusal to the reading of the list.
+func (r *reader) looksOurs(list *yaml.Node) bool {
 	return list.Kind == yaml.SequenceNode && slices.ContainsFunc(list.Content, func(item *yaml.Node) bool {
 		item = resolved(item)
+		err := r.charge(item, 1+len(item.Content), 0)
+		if err != nil {
+			return true
+		}
 		return cmp.Or(member(item, "sql_statement"), member(item, "function"), member(item, "relation")) != nil
 	})
 }
@@ -132,7 +149,11 @@ func (r *reader) list(list *yaml.Node, kind Kind) error {
 	}
 	r.hasList = r.hasList || list.Kind == yaml.SequenceNode
 	for _, item := range list.Content {
+		r.charged = 0
 		text, err := r.appendJSON(nil, item, 0)
+		if err == nil {
+			err = r.charge(item, 0, len(text)-r.charged)
+		}
 		if err != nil {
 			return err
 		}

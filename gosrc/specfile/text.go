@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -15,7 +16,7 @@ import (
 
 var (
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	lineEnd    = regexp.MustCompile(`\r\n?|\n`)
+	lineEnd    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	yamlError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	control    = regexp.MustCompile(`[^\P{Cc}\t\r\n\x85]`)
 )
@@ -25,6 +26,9 @@ func yamlText(content []byte) (string, error) {
 	text, _, err := transform.String(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), string(content))
 	if err != nil {
 		return "", fmt.Errorf("%d: the line is not valid UTF-8: save the file as UTF-8", lastLine(text))
+	}
+	if err := checkBeforeParsing(text); err != nil {
+		return "", err
 	}
 	if json.Valid([]byte(text)) {
 		// The library lacks some of JSON's escapes, and has all of Go's.
@@ -36,7 +40,7 @@ func yamlText(content []byte) (string, error) {
 	return text, nil
 }
 
-func lastLine(text string) int { return len(lineEnd.Split(text, -1)) }
+func lastLine(text string) int { return 1 + strings.Count(lineEnd.Replace(text), "\n") }
 
 // syntaxFault starts with the line, which the library leaves out if it is the first or has a control character.
 // It quotes the text there, as the cause is often a character that an editor does not show.
@@ -46,7 +50,7 @@ func syntaxFault(text string, err error) error {
 	if at := control.FindStringIndex(text); number == 0 && at != nil {
 		number = lastLine(text[:at[0]])
 	}
-	lines := lineEnd.Split(text, -1)
+	lines := strings.SplitN(lineEnd.Replace(text), "\n", number+2)
 	number = min(max(number, 1), len(lines))
 	return &fault.Error{
 		Message: fault.Textf("%d: %s", number, parts[2]),
