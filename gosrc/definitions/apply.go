@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/specfile"
 )
@@ -32,12 +33,7 @@ func (s Specs) String() string {
 	return counts
 }
 
-func (s Specs) names(kind specfile.Kind) (names []string) {
-	for _, spec := range s[kind] {
-		names = append(names, spec.Name())
-	}
-	return names
-}
+func (s Specs) names(kind specfile.Kind) []string { return lists.Map(s[kind], specfile.Spec.Name) }
 
 // Apply stores the specs, and with prune deletes every other definition. It returns a line for each one that has changed.
 func Apply(conn *pg.Conn, specs Specs, prune bool) (changes string, err error) {

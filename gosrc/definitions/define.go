@@ -33,7 +33,8 @@ func defineAll(conn *pg.Conn, specs Specs) error {
 	return nil
 }
 
-// defineAfresh is for when both ends of a relationship change. Each fits only the other's new form, so the old ones must go first.
+// defineAfresh deletes models and defines them again. That is needed when both ends of a relationship change,
+// since each new model is refused beside the old form of the other.
 func (d definer) defineAfresh(models []specfile.Spec) (ok bool) {
 	for _, model := range models {
 		if _, err := d.conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.compiled_models WHERE name = $1", model.Name()); err != nil {

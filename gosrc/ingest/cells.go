@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // cellKind is what the file itself says about a value.
@@ -86,19 +88,18 @@ func openCells(ctx context.Context, file *File) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, habits := new(Table), habitsOf(columns, delimiter)
+	habits := habitsOf(columns, delimiter)
 	for _, column := range columns {
 		if err := column.decide(habits); err != nil {
 			return nil, err
 		}
 	}
-	if table.Notes, err = rows.review(columns); err != nil {
+	notes, err := rows.review(columns)
+	if err != nil {
 		return nil, err
 	}
-	for _, column := range columns {
-		table.Columns = append(table.Columns, column.Column)
-	}
-	table.Notes = slices.Concat(table.Notes, columnNotes(columns), names.notes(table.Columns))
+	table := &Table{Columns: lists.Map(columns, func(c *textColumn) Column { return c.Column })}
+	table.Notes = slices.Concat(notes, columnNotes(columns), names.notes(table.Columns))
 
 	if rows, err = open(); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,32 +12,28 @@ const copyNull = `\N`
 // copyReader makes rows as they are asked for.
 type copyReader struct {
 	ctx context.Context
-	// appendRow adds one row and its newline, or returns io.EOF.
-	appendRow      func(out []byte) ([]byte, error)
-	buffer, unread []byte
-	ended          bool
+	// appendRow adds one row and its newline, or returns nil and io.EOF.
+	appendRow func(out []byte) ([]byte, error)
+	unread    bytes.Buffer
+	ended     bool
 }
 
 func (r *copyReader) Read(p []byte) (int, error) {
 	if r.ctx.Err() != nil {
 		return 0, context.Cause(r.ctx)
 	}
-	if len(r.unread) == 0 {
-		for r.buffer = r.buffer[:0]; len(r.buffer) < len(p) && !r.ended; {
-			longer, err := r.appendRow(r.buffer)
-			if r.ended = errors.Is(err, io.EOF); err == nil {
-				r.buffer = longer
-			} else if !r.ended {
+	if r.unread.Len() == 0 {
+		r.unread.Reset()
+		for r.unread.Len() < len(p) && !r.ended {
+			row, err := r.appendRow(r.unread.AvailableBuffer())
+			r.ended = errors.Is(err, io.EOF)
+			if err != nil && !r.ended {
 				return 0, err
 			}
+			r.unread.Write(row)
 		}
-		r.unread = r.buffer
 	}
-	n := copy(p, r.unread)
-	if r.unread = r.unread[n:]; n == 0 && r.ended {
-		return 0, io.EOF
-	}
-	return n, nil
+	return r.unread.Read(p)
 }
 
 var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}

@@ -159,8 +159,8 @@ func (c *textColumn) decide(file habits) (err error) {
 	return err
 }
 
-// settle picks one of two readings where it makes no difference, or where the other columns show which. It reports whether one is left.
-func (c *textColumn) settle(file habits) bool {
+// pickReading picks one of two readings where it makes no difference, or where the other columns show which. It reports whether one is left.
+func (c *textColumn) pickReading(file habits) bool {
 	switch shown := file.shown & c.possible; {
 	case c.possible.isSingle():
 	case !c.twoWays.exists():

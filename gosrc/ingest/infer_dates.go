@@ -32,7 +32,7 @@ func (c *textColumn) decideDates(file habits) error {
 	if c.shortYear.exists() && c.options.DateOrder == "" && !c.yearIsLast {
 		return c.unclear(c.shortYear, "may have its year of two digits first or last", `options.date_order to "dmy", "mdy" or "ymd"`)
 	}
-	if !c.settle(file) {
+	if !c.pickReading(file) {
 		return c.unclear(c.twoWays, "may have the day or the month first", `options.date_order to "dmy" or "mdy"`)
 	}
 	if c.shortYear.exists() {

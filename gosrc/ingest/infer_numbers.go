@@ -6,7 +6,7 @@ import (
 	"mcp_endpoint/gosrc/fault"
 )
 
-// manyCommas is how many numbers with one comma show that a column is not of lists, since some of those would be longer.
+// manyCommas is how many numbers with one comma show that a column does not hold lists. Among so many lists, some would have more commas.
 const manyCommas = 10
 
 const nameDecimal = `options.decimal to "." or ","`
@@ -114,7 +114,7 @@ func (c *textColumn) decideNumbers(file habits) error {
 			return err
 		}
 	}
-	if c.settle(file) {
+	if c.pickReading(file) {
 		return nil
 	}
 	// Between commas and in JSON, 1.234 is a decimal unless the file shows otherwise.
@@ -125,8 +125,8 @@ func (c *textColumn) decideNumbers(file habits) error {
 	return c.unclear(c.twoWays, "may have decimals or thousands", nameDecimal)
 }
 
-// doubtCommas asks whether cells such as 2,4 are lists. Semicolons are the delimiter of those who write decimal commas,
-// and commas of those who do not.
+// doubtCommas refuses or notes cells such as 2,4 that may be lists. A file with decimal commas is usually split at
+// semicolons, and one that is split at commas usually has decimal points.
 func (c *textColumn) doubtCommas(file habits) error {
 	besidePoints := file.shown&decimalPoint != 0
 	proven := file.provenComma || file.delimiter == ";"

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // maxColumnNotes keeps a wide file's notes from crowding out the rest of the reply.
@@ -49,10 +51,7 @@ func (c *textColumn) explainText() {
 	case disguised && (c.fitting == 0 || !isData(cell{text: values[0].text})):
 		c.note("is text because of %s. %s", values[0], remedyFor(values[0].text))
 	case c.fitting > 0 && len(c.strays) <= maxStrays && mayMeanNull:
-		markers := make([]string, len(c.strays))
-		for i, stray := range c.strays {
-			markers[i] = stray.text
-		}
+		markers := lists.Map(c.strays, func(stray example) string { return stray.text })
 		list, _ := json.Marshal(slices.Concat(c.options.Nulls[:min(len(c.options.Nulls), maxStrays)], markers)) // Strings cannot fail.
 		c.note("is text because of %s. If that means no value, set options.nulls to %s.", c.strays[0], list)
 	case c.fitting > 0:

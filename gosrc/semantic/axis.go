@@ -51,7 +51,7 @@ func (c *compiler) findAxis() error {
 		c.axis.sqlType = own.dimension.SQLType
 	}
 	for _, either := range c.rowFilters {
-		for _, f := range either.filters() {
+		for _, f := range filtersIn(either) {
 			isOnAxis := func(root *Model) bool { return c.isOnAxis(f, root) }
 			switch {
 			case !slices.ContainsFunc(c.overTime, isOnAxis):

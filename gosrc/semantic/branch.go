@@ -14,7 +14,7 @@ type branch struct {
 	name  string
 	model *Model
 	grouping
-	// only has the conditions on the rows of its custom aggregates, which cannot test them one by one.
+	// only has conditions for all of its rows. Custom aggregates need that, since they cannot filter their own input.
 	only       []string
 	aggregates []aggregate
 }
@@ -50,7 +50,7 @@ func (c *compiler) branch(model *Model, by grouping, only []string) *branch {
 
 // column is how the outer query reads an aggregate of a model's rows.
 func (c *compiler) column(model *Model, by grouping, a aggregate) string {
-	// Filters take no group away, so the branch of all rows is there in any case.
+	// An aggregate's filters must not remove a group, so the branch of all rows is always made.
 	b := c.branch(model, by, nil)
 	if a.agg == "custom" {
 		b, a.filters = c.branch(model, by, slices.Concat(a.measure.Filters, a.filters)), nil

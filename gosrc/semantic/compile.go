@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // maxArgs is how many parameters Postgres can bind to a statement.
@@ -120,7 +122,7 @@ func (c *compiler) compile() (*Query, error) {
 	return c.withSources(outer)
 }
 
-func (c *compiler) addMembers() error {
+func (c *compiler) addMembers() (err error) {
 	for _, name := range c.request.Dimensions {
 		m, err := c.catalog.member(name)
 		switch {
@@ -138,14 +140,8 @@ func (c *compiler) addMembers() error {
 		}
 		c.dimensions = append(c.dimensions, m)
 	}
-	for _, name := range c.request.Measures {
-		t, err := c.unfold(Operand{Member: name}, nil, nil)
-		if err != nil {
-			return err
-		}
-		c.measures = append(c.measures, t)
-	}
-	return nil
+	c.measures, err = lists.TryMap(c.request.Measures, c.unfoldMember)
+	return err
 }
 
 func (c *compiler) addAllFilters() error {
@@ -184,11 +180,7 @@ func (c *compiler) checkMetricTime() error {
 
 // rowMembers returns the request's dimensions, and then those of its filters.
 func (c *compiler) rowMembers() []member {
-	members := slices.Clone(c.dimensions)
-	for _, either := range c.rowFilters {
-		members = append(members, each(either.filters(), func(f filter) member { return f.member })...)
-	}
-	return members
+	return slices.Concat(c.dimensions, each(filtersIn(c.rowFilters...), func(f filter) member { return f.member }))
 }
 
 // models returns those that are in the query so far.

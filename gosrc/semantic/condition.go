@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -121,14 +122,8 @@ func anyOf(values []string, condition func(value string) (string, error)) (strin
 	if len(values) > maxAlternatives {
 		return "", fmt.Errorf("at most %d times or patterns can be listed, not %d", maxAlternatives, len(values))
 	}
-	conditions := make([]string, len(values))
-	for i, value := range values {
-		var err error
-		if conditions[i], err = condition(value); err != nil {
-			return "", err
-		}
-	}
-	return "(" + strings.Join(conditions, " OR ") + ")", nil
+	conditions, err := lists.TryMap(values, condition)
+	return "(" + strings.Join(conditions, " OR ") + ")", err
 }
 
 func (s subject) operator(symbol string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 )
 
 // filter is a Filter with its member looked up.
@@ -22,24 +23,20 @@ type filter struct {
 // alternatives hold if all the filters of any one group do. A filter without an or_group stands alone in its own.
 type alternatives [][]filter
 
-func (a alternatives) filters() []filter { return slices.Concat(a...) }
+// filtersIn lists every filter, whatever its group.
+func filtersIn(required ...alternatives) []filter {
+	return slices.Concat(slices.Concat(required...)...)
+}
 
 func (a alternatives) sql(condition func(filter) (string, error)) (string, error) {
-	groups := make([]string, len(a))
-	for i, group := range a {
-		conditions := make([]string, len(group))
-		for j, f := range group {
-			var err error
-			if conditions[j], err = condition(f); err != nil {
-				return "", err
-			}
-		}
-		groups[i] = strings.Join(conditions, " AND ")
-	}
+	groups, err := lists.TryMap(a, func(group []filter) (string, error) {
+		conditions, err := lists.TryMap(group, condition)
+		return strings.Join(conditions, " AND "), err
+	})
 	if len(groups) == 1 {
 		return groups[0], nil
 	}
-	return "(" + strings.Join(groups, " OR ") + ")", nil
+	return "(" + strings.Join(groups, " OR ") + ")", err
 }
 
 func (f filter) keepsNull() bool {
@@ -72,7 +69,7 @@ func (c *compiler) addFilters(list []Filter, segment string) error {
 		m, err := c.catalog.member(given.Member)
 		f := filter{Filter: given, member: m, segment: segment}
 		if err == nil && m.isAggregate() {
-			f.term, err = c.unfold(Operand{Member: given.Member}, nil, nil)
+			f.term, err = c.unfoldMember(given.Member)
 		}
 		switch {
 		case err != nil:
@@ -95,7 +92,7 @@ func (c *compiler) addFilters(list []Filter, segment string) error {
 		c.require(either)
 		return nil
 	}
-	for _, f := range either.filters() {
+	for _, f := range filtersIn(either) {
 		c.require(alternatives{{f}})
 	}
 	return nil
@@ -111,12 +108,10 @@ func (c *compiler) require(either alternatives) {
 
 // checkRelated refuses a related that would quietly act as a plain filter.
 func (c *compiler) checkRelated() error {
-	for _, either := range c.rowFilters {
-		for _, f := range either.filters() {
-			if f.Related != "" && !slices.ContainsFunc(c.roots, func(root *Model) bool { return c.route(root, f.model).fansOut() }) {
-				return f.fault(fault.New("related needs a to-many join from the measures to this dimension, and there is none").
-					WithHint("Leave it out. To leave rows out, use not_equals or not_in."))
-			}
+	for _, f := range filtersIn(c.rowFilters...) {
+		if f.Related != "" && !slices.ContainsFunc(c.roots, func(root *Model) bool { return c.route(root, f.model).fansOut() }) {
+			return f.fault(fault.New("related needs a to-many join from the measures to this dimension, and there is none").
+				WithHint("Leave it out. To leave rows out, use not_equals or not_in."))
 		}
 	}
 	return nil

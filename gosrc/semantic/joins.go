@@ -1,9 +1,6 @@
 package semantic
 
-import (
-	"fmt"
-	"slices"
-)
+import "fmt"
 
 // route is the planned way from a model with measures to one with a dimension or filter.
 func (c *compiler) route(root, target *Model) route { return c.routes[[2]*Model{root, target}] }
@@ -25,7 +22,7 @@ func (c *compiler) subjectIn(ancestor, at *source, m member) (subject, error) {
 	return subject{sql: sql, sqlType: m.dimension.SQLType, grain: m.grain, operators: m.dimension.Operators}, err
 }
 
-// applyFilters comes after the dimensions have been joined. What only a plain filter then needs can be a semi-join.
+// applyFilters must come after the dimensions have been joined, so that a model which only a filter needs can be a semi-join.
 func (c *compiler) applyFilters(root *source, required []alternatives) error {
 	var plain []filter
 	for _, either := range required {
@@ -57,10 +54,8 @@ func (c *compiler) applyFilters(root *source, required []alternatives) error {
 		}
 		matched.where = append(matched.where, sql)
 	}
-	for _, either := range required {
-		for _, f := range either.filters() {
-			c.noteUnmatched(root, f)
-		}
+	for _, f := range filtersIn(required...) {
+		c.noteUnmatched(root, f)
 	}
 	return nil
 }
@@ -78,7 +73,8 @@ func (c *compiler) testFrom(root *source, f filter) (string, error) {
 	first := c.beyond(root, way[0])
 	end := c.follow(first, way[1:], true)
 	sql, err := c.testIn(end, end, f)
-	if end.where = append(end.where, sql); f.Related == "none" {
+	end.where = append(end.where, sql)
+	if f.Related == "none" {
 		return "NOT " + first.exists(), err
 	}
 	return first.exists(), err
@@ -103,12 +99,11 @@ func (c *compiler) noteUnmatched(at *source, f filter) {
 	}
 	root := at.model
 	for _, next := range c.route(root, f.model) {
-		if at = at.child(next.link); at.join == leftJoin && next.fansOut() {
+		at = at.child(next.link)
+		if at.join == leftJoin && next.fansOut() {
 			notice := fmt.Sprintf("the filter on '%s' also keeps rows of '%s' that have no row in '%s'. "+
 				`Give it "related": "some" to need a matching row, or "none" to rule one out`, f.Member, root.Name, at.model.Name)
-			if !slices.Contains(c.notices, notice) {
-				c.notices = append(c.notices, notice)
-			}
+			c.notices = including(c.notices, notice)
 			return
 		}
 	}

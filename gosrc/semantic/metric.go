@@ -1,6 +1,7 @@
 package semantic
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -142,11 +143,7 @@ func (k *Cumulative) formula() string {
 }
 
 func (k *Offset) formula() string {
-	unit := k.Grain
-	if unit == "" {
-		unit = "period"
-	}
-	earlier := fmt.Sprintf("%d %s(s) earlier", whole(k.Periods), unit)
+	earlier := fmt.Sprintf("%d %s(s) earlier", whole(k.Periods), cmp.Or(k.Grain, "period"))
 	if k.Output == "" || k.Output == "value" {
 		return fmt.Sprintf("%s %s", k.Measure, earlier)
 	}

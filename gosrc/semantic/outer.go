@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 func (c *compiler) outerQuery() (string, error) {
@@ -46,25 +48,21 @@ func (c *compiler) outerQuery() (string, error) {
 	return sql, nil
 }
 
-func (c *compiler) groupConditions() (where []string, err error) {
-	for _, either := range c.groupFilters {
-		sql, err := either.sql(func(f filter) (string, error) {
-			v, err := c.value(f.term, scope{})
-			if err != nil {
-				return "", f.term.fault(err)
-			}
-			return c.test(f, subject{sql: v.sql, sqlType: f.sqlType()})
-		})
-		if err != nil {
-			return nil, err
-		}
-		where = append(where, sql)
-	}
-	if c.axis == nil {
-		return where, nil
+func (c *compiler) groupConditions() ([]string, error) {
+	where, err := lists.TryMap(c.groupFilters, func(either alternatives) (string, error) { return either.sql(c.testGroup) })
+	if err != nil || c.axis == nil {
+		return where, err
 	}
 	shown, err := c.shownPeriods()
 	return append(where, shown...), err
+}
+
+func (c *compiler) testGroup(f filter) (string, error) {
+	v, err := c.value(f.term, scope{})
+	if err != nil {
+		return "", f.term.fault(err)
+	}
+	return c.test(f, subject{sql: v.sql, sqlType: f.sqlType()})
 }
 
 // groups is a FROM item with a row for each group: its dimensions, aggregates, totals and window functions.

@@ -1,6 +1,7 @@
 package semantic
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -60,9 +61,4 @@ func (r Request) Check() error {
 }
 
 // Zone is the time zone of the request's days.
-func (r Request) Zone() string {
-	if r.TimeZone == "" {
-		return utc
-	}
-	return r.TimeZone
-}
+func (r Request) Zone() string { return cmp.Or(r.TimeZone, utc) }

@@ -165,7 +165,7 @@ func (r *router) belonging(from, to *Model) ([]route, error) {
 	return found.routes, err
 }
 
-// reference returns the route that {model.dimension} takes. It is part of a definition, so via has no say.
+// reference returns the route that {model.dimension} takes. It is part of a definition, so via does not change it.
 func (r *router) reference(from, to *Model) (route, error) {
 	if from == to {
 		return nil, nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -59,7 +60,7 @@ func (c *compiler) hide(s *source, guarded *Model) error {
 		if err := way.usable(); err != nil {
 			return err
 		}
-		// A row that the query has had to match is restricted itself.
+		// If the query already needs a match along this link, the matched row gets the predicates itself.
 		if child := s.child(way[0].link); way[0].is(s.link) || child != nil && child.join == innerJoin {
 			continue
 		}
@@ -82,8 +83,8 @@ func (c *compiler) excluding(s *source, way route) *source {
 	return c.follow(first, way[1:], true)
 }
 
-// hideUnseen leaves out the rows whose route ends early at a table with row security, although their key is set.
-// What they belong to may be there unseen, and then nothing shows that it passes the predicates.
+// hideUnseen leaves out the rows whose key leads to no visible row of a table with row security.
+// The row that they belong to may exist but be hidden, and then it cannot be shown to pass the predicates.
 func (c *compiler) hideUnseen(s *source, way route) {
 	for i, next := range way {
 		if !next.to.RowSecurity {
@@ -113,8 +114,7 @@ func (c *compiler) dangles(s *source, next step) string {
 }
 
 func (c *compiler) predicates(s *source) (string, error) {
-	var conditions []string
-	for _, predicate := range s.model.Predicates {
+	conditions, err := lists.TryMap(s.model.Predicates, func(predicate string) (string, error) {
 		// Each predicate has its own parameters, since each may give one name another type.
 		bound := map[string]string{}
 		sql, err := sqltext.ReplaceParams(predicate, func(name string) (string, error) {
@@ -126,10 +126,10 @@ func (c *compiler) predicates(s *source) (string, error) {
 		if err == nil {
 			sql, err = c.resolved(s, sql)
 		}
-		if err != nil {
-			return "", fmt.Errorf("a required predicate of semantic model '%s': %w", s.model.Name, err)
-		}
-		conditions = append(conditions, bracketed(sql))
+		return bracketed(sql), err
+	})
+	if err != nil {
+		return "", fmt.Errorf("a required predicate of semantic model '%s': %w", s.model.Name, err)
 	}
 	return strings.Join(conditions, " AND "), nil
 }

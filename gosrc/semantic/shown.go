@@ -11,11 +11,11 @@ import (
 
 // Shown returns a copy of the model without the members whose columns the caller cannot read.
 func (c *Catalog) Shown(model *Model) *Model {
-	shown, sees := *model, sight{c, map[string]bool{}}
-	shown.Dimensions = slices.DeleteFunc(slices.Clone(model.Dimensions), func(d Dimension) bool { return !sees.sql(model, d.SQL) })
-	shown.Measures = slices.DeleteFunc(slices.Clone(model.Measures), func(m Measure) bool { return !sees.measure(model, m) })
+	shown, canRead := *model, readability{c, map[string]bool{}}
+	shown.Dimensions = slices.DeleteFunc(slices.Clone(model.Dimensions), func(d Dimension) bool { return !canRead.sql(model, d.SQL) })
+	shown.Measures = slices.DeleteFunc(slices.Clone(model.Measures), func(m Measure) bool { return !canRead.measure(model, m) })
 	shown.Segments = slices.DeleteFunc(slices.Clone(model.Segments), func(s Segment) bool {
-		return slices.ContainsFunc(s.Filters, func(f Filter) bool { return !sees.member(f.Member) })
+		return slices.ContainsFunc(s.Filters, func(f Filter) bool { return !canRead.member(f.Member) })
 	})
 	if shown.dimension(shown.DefaultTime) == nil {
 		shown.DefaultTime = ""
@@ -24,51 +24,52 @@ func (c *Catalog) Shown(model *Model) *Model {
 }
 
 // Shows reports whether the caller can read every column that a member or metric is made of.
-func (c *Catalog) Shows(name string) bool { return sight{c, map[string]bool{}}.member(name) }
+func (c *Catalog) Shows(name string) bool { return readability{c, map[string]bool{}}.member(name) }
 
-type sight struct {
+// readability works out which members the caller can read.
+type readability struct {
 	catalog *Catalog
 	// known has the members that have been looked at, which also ends a cycle.
 	known map[string]bool
 }
 
-func (s sight) member(name string) bool {
-	if _, found := s.known[name]; !found {
-		s.known[name] = true
-		s.known[name] = s.lookAt(name)
+func (r readability) member(name string) bool {
+	if _, found := r.known[name]; !found {
+		r.known[name] = true
+		r.known[name] = r.lookAt(name)
 	}
-	return s.known[name]
+	return r.known[name]
 }
 
-// lookAt lets pass what no longer exists, so that a request for it is told so.
-func (s sight) lookAt(name string) bool {
-	if s.catalog.needMembers([]string{name}) != nil {
+// lookAt counts a member that no longer exists as readable, so that a request for it gets the error that says so.
+func (r readability) lookAt(name string) bool {
+	if r.catalog.needMembers([]string{name}) != nil {
 		return false
 	}
-	if metric := s.catalog.Metrics[name]; metric != nil {
+	if metric := r.catalog.Metrics[name]; metric != nil {
 		return !slices.ContainsFunc(metric.Operands(), func(operand Operand) bool {
 			owner, _, _ := strings.Cut(operand.Member, ".")
-			model := s.catalog.Models[owner]
-			return !s.member(operand.Member) || model != nil && !s.sql(model, metric.Filter, operand.Filter)
+			model := r.catalog.Models[owner]
+			return !r.member(operand.Member) || model != nil && !r.sql(model, metric.Filter, operand.Filter)
 		})
 	}
 	parts := append(strings.Split(name, "."), "")
-	model := s.catalog.Models[parts[0]]
+	model := r.catalog.Models[parts[0]]
 	if model == nil {
 		return true
 	}
 	if dimension := model.dimension(parts[1]); dimension != nil {
-		return s.sql(model, dimension.SQL)
+		return r.sql(model, dimension.SQL)
 	}
-	return model.State == Readable && !slices.ContainsFunc(model.Measures, func(m Measure) bool { return m.Name == parts[1] && !s.measure(model, m) })
+	return model.State == Readable && !slices.ContainsFunc(model.Measures, func(m Measure) bool { return m.Name == parts[1] && !r.measure(model, m) })
 }
 
-func (s sight) measure(model *Model, measure Measure) bool {
-	return s.sql(model, measure.SQL) && s.sql(model, measure.Filters...)
+func (r readability) measure(model *Model, measure Measure) bool {
+	return r.sql(model, measure.SQL) && r.sql(model, measure.Filters...)
 }
 
 // sql goes by words: one that spells a column's name, and is not called as a function, is taken to read it.
-func (s sight) sql(model *Model, expressions ...string) bool {
+func (r readability) sql(model *Model, expressions ...string) bool {
 	for _, expression := range expressions {
 		if model.Unreadable == nil && !strings.Contains(expression, "{") {
 			continue
@@ -77,7 +78,7 @@ func (s sight) sql(model *Model, expressions ...string) bool {
 		for i, word := range words {
 			next := nextWord(words, i)
 			isCalled := next < len(words) && words[next] == "("
-			if isBraced(word) && !s.member(unbraced(word)) || !isCalled && slices.Contains(model.Unreadable, sqltext.FoldName(word)) {
+			if isBraced(word) && !r.member(unbraced(word)) || !isCalled && slices.Contains(model.Unreadable, sqltext.FoldName(word)) {
 				return false
 			}
 		}

@@ -32,13 +32,13 @@ type source struct {
 	unrestricted bool
 }
 
-type joinKind int
+type joinKind string
 
 const (
-	leftJoin joinKind = iota
-	innerJoin
+	leftJoin  joinKind = "LEFT JOIN"
+	innerJoin joinKind = "JOIN"
 	// semiJoin only asks whether a row exists, and so repeats nothing.
-	semiJoin
+	semiJoin joinKind = "EXISTS"
 )
 
 func (c *compiler) newSource(model *Model) *source {
@@ -177,13 +177,10 @@ func (s *source) repeatedBy() *Model {
 func (s *source) definition(table string) string {
 	from, where := table+" AS "+s.model.Alias, slices.Clone(s.where)
 	for _, child := range s.children {
-		switch child.join {
-		case leftJoin:
-			from += " LEFT JOIN " + child.name + " ON " + child.on
-		case innerJoin:
-			from += " JOIN " + child.name + " ON " + child.on
-		case semiJoin:
+		if child.join == semiJoin {
 			where = append(where, child.exists())
+		} else {
+			from += fmt.Sprintf(" %s %s ON %s", child.join, child.name, child.on)
 		}
 	}
 	return fmt.Sprintf("%s AS NOT MATERIALIZED (%s FROM %s%s)",

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // maxOperands bounds the measures and metrics that one request unfolds into, as nesting can double them at each level.
@@ -18,7 +20,11 @@ type term struct {
 	operands []*term
 }
 
-// unfold also notes the models that have measures, and those that are read over time.
+func (c *compiler) unfoldMember(name string) (*term, error) {
+	return c.unfold(Operand{Member: name}, nil, nil)
+}
+
+// unfold makes the tree of an operand's terms. It also notes the models that have measures, and those that are read over time.
 func (c *compiler) unfold(operand Operand, filters []string, above []*Metric) (*term, error) {
 	if c.operands++; c.operands > maxOperands {
 		return nil, errTooManyOperands
@@ -40,16 +46,13 @@ func (c *compiler) unfold(operand Operand, filters []string, above []*Metric) (*
 		}
 		return t, nil
 	}
-	for _, operand := range m.metric.Operands() {
-		below, err := c.unfold(operand, including(t.filters, m.metric.Filter), append(above, m.metric))
-		if err != nil && above == nil {
-			return nil, t.fault(err)
-		} else if err != nil {
-			return nil, err
-		}
-		t.operands = append(t.operands, below)
+	t.operands, err = lists.TryMap(m.metric.Operands(), func(operand Operand) (*term, error) {
+		return c.unfold(operand, including(t.filters, m.metric.Filter), append(above, m.metric))
+	})
+	if above == nil {
+		return t, t.fault(err)
 	}
-	return t, nil
+	return t, err
 }
 
 func (t *term) fault(err error) error {
@@ -102,7 +105,7 @@ func (c *compiler) value(t *term, in scope) (value, error) {
 	case t.metric.Kind.Share != nil:
 		return c.share(t, in.grouping)
 	}
-	return value{}, fmt.Errorf("'%s' is of a kind that only a newer release of mcp_endpoint knows", t.name)
+	return value{}, fmt.Errorf("'%s' is of an unknown kind", t.name)
 }
 
 // measure reads an aggregate of a measure's rows. A group that its branch lacks has no rows, so counts 0.
@@ -133,7 +136,7 @@ func (c *compiler) arithmetic(t *term, in scope) (value, error) {
 	}
 	for i, word := range words {
 		if isBraced(word) {
-			// The braces stay for now, so that the operand is one divisor.
+			// Keep the braces, so that dividingAsRatiosDo sees the operand as a single token.
 			words[i], operands = "{"+operands[0]+"}", operands[1:]
 		}
 	}

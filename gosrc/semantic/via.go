@@ -32,10 +32,10 @@ type trip struct {
 	targets []*Model
 }
 
-// pick returns the best routes to each target: the shortest, once each entry of via has had its say.
+// pick returns the best routes to each target: the shortest that the entries of via allow.
 // It also returns the entries that some route can pass through.
 //
-// An entry settles each ambiguous join that can pass through it. Of the other joins it diverts only those that it
+// An entry decides each ambiguous join that can pass through it. Of the other joins it diverts only those that it
 // lengthens least. So "customers by way of their orders" changes the way to a supplier, and not to their own nation.
 func (r *router) pick(t trip, via []string) (best [][]route, passable []string, err error) {
 	best, through := make([][]route, len(t.targets)), make([][]waypoint, len(t.targets))
@@ -75,7 +75,7 @@ func notConnected(a, b *Model) error {
 	return fault.New("no relationships connect semantic models '%s' and '%s'", a.Name, b.Name).WithHint("Query each by itself.")
 }
 
-// planRoutes settles the route from each model with measures to each model with a dimension or filter.
+// planRoutes chooses the route from each model with measures to each model with a dimension or filter.
 func (c *compiler) planRoutes() error {
 	var passable []string
 	for _, t := range c.trips() {
@@ -120,8 +120,8 @@ func (c *compiler) trips() []trip {
 	return each(c.roots, func(root *Model) trip {
 		t := trip{root: root}
 		for _, m := range c.rowMembers() {
-			if m.model != nil && m.model != root && !slices.Contains(t.targets, m.model) {
-				t.targets = append(t.targets, m.model)
+			if m.model != root {
+				t.targets = including(t.targets, m.model)
 			}
 		}
 		return t

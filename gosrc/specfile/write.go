@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // leadingKeys come first in a mapping, in this order. The rest follow by name.
@@ -80,11 +82,7 @@ func nodeOf(value any, style yaml.Style) *yaml.Node {
 		}
 		return node
 	case []any:
-		node := &yaml.Node{Kind: yaml.SequenceNode}
-		for _, item := range value {
-			node.Content = append(node.Content, nodeOf(item, style))
-		}
-		return node
+		return &yaml.Node{Kind: yaml.SequenceNode, Content: lists.Map(value, func(item any) *yaml.Node { return nodeOf(item, style) })}
 	case string:
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value, Style: style}
 	case nil:

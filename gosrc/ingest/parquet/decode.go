@@ -96,9 +96,9 @@ func (l *leaf) decode(encoding format.Encoding, data []byte, count int) (decoded
 		decoded.data, err = decodeLevels(runs, 1, count)
 	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // Older files use the first.
 		decoded.dictionary = &l.dictionary
-		if runs, cutErr := cutRuns(data[1:], int(data[0]), count); cutErr != nil {
-			err = cutErr
-		} else {
+		var runs []byte
+		runs, err = cutRuns(data[1:], int(data[0]), count)
+		if err == nil {
 			decoded.indexes, err = parquet.RLEDictionary.DecodeInt32(make([]int32, 0, count+runSlack), data[:1+len(runs)])
 		}
 	case encoding == format.ByteStreamSplit:

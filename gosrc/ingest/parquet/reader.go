@@ -16,8 +16,8 @@ func unsupported(feature string) error {
 	return fmt.Errorf("the Parquet file uses %s, which is not supported", feature)
 }
 
-// survive turns a panic into an error. The decoders trust their input, and so does the code that indexes what they return.
-func survive(err *error) {
+// recoverAsDamaged turns a panic into an error. The decoders trust their input, and so does the code that indexes what they return.
+func recoverAsDamaged(err *error) {
 	if cause := recover(); cause != nil {
 		*err = damaged(fmt.Sprint(cause))
 	}
@@ -44,7 +44,7 @@ type Column struct {
 
 // Open reads the schema. It calls onPage with the size of each page before unpacking it, and an error from that ends the reading.
 func Open(data *io.SectionReader, onPage func(size int64) error) (_ *Reader, err error) {
-	defer survive(&err)
+	defer recoverAsDamaged(&err)
 	metadata, err := readFooter(data)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (r *Reader) Restart(only Column) {
 
 // Next moves to the next row, or returns io.EOF. Append must then be called once on each column that is being read.
 func (r *Reader) Next() (err error) {
-	defer survive(&err)
+	defer recoverAsDamaged(&err)
 	for r.left <= 0 && err == nil {
 		err = r.nextGroup()
 	}
@@ -87,7 +87,7 @@ func (r *Reader) Next() (err error) {
 
 // Append adds the column's value in the current row, unless it is null.
 func (c Column) Append(out []byte) (_ []byte, isNull bool, err error) {
-	defer survive(&err)
+	defer recoverAsDamaged(&err)
 	present, err := c.field.isPresent()
 	switch {
 	case err != nil:

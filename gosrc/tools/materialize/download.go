@@ -40,7 +40,7 @@ func download(ctx context.Context, limits *settings.Calls, address string, meter
 		return nil, err
 	}
 	meter.step = "downloading"
-	// The byte past the cap is for ingest to refuse.
+	// Reading one byte past the cap lets ingest see that the file is too large.
 	if _, err = io.Copy(io.MultiWriter(spool, meter), io.LimitReader(response.Body, limits.ImportMaxBytes+1)); err == nil {
 		spool.opened, err = spool.Stat()
 	}

@@ -12,6 +12,7 @@ import (
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/ingest"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
@@ -77,9 +78,9 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 		}
 	}()
 
-	meter.step = "reading"
+	meter.step, meter.file = "reading", file
 	parsed, err := ingest.Open(call.Context, ingest.File{
-		Data: meteredFile{file, meter}, Size: file.opened.Size(), Format: format,
+		Data: meter, Size: file.opened.Size(), Format: format,
 		MaxBytes: call.Limits.ImportMaxBytes, Options: from.Options, Types: types,
 		Scratch: func() (_ ingest.Scratch, err error) {
 			scratch, err = newTemporary()
@@ -120,15 +121,7 @@ func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.
 }
 
 func copyInto(call *tools.Call, staging stagingTable, parsed *ingest.Table) (int64, error) {
-	definitions := make([]string, len(parsed.Columns))
-	for i, column := range parsed.Columns {
-		// The newline ends any comment in a type that the caller wrote.
-		definitions[i] = sqltext.QuoteIdent(column.Name) + " " + column.Type + "\n"
-		if slices.Contains(shadowableTypes, column.Type) {
-			definitions[i] = sqltext.QuoteIdent(column.Name) + " pg_catalog." + column.Type
-		}
-	}
-	call.Conn.Queue(staging.create() + " (" + strings.Join(definitions, ", ") + ")")
+	call.Conn.Queue(staging.create() + " (" + strings.Join(lists.Map(parsed.Columns, columnDefinition), ", ") + ")")
 	rows, err := call.Conn.CopyFrom("COPY "+qualified(staging.name)+" FROM STDIN", parsed.Rows)
 	if err != nil {
 		return 0, placeInFile(err, staging.name)
@@ -140,6 +133,14 @@ func copyInto(call *tools.Call, staging stagingTable, parsed *ingest.Table) (int
 		call.Conn.Notice("NOTE: " + note)
 	}
 	return rows, nil
+}
+
+func columnDefinition(column ingest.Column) string {
+	if slices.Contains(shadowableTypes, column.Type) {
+		return sqltext.QuoteIdent(column.Name) + " pg_catalog." + column.Type
+	}
+	// The newline ends any comment in a type that the caller wrote.
+	return sqltext.QuoteIdent(column.Name) + " " + column.Type + "\n"
 }
 
 // placeInFile adds the row and column at which Postgres refused a COPY into the table. It reports them only as text.
@@ -160,10 +161,7 @@ func placeInFile(err error, table string) error {
 
 // noteKeywords warns of names that SQL reads as something else. Some raise no error: SELECT user gives the role's name.
 func noteKeywords(call *tools.Call, columns []ingest.Column) error {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
+	names := lists.Map(columns, func(column ingest.Column) string { return column.Name })
 	var reserved string
 	err := ownQuery(call, &reserved, reservedNamesSQL, names)
 	if reserved != "" {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -31,10 +32,7 @@ func stageQuery(call *tools.Call, staging stagingTable, from *origin) (rows int6
 			return 0, err
 		}
 	}
-	args := make([]any, len(bound))
-	for i, name := range bound {
-		args[i] = from.Params[name]
-	}
+	args := lists.Map(bound, func(name string) any { return from.Params[name] })
 	return call.Conn.Exec(staging.create()+" AS "+sql, args...)
 }
 

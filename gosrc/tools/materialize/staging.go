@@ -15,7 +15,7 @@ var publishedSQL string
 type stagingTable struct {
 	name string
 	// unlogged keeps the rows out of a publication, whose subscribers would stall on a name that they lack.
-	// It is not the rule, since keeping such a table costs a rewrite.
+	// It is set only then, since making the table logged afterwards rewrites it.
 	unlogged bool
 }
 

@@ -86,7 +86,8 @@ func findOwn(call *tools.Call, name string) (*table, error) {
 	return found, found.requireOwner()
 }
 
-// lockOwn looks before it locks, so that it blocks nobody else's table, and after, since the table may have changed meanwhile.
+// lockOwn locks the caller's table of that name, if there is one. It checks the owner before locking, so as never
+// to block someone else's table, and again afterwards, since the table may have changed meanwhile.
 func lockOwn(call *tools.Call, name, mode string) (*table, error) {
 	if found, err := findOwn(call, name); err != nil || found == nil {
 		return nil, err
