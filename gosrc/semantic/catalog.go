@@ -39,7 +39,7 @@ type Wanted struct {
 	RollupsOf  string
 }
 
-// Declared has the target of each of a model's relationships, and its kind where that is known.
+// Declared has the target and the kind of each of a model's relationships.
 type Declared struct{ Targets, Kinds []string }
 
 // Need reads what is wanted, unless that has been done.

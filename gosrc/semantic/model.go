@@ -11,9 +11,6 @@ import (
 // State says whether the caller can use a model. One that it cannot use shows only its name and Targets.
 type State string
 
-// newestFormat is the compiled form that this release writes. Each form only adds to the one before.
-const newestFormat = 2
-
 // The states of a model's table.
 const (
 	Readable State = "readable"
@@ -25,8 +22,6 @@ const (
 type Model struct {
 	Name, Description string
 	State             State
-	// Format numbers the compiled form. Release 0.1.0 wrote no number.
-	Format int
 	// Source, Alias and PrimaryKey are quoted for SQL. The model's expressions know its table by Alias.
 	Source, Alias string
 	AliasIsColumn bool     `json:"alias_is_column"`
@@ -88,10 +83,6 @@ func (m *Model) usable() error {
 	case Dropped:
 		return fault.New("the table of semantic model '%s' was dropped", m.Name).
 			WithHint("A member of aidb_admins must define the model anew, or delete it.")
-	}
-	if m.Format > newestFormat {
-		return fault.New("semantic model '%s' was compiled by a newer release of mcp_endpoint", m.Name).
-			WithHint("Run that release, or define the model anew.")
 	}
 	return nil
 }
