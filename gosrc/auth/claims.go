@@ -3,7 +3,6 @@ package auth
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 )
 
 // maxClaimsSize leaves room for the rest of a startup packet. Postgres drops one of over 10,000 bytes without a word.
@@ -56,7 +56,7 @@ func (o *OAuth) identityOf(registered jwt.Claims, all claims) (who Identity) {
 	text, _ := json.Marshal(chosen) // They were read as JSON.
 	who.Subject, who.Expires = registered.Subject, registered.Expiry.Time().Add(leeway)
 	if len(text) > maxClaimsSize {
-		who.Refusal = pg.Refusal("the token's claims for SQL take %d bytes, and the limit is %d", len(text), maxClaimsSize).
+		who.Refusal = pg.Refusal("login refused: the token's claims for SQL take %d bytes, and the limit is %d", len(text), maxClaimsSize).
 			WithHint("Name fewer in %s.", fault.Setting("oauth_claims"))
 		return who
 	}
@@ -75,31 +75,28 @@ func (o *OAuth) roleOf(all claims) (string, error) {
 	}
 	switch {
 	case len(values) == 0 || slices.Equal(values, []string{""}):
-		return "", pg.Refusal("the token has no text in its claim %q, which picks the role", name).
+		return "", pg.Refusal("login refused: the token has no text in its claim %q, which picks the role", name).
 			WithHint("Have the provider put that claim in access tokens, or name another in %s.", fault.Setting("oauth_role_claim"))
 	case len(o.roles) == 0 && all.at(name)[0] == '"':
 		return values[0], nil
 	}
-	return "", pg.Refusal("the token's claim %q maps to no role; it holds %.200s", name, all.at(name)).
+	return "", pg.Refusal("login refused: the token's claim %q maps to no role; it holds %.200s", name, all.at(name)).
 		WithHint("Add a pair value=role to %s.", fault.Setting("oauth_roles"))
 }
 
 // roleRule is one pair of the setting oauth_roles.
 type roleRule struct{ value, role string }
 
-// A side of a pair needs double quotes if it holds a comma or an equals sign.
-const ruleSide = `\s*(?:"((?:[^"]|"")+)"|([^",=\s][^",=]*?))\s*`
-
-var nextRule = regexp.MustCompile(`^` + ruleSide + `=` + ruleSide + `(?:,|$)`)
-
+// readRoleRules needs double quotes around a side of a pair that holds a comma or an equals sign.
 func readRoleRules(list string) (rules []roleRule, err error) {
-	for strings.TrimSpace(list) != "" {
-		match := nextRule.FindStringSubmatch(list)
-		if match == nil {
-			return nil, fmt.Errorf("expected pairs such as value=role, separated by commas, at %q", strings.TrimSpace(list))
+	for _, pair := range settings.Split(list, ",") {
+		sides := settings.Split(pair, "=")
+		value, hasValue := settings.Unquote(append(sides, "")[0])
+		role, hasRole := settings.Unquote(append(sides, "", "")[1])
+		if len(sides) != 2 || !hasValue || !hasRole || strings.HasSuffix(pair, "=") {
+			return nil, fmt.Errorf("expected pairs such as value=role, separated by commas, at %q", pair)
 		}
-		side := func(i int) string { return strings.ReplaceAll(match[i], `""`, `"`) + match[i+1] }
-		rules, list = append(rules, roleRule{value: side(1), role: side(3)}), list[len(match[0]):]
+		rules = append(rules, roleRule{value, role})
 	}
 	return rules, nil
 }

@@ -31,7 +31,7 @@ func (m *Meter) Mark() (err error) {
 	return err
 }
 
-// opened is the one thing about the cursor that another of its name cannot have too.
+// opened returns when the cursor was opened. The caller's SQL can close it and declare another of its name, but not at the same time.
 func (m *Meter) opened() (time string, err error) {
 	_, err = m.conn.Each(func(row [][]byte) error {
 		time = string(row[0])

@@ -26,11 +26,11 @@ type locks struct {
 	counting     bool
 }
 
-// settle runs the triggers and checks that would wait for the commit, and then reads the locks.
+// fireDeferred runs the triggers and checks that would wait for the commit, and then reads the locks.
 //
 // Such a trigger can defer more of them. So they are fired again under a savepoint, until that writes nothing:
 // a subtransaction takes a lock on its own id at its first write.
-func (m *Meter) settle() (held locks, err error) {
+func (m *Meter) fireDeferred() (held locks, err error) {
 	m.conn.EnterBlock()
 	m.conn.Queue(fireDeferredSQL)
 	for again := true; again && err == nil; again = held.transactions > 1 {

@@ -15,7 +15,7 @@ type Meter struct {
 	marked string
 	// implicit is for a transaction that is no block, and so can have no cursor.
 	implicit bool
-	excuse   *excuse
+	ownWork  *ownWork
 	result   *Summary
 }
 
@@ -38,7 +38,7 @@ func (m *Meter) Measure() (*Summary, error) {
 	}
 	var held locks
 	if err := m.watchTriggers(func() (err error) {
-		held, err = m.settle()
+		held, err = m.fireDeferred()
 		return err
 	}); err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (m *Meter) Measure() (*Summary, error) {
 			found.Uncounted = Foreign
 		}
 		if oid >= catalogsEnd && !found.temporary && (found.holdsRows() && found.rows() > 0 || found.Uncounted != "") {
-			found.excused = m.excuse.covers(found)
+			found.exempt = m.ownWork.covers(found)
 			summary.Tables = append(summary.Tables, found.Table)
 		}
 	}

@@ -29,8 +29,8 @@ type Table struct {
 	// Uncounted says why more rows can have changed than the counts show.
 	Uncounted Reason `json:"uncounted,omitempty"`
 
-	// excused is for the tables that the tool keeps for its caller.
-	excused bool
+	// exempt is for the tables that the tool keeps for its caller.
+	exempt bool
 }
 
 // Reason is a way to change rows that Postgres does not count.

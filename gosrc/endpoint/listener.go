@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/http2"
 	"golang.org/x/time/rate"
 
 	"mcp_endpoint/gosrc/transport"
@@ -39,13 +38,13 @@ type listener struct {
 	cancelCalls context.CancelCauseFunc
 }
 
-func listen(calls context.Context, next *config, handler http.Handler, logLine func(string)) (*listener, error) {
-	bound, err := new(net.ListenConfig).Listen(calls, "tcp", next.address)
+func listen(calls context.Context, address string, secured *tls.Config, handler http.Handler, logLine func(string)) (*listener, error) {
+	bound, err := new(net.ListenConfig).Listen(calls, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{Listener: bound, address: next.address}
-	l.tls.Store(next.tls)
+	l := &listener{Listener: bound, address: address}
+	l.tls.Store(secured)
 	l.calls, l.cancelCalls = context.WithCancelCause(calls)
 	l.server = &http.Server{
 		Handler:           handler,
@@ -56,17 +55,23 @@ func listen(calls context.Context, next *config, handler http.Handler, logLine f
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,
 		IdleTimeout:       idleTimeout,
-	}
-	//nolint:staticcheck // Server.Protocols would replace this call and nothing else.
-	err = http2.ConfigureServer(l.server, &http2.Server{
-		MaxConcurrentStreams: 128, MaxReadFrameSize: 16 << 10, WriteByteTimeout: bodyTimeout,
-		MaxUploadBufferPerConnection: 128 << 10, MaxUploadBufferPerStream: 128 << 10,
-	})
-	if err != nil {
-		return nil, errors.Join(err, bound.Close())
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: 128, MaxReadFrameSize: 16 << 10, WriteByteTimeout: bodyTimeout,
+			MaxReceiveBufferPerConnection: 128 << 10, MaxReceiveBufferPerStream: 128 << 10,
+		},
 	}
 	go l.server.Serve(l) //nolint:errcheck // It returns when the listener is closed.
 	return l, nil
+}
+
+// url has the port that is bound, which the system picks for port 0.
+func (l *listener) url() string {
+	host, _, _ := net.SplitHostPort(l.address)
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	if l.tls.Load() == nil {
+		return "http://" + net.JoinHostPort(host, port) + "/mcp"
+	}
+	return "https://" + net.JoinHostPort(host, port) + "/mcp"
 }
 
 func (l *listener) Accept() (net.Conn, error) {

@@ -5,23 +5,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/settings"
 )
 
-func TestSplitNames(t *testing.T) {
-	names, err := splitNames(` Shop ,"A, ""b""",Élan`, true)
-	require.NoError(t, err)
-	assert.Equal(t, []string{"shop", `A, "b"`, "Élan"}, names)
-
-	names, err = splitNames("/run/My Sockets, @abstract", false)
-	require.NoError(t, err)
-	assert.Equal(t, []string{"/run/My Sockets", "@abstract"}, names)
-
-	for _, malformed := range []string{`"open`, `a,,b`, `""`, `"a"b`} {
-		_, err := splitNames(malformed, true)
-		assert.Error(t, err, malformed)
+func TestDatabasesAreReadAsASearchPath(t *testing.T) {
+	assert.Equal(t, []string{"shop", `A, "b"`, "Élan", "my shop"}, databaseNames(` Shop ,"A, ""b""",Élan, My Shop,`))
+	for _, malformed := range []string{``, `"open`, `a,,b`, `""`, `"a"b`} {
+		assert.Nil(t, databaseNames(malformed), malformed)
 	}
 }
 

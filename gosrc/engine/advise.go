@@ -5,14 +5,16 @@ import (
 
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools/advice"
+	"mcp_endpoint/gosrc/tools/execute"
 )
 
 // advise adds to the error of an agent's own SQL what the agent needs for its next call.
 func (j *job) advise(err error) error {
-	if err = j.adviseOnSeveral(j.explainBlock(err)); !j.tool.TakesSQL {
+	err = execute.AdviseOnSeveral(&j.call, j.explainBlock(err))
+	if !j.tool.TakesSQL {
 		return err
 	}
-	if _, timedOut := errors.AsType[timeoutError](err); timedOut {
+	if errors.Is(err, errTimeout) {
 		return advice.OnTimeout(&j.call, err)
 	}
 	if pg.Code(err) == "" || j.loan.WasStale() {

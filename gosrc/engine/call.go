@@ -2,49 +2,43 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
-	"mcp_endpoint/gosrc/tools/catalog"
 )
 
 func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	j.name, j.tool = j.request.Tool, j.builtins[j.request.Tool]
 	reply, err := j.performConfirmed(ctx,
-		j.logIn, j.adoptPolicy, j.spend, j.authorize,
-		j.resolve, j.authorizeResolved, j.readArguments, j.readConfirmation, j.run, j.guard, j.commit)
+		j.logIn, j.adoptPolicy, j.countCall, j.authorize,
+		j.resolve, j.readArguments, j.readConfirmation, j.run, j.guard, j.commit)
 	switch {
 	case reply != nil:
 		return reply
 	case err != nil:
-		return j.request.Fail(err, j.notices)
+		return j.fail(err)
 	}
 	return j.request.Result(j.call.Out, j.notices)
 }
 
-// resolve finds the tool, in a read-only transaction if that takes a look-up.
+// resolve finds the tool, in a read-only transaction if that takes a look-up. A built-in hides a stored tool of its name.
 func (j *job) resolve() (err error) {
 	builtin := j.builtins[j.name]
-	if builtin != nil && !builtin.NeedsExtension && !builtin.YieldsName {
+	if builtin != nil && !builtin.NeedsExtension {
 		return nil
 	}
 	j.loan.Begin(pg.ReadOnly)
-	if builtin == nil || builtin.YieldsName {
-		j.tool, err = j.catalog.Find(&j.call, j.name)
-		if builtin == nil || !errors.Is(err, catalog.ErrNotFound) {
-			return err
-		}
-	}
-	if j.tool = builtin; builtin.NeedsExtension {
+	if builtin != nil {
 		return j.call.RequireExtension("tool '" + j.name + "' is not available")
 	}
-	return nil
+	j.tool, err = j.catalog.Find(&j.call, j.name)
+	return err
 }
 
 func (j *job) readArguments() (err error) {
 	j.call.Args, err = j.tool.ReadArgs(j.request.Arguments, j.caller.Lease)
+	j.accepted = err == nil
 	return err
 }
 

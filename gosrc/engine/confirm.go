@@ -10,21 +10,21 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/changes"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/tools/execute"
 )
 
 // maxShownSize is how much of a call's SQL or arguments a question shows.
 const maxShownSize = 2000
 
 var (
-	errAsking    = errors.New("the call needs the user's confirmation; nothing was committed")
-	errDeclined  = errors.New("the user declined this change; nothing was committed\nHINT: Do not try it in another way. Ask them what they want.")
-	errDismissed = errors.New("the question about this change was closed without a yes; nothing was committed")
-	errExpired   = errors.New("the time to confirm this change has expired; nothing was committed\nHINT: Call again to ask again.")
-	errUsed      = errors.New("the question about this change has been answered already; this call committed nothing")
-	errForged    = errors.New("requestState is not one that this server has issued for this call and login since it started; nothing was committed")
+	errAsking    = errors.New("the call needs the user's confirmation")
+	errDeclined  = fault.New("the user declined this change").WithHint("Do not try it in another way. Ask them what they want.")
+	errDismissed = errors.New("the question about this change was closed without a yes")
+	errExpired   = fault.New("the time to confirm this change has expired").WithHint("Call again to ask again.")
+	errUsed      = errors.New("the question about this change has been answered already")
+	errForged    = errors.New("requestState is not one that this server has issued for this call and login since it started")
 )
 
 // confirmation is how far a job has come in asking the person. A call that is over its limits runs twice:
@@ -39,7 +39,7 @@ type confirmation struct {
 	stateRead bool
 }
 
-func (c *confirmation) settle(action mcp.Action, shown *changes.Summary) {
+func (c *confirmation) takeAnswer(action mcp.Action, shown *changes.Summary) {
 	switch action {
 	case mcp.Accept:
 		c.shown = shown
@@ -62,7 +62,8 @@ func (j *job) performConfirmed(ctx context.Context, stages ...stage) (*mcp.Reply
 	err := j.perform(ctx, stages...)
 	switch wanted := j.confirmation.wanted; {
 	case errors.Is(j.confirmation.refusal, errForged):
-		return j.request.Refuse(&mcp.Error{Code: mcp.InvalidParams, Message: errForged.Error()}), nil
+		failure := j.withOutcome(errForged)
+		return j.request.Refuse(&mcp.Error{Code: mcp.InvalidParams, Message: failure.Render(j.spell)}), nil
 	case wanted == nil:
 		return nil, err
 	case j.request.Stateless:
@@ -79,7 +80,7 @@ func (j *job) readConfirmation() error {
 		c.stateRead = true
 		var shown *changes.Summary
 		if shown, c.refusal = j.states.redeem(j.request.State.String(), j.fingerprint()); c.refusal == nil {
-			c.settle(j.request.Action, shown)
+			c.takeAnswer(j.request.Action, shown)
 		}
 	}
 	return j.confirmation.refusal
@@ -113,7 +114,7 @@ func (j *job) ask(ctx context.Context, wanted *changes.Summary) {
 
 	select {
 	case action := <-answers:
-		j.confirmation.settle(action, wanted) // If a cancel has come too, the second run ends before it sends anything.
+		j.confirmation.takeAnswer(action, wanted) // If a cancel has come too, the second run ends before it sends anything.
 		return
 	case <-time.After(j.ConfirmWithin):
 		j.confirmation.refusal = errExpired
@@ -132,24 +133,12 @@ func (e *Engine) Hear(caller *Caller, response *mcp.Request) {
 
 // question starts with what was measured, since the agent has written the rest and could pad it.
 func (j *job) question(wanted *changes.Summary) string {
-	shown := j.shownCall()
+	shown := strings.TrimSpace(fmt.Sprintf("%s %s", j.name, j.request.Arguments))
+	if j.tool.Show != nil {
+		shown = strings.TrimSpace(j.tool.Show(j.call.Args))
+	}
 	if len(shown) > maxShownSize {
 		shown = fmt.Sprintf("%s... (%d more bytes)", strings.ToValidUTF8(shown[:maxShownSize], ""), len(shown)-maxShownSize)
 	}
 	return fmt.Sprintf("Allow role %s to %s, in database %s?\n\n%s", j.caller.Role, wanted, j.caller.Database, shown)
-}
-
-func (j *job) shownCall() string {
-	var shown strings.Builder
-	switch {
-	case j.name == execute.SQL.Name:
-		return j.call.Args.String("sql")
-	case j.name == execute.TransactionTool && j.tool.ReportsChanges:
-		for i, statement := range j.call.Args.Objects("statements") {
-			fmt.Fprintf(&shown, "%d. %s\n", i+1, statement.String("sql"))
-		}
-	default:
-		fmt.Fprintf(&shown, "%s %s", j.name, j.request.Arguments)
-	}
-	return strings.TrimSpace(shown.String())
 }

@@ -10,6 +10,7 @@ import (
 
 	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/cancels"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
@@ -29,8 +30,10 @@ const (
 type Settings struct {
 	settings.Calls
 	Server *pg.Server
-	// FromFlags makes errors name the program's flags in place of the server's settings, and the flags every role's policy.
-	FromFlags bool
+	// Policies gives each caller its policy. Nil takes the one that Postgres reports.
+	Policies PolicySource
+	// Spell names a setting in the way that this server's administrator sets it.
+	Spell fault.Spelling
 }
 
 // Caller is who sent a request.
@@ -62,14 +65,17 @@ type Engine struct {
 	guesses      auth.Guesses
 	rates        callRates
 	audit        *auditLog
-	states       requestStates
+	// observers take the record of each finished call.
+	observers []func(*record)
+	states    requestStates
 	// questions holds a channel for each call that waits for an answer, by its asked.
 	questions sync.Map
 }
 
 // New returns an engine that writes its audit lines with log.
 func New(log func(line string)) *Engine {
-	return &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, audit: newAuditLog(log)}
+	audit := newAuditLog(log)
+	return &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, audit: audit, observers: []func(*record){audit.write}}
 }
 
 // Configure applies settings to the calls that start from now on. It leaves out toolsets that CheckToolsets refuses.
@@ -103,7 +109,14 @@ func (e *Engine) Answer(ctx context.Context, caller *Caller, request *mcp.Reques
 	if !known || found.sessionOnly && request.Stateless {
 		return request.Refuse(&mcp.Error{Code: mcp.MethodNotFound, Message: fmt.Sprintf("method %q not found", request.Method)})
 	}
-	return found.answer(&job{Engine: e, setup: e.setup.Load(), caller: caller, request: request}, ctx)
+	current := e.setup.Load()
+	return found.answer(&job{Engine: e, setup: current, Calls: current.configured, caller: caller, request: request}, ctx)
+}
+
+// IsUrgent reports whether the request calls a tool that must not wait behind the caller's others.
+func (e *Engine) IsUrgent(request *mcp.Request) bool {
+	tool := e.setup.Load().builtins[request.Tool]
+	return tool != nil && tool.Urgent
 }
 
 func (j *job) introduce(context.Context) *mcp.Reply { return j.request.Introduce(j.instructions) }

@@ -1,22 +1,22 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"mcp_endpoint/gosrc/changes"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
-	"mcp_endpoint/gosrc/tools/report"
 )
 
 // needsNoBlock holds the errors of a statement that cannot run in a transaction block, and of a COMMIT inside one.
 var needsNoBlock = map[string]bool{"25001": true, "2D000": true}
 
-var errNotCounting = errors.New("this role's changes are limited, and they cannot be counted while track_counts is off; nothing was committed\n" +
-	"HINT: A superuser can turn track_counts on.")
+const rowsSetting, ddlSetting fault.Setting = "max_rows_changed", "allow_ddl"
+
+var errNotCounting = fault.New("this role's changes are limited, and they cannot be counted while track_counts is off").
+	WithHint("A superuser can turn track_counts on.")
 
 // isGuarded reports whether the call could commit more than its role's policy allows.
 func (j *job) isGuarded() bool {
@@ -26,7 +26,8 @@ func (j *job) isGuarded() bool {
 // begin opens the tool's transaction, with a meter if the guard, the reply or the audit line needs one.
 func (j *job) begin() (err error) {
 	mode, logged := j.tool.Mode(), j.tool.Effect == tools.Writes && (j.LogCalls == "writes" || j.LogCalls == "all")
-	if j.call.Meter = nil; !j.isGuarded() && !j.tool.ReportsChanges && !logged {
+	j.call.Meter = nil
+	if !j.isGuarded() && !j.tool.ReportsChanges && !logged {
 		// A read-only tool of the catalog goes on in the transaction that found it.
 		if mode != pg.ReadOnly || j.tool == j.builtins[j.name] {
 			j.loan.Begin(mode)
@@ -36,7 +37,8 @@ func (j *job) begin() (err error) {
 	if j.isGuarded() {
 		mode = pg.ReadWrite // Or a procedure could commit its way past the guard.
 	}
-	if j.call.Meter, err = changes.Start(j.loan, mode); err != nil || j.tool.InBlock {
+	j.call.Meter, err = changes.Start(j.loan, mode)
+	if err != nil || j.tool.InBlock {
 		return err
 	}
 	return j.call.Meter.Mark()
@@ -54,7 +56,7 @@ func (j *job) guard() error {
 	charged := j.call.Meter.Chargeable()
 	if !j.commits() {
 		if broken := j.brokenLimits(charged); broken != "" {
-			j.loan.Notice(j.word("NOTE: A real run would be over this role's limits: " + broken + "."))
+			j.loan.Notice("NOTE: A real run would be over this role's limits: " + broken + ".")
 		}
 		return nil
 	}
@@ -73,21 +75,21 @@ func (j *job) judge(charged *changes.Summary) error {
 	case !charged.Counted:
 		return errNotCounting
 	case shown != nil && !charged.Within(shown):
-		return fmt.Errorf("the call would now %s, which is more than the user confirmed; nothing was committed\n"+
-			"HINT: The data has changed meanwhile. Call again to ask again.", charged)
+		return fault.New("the call would now %s, which is more than the user confirmed", charged).
+			WithHint("The data has changed meanwhile. Call again to ask again.")
 	case broken == "", shown != nil && j.ConfirmChanges: // The policy may have changed since the question.
 		return nil
 	case j.ConfirmChanges && j.canAsk():
 		j.confirmation.wanted = charged
 		return errAsking
 	}
-	return fmt.Errorf("the call would %s, but %s; nothing was committed\nHINT: %s", charged, broken, j.adviceOnRefusal())
+	return fault.New("the call would %s, but %s", charged, broken).WithHint("%s", j.adviceOnRefusal())
 }
 
 // brokenLimits says in words which limits the changes are over, if any.
 func (j *job) brokenLimits(charged *changes.Summary) string {
 	var broken []string
-	switch limit := fmt.Sprintf("edb.endpoints_mcp_max_rows_changed allows %d in all", j.MaxRowsChanged); {
+	switch limit := fmt.Sprintf("%s allows %d in all", j.spell(rowsSetting), j.MaxRowsChanged); {
 	case j.MaxRowsChanged < 0:
 	case charged.HasUncounted():
 		broken = append(broken, limit+", and these rows cannot be counted")
@@ -95,7 +97,7 @@ func (j *job) brokenLimits(charged *changes.Summary) string {
 		broken = append(broken, fmt.Sprintf("%s, not %d", limit, charged.Rows()))
 	}
 	if charged.SchemaChanged && !j.AllowDDL {
-		broken = append(broken, "edb.endpoints_mcp_allow_ddl is off")
+		broken = append(broken, j.spell(ddlSetting)+" is off")
 	}
 	return strings.Join(broken, ", and ")
 }
@@ -110,17 +112,9 @@ func (j *job) adviceOnRefusal() string {
 
 // explainBlock says why a statement that works in psql is in a transaction block here.
 func (j *job) explainBlock(err error) error {
-	if code := pg.Code(err); needsNoBlock[code] && j.isGuarded() && !j.tool.InBlock {
-		return report.Advise(err, code, j.word("This role's changes are checked before they commit (edb.endpoints_mcp_max_rows_changed, "+
-			"edb.endpoints_mcp_allow_ddl), so each call runs in a transaction block."))
+	if needsNoBlock[pg.Code(err)] && j.isGuarded() && !j.tool.InBlock {
+		return fault.New("%w", err).
+			WithHint("This role's changes are checked before they commit (%s, %s), so each call runs in a transaction block.", rowsSetting, ddlSetting)
 	}
 	return err
-}
-
-// word makes a text of ours name the program's flags, if those are what its user has set.
-func (j *job) word(text string) string {
-	if j.FromFlags {
-		return settings.AsFlags(text)
-	}
-	return text
 }

@@ -15,18 +15,22 @@ import (
 	"mcp_endpoint/gosrc/tools"
 )
 
-var errPanic = errors.New("the call failed on an internal error of mcp_endpoint; the server's log says where")
+var (
+	errPanic   = errors.New("the call failed on an internal error of mcp_endpoint; the server's log says where")
+	errTimeout = errors.New("the call was cancelled by its timeout")
+)
 
 // job is one request on its way to a reply.
 type job struct {
 	*Engine
-	// setup is the server's until the stage adoptPolicy, and the caller's from then on.
 	*setup
+	// Calls holds the server's policy until the stage adoptPolicy, and the caller's from then on.
+	settings.Calls
 	caller  *Caller
 	request *mcp.Request
 	// name is the tool's, or else the method's.
 	name string
-	// tool starts as the built-in of that name, if any. The stage resolve settles it.
+	// tool starts as the built-in of that name, if any. Otherwise the stage resolve finds it.
 	tool *tools.Tool
 	call tools.Call
 	// session is nil until Postgres has accepted the caller's credentials.
@@ -36,8 +40,8 @@ type job struct {
 	started time.Time
 	// timer ends the call at its timeout.
 	timer *time.Timer
-	// spent is set once the job has counted against the rate.
-	spent bool
+	// rated is set once the job has counted against the rate, and accepted once its arguments have been read.
+	rated, accepted bool
 	// changed is what the guard has let through to the commit, if it was measured.
 	changed      *changes.Summary
 	confirmation confirmation
@@ -46,12 +50,13 @@ type job struct {
 // stage is one step of a job. An error ends the job, and rolls back what the stages before it did.
 type stage func() error
 
-// perform runs the stages within the timeout, and audits the outcome.
+// perform runs the stages within the timeout, and records the outcome.
 func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 	j.started = time.Now()
 	j.call = tools.Call{
 		Database: j.caller.Database, Role: j.caller.Role, Subject: j.caller.Subject,
 		Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
+		Limits: &j.Calls, Offers: j.offers,
 	}
 	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
 	defer j.call.Cancel(nil)
@@ -63,11 +68,11 @@ func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 		again = j.release(err)
 	}
 	j.guesses.Note(j.claimant(), j.LoginFailuresPerMinute, err)
-	j.audit.record(j, time.Since(j.started), err)
-	pauseAfterRepeatedRefusal(ctx, err)
-	if err != nil && j.FromFlags && pg.Code(err) == "" {
-		return errors.New(settings.AsFlags(err.Error()))
+	finished := j.record(err)
+	for _, observe := range j.observers {
+		observe(finished)
 	}
+	pauseAfterRepeatedRefusal(ctx, err)
 	return err
 }
 
@@ -95,7 +100,7 @@ func (j *job) logIn() (err error) {
 	}
 	// This runs again after the wait for a slot, or a burst of guesses would all pass it.
 	admit := func() error {
-		if err := j.guesses.Check(j.claimant(), j.LoginFailuresPerMinute); err != nil || j.spent || !j.isRated() {
+		if err := j.guesses.Check(j.claimant(), j.LoginFailuresPerMinute); err != nil || j.rated || !j.isRated() {
 			return err
 		}
 		return j.rates.recall(j.caller)
@@ -130,7 +135,8 @@ func (j *job) release(err error) (again bool) {
 		j.call.Out.Reset() // Before Release, which may wait: when memory is short, other calls need this now.
 	}
 	j.notices, j.loan, again = loan.Notices(), nil, err != nil && loan.WasStale()
-	if loan.Release(); again {
+	loan.Release()
+	if again {
 		j.catalog.Forget(&j.call, j.name)
 	}
 	return again
@@ -151,20 +157,4 @@ func applicationName(tool string) string {
 		}
 	}
 	return string(name)
-}
-
-func (j *job) timeout() timeoutError {
-	if j.tool != nil && j.tool.Imports {
-		return timeoutError{setting: "edb.endpoints_mcp_import_timeout", after: j.ImportTimeout}
-	}
-	return timeoutError{setting: "edb.endpoints_mcp_call_timeout", after: j.CallTimeout}
-}
-
-type timeoutError struct {
-	setting string
-	after   time.Duration
-}
-
-func (t timeoutError) Error() string {
-	return fmt.Sprintf("the call was cancelled by its timeout of %s (%s)", t.after, t.setting)
 }

@@ -17,7 +17,7 @@ func (j *job) listTools(ctx context.Context) *mcp.Reply {
 		return err
 	})
 	if err != nil {
-		return j.request.Fail(err, "")
+		return j.fail(err)
 	}
 	return j.request.Tools(listed)
 }
@@ -31,9 +31,10 @@ func (j *job) offered() (defined []mcp.Tool, err error) {
 	}
 	builtins := slices.DeleteFunc(slices.Clone(j.listed), func(listing mcp.Tool) bool {
 		tool := j.builtins[listing.Name]
-		return !j.offers(tool.Name) || tool.NeedsExtension && !installed ||
-			tool.YieldsName && slices.ContainsFunc(defined, func(own mcp.Tool) bool { return own.Name == tool.Name })
+		return !j.offers(tool.Name) || tool.NeedsExtension && !installed
 	})
-	defined = slices.DeleteFunc(defined, func(own mcp.Tool) bool { return !j.Tools.Has(own.Name, catalogToolset) })
+	defined = slices.DeleteFunc(defined, func(own mcp.Tool) bool {
+		return j.builtins[own.Name] != nil || !j.Tools.Has(own.Name, catalogToolset)
+	})
 	return append(builtins, defined...), err
 }

@@ -24,15 +24,18 @@ func BenchmarkPolicyStages(b *testing.B) {
 	} {
 		session.Reported[settings.Prefix+name] = value
 	}
-	j := &job{Engine: served, caller: new(Caller), request: &mcp.Request{Method: mcp.CallTool}, session: session, name: "query", tool: server.builtins["query"]}
+	j := &job{Engine: served, setup: server, caller: new(Caller), request: &mcp.Request{Method: mcp.CallTool}, session: session, name: "query", tool: server.builtins["query"]}
 	j.call.Out, j.call.Cancel = served.Memory.Lease().Text(), func(error) {}
 	for b.Loop() {
-		j.setup, j.started = server, time.Now()
-		for _, step := range []stage{j.adoptPolicy, j.spend, j.authorize, j.authorizeResolved} {
+		j.Calls, j.started = server.configured, time.Now()
+		for _, step := range []stage{j.adoptPolicy, j.countCall, j.authorize} {
 			if err := step(); err != nil {
 				require.NoError(b, err)
 			}
 		}
-		served.audit.record(j, 0, nil)
+		finished := j.record(nil)
+		for _, observe := range served.observers {
+			observe(finished)
+		}
 	}
 }

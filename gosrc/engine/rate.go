@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/maphash"
 	"maps"
 	"math"
@@ -11,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 )
@@ -31,24 +31,27 @@ type callRates struct {
 	// recent holds the times of the calls in the window, oldest first.
 	recent map[spender][]time.Time
 	// refused is keyed by a hash of the credentials, so that nobody learns of it or causes it by claiming a role.
-	refused map[uint64]rateError
+	refused map[uint64]rateRefusal
 	swept   time.Time
 }
 
 // spender is who has an allowance of calls: a role, or each person who signs in as it.
 type spender struct{ role, subject string }
 
-type rateError struct {
+type rateRefusal struct {
 	limit     int
 	at, until time.Time
-	// repeated marks a refusal that was given from memory.
-	repeated bool
 }
 
-func (r rateError) Error() string {
-	return fmt.Sprintf("this role may make %d calls a minute (edb.endpoints_mcp_calls_per_minute); try again in %.0f seconds",
-		r.limit, max(1, math.Ceil(time.Until(r.until).Seconds())))
+func (r rateRefusal) fault() *fault.Error {
+	return fault.New("this role may make %d calls a minute (%s); try again in %.0f seconds",
+		r.limit, fault.Setting("calls_per_minute"), max(1, math.Ceil(time.Until(r.until).Seconds())))
 }
+
+// repeatedRefusal is one that was given from memory.
+type repeatedRefusal struct{ error }
+
+func (r repeatedRefusal) Unwrap() error { return r.error }
 
 func credentialsOf(caller *Caller) uint64 {
 	return maphash.Comparable(credentialsSeed, struct {
@@ -62,12 +65,12 @@ func (j *job) isRated() bool {
 	return j.request.Method == mcp.CallTool && (j.tool == nil || !j.tool.Urgent)
 }
 
-// spend counts the job against its role's rate, once.
-func (j *job) spend() error {
-	if j.CallsPerMinute == 0 || j.spent || !j.isRated() {
+// countCall counts the job against its role's rate, once.
+func (j *job) countCall() error {
+	if j.CallsPerMinute == 0 || j.rated || !j.isRated() {
 		return nil
 	}
-	j.spent = true
+	j.rated = true
 	return j.rates.spend(j.caller, j.CallsPerMinute)
 }
 
@@ -82,15 +85,15 @@ func (r *callRates) spend(caller *Caller, limit int) error {
 		r.recent[who] = append(times, now)
 		return nil
 	}
-	refusal := rateError{limit: limit, at: now, until: times[len(times)-limit].Add(rateWindow)}
+	refusal := rateRefusal{limit: limit, at: now, until: times[len(times)-limit].Add(rateWindow)}
 	r.refused[credentialsOf(caller)] = refusal
-	return refusal
+	return refusal.fault()
 }
 
 // sweep forgets idle callers, once in a window.
 func (r *callRates) sweep(now time.Time) {
 	if r.recent == nil {
-		r.recent, r.refused = map[spender][]time.Time{}, map[uint64]rateError{}
+		r.recent, r.refused = map[spender][]time.Time{}, map[uint64]rateRefusal{}
 	}
 	if now.Sub(r.swept) >= rateWindow {
 		r.swept = now
@@ -110,13 +113,12 @@ func (r *callRates) recall(caller *Caller) error {
 	if !found || time.Since(refusal.at) >= refusalMemory || time.Until(refusal.until) <= 0 {
 		return nil
 	}
-	refusal.repeated = true
-	return refusal
+	return repeatedRefusal{refusal.fault()}
 }
 
 func isRepeatedRefusal(err error) bool {
-	refusal, _ := errors.AsType[rateError](err)
-	return refusal.repeated
+	_, repeated := errors.AsType[repeatedRefusal](err)
+	return repeated
 }
 
 func pauseAfterRepeatedRefusal(ctx context.Context, err error) {

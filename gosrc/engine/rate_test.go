@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/tools"
 )
 
 func TestACallPassesJustWhenTheLastMinuteHasRoom(t *testing.T) {
@@ -54,11 +53,10 @@ func TestARefusalSaysHowLongToWaitAndIdleRolesAreForgotten(t *testing.T) {
 
 func TestStatisticsAreBoundedAndSavedWithinASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		served, path := New(func(line string) { t.Error(line) }), filepath.Join(t.TempDir(), "calls.json")
-		served.KeepStatistics(path)
+		path := filepath.Join(t.TempDir(), "calls.json")
+		counts := &statistics{path: path, log: func(line string) { t.Error(line) }, rows: map[statisticsKey]statisticsRow{}}
 		for i := range maxStatisticsRows + 1 {
-			call := &job{caller: &Caller{Login: pg.Login{Role: "role" + strconv.Itoa(i)}}, session: new(pg.Session), tool: new(tools.Tool)}
-			served.audit.statistics.count(call, 0, errPanic)
+			counts.count(&record{Role: "role" + strconv.Itoa(i), realRole: true, realTool: true})
 			time.Sleep(time.Microsecond)
 		}
 		time.Sleep(time.Second)
@@ -66,6 +64,6 @@ func TestStatisticsAreBoundedAndSavedWithinASecond(t *testing.T) {
 		require.NoError(t, err)
 		assert.NotContains(t, string(saved), `"role0"`)
 		assert.Contains(t, string(saved), `"role5000"`)
-		assert.Len(t, served.audit.statistics.rows, maxStatisticsRows)
+		assert.Len(t, counts.rows, maxStatisticsRows)
 	})
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -49,21 +48,22 @@ type statisticsRow struct {
 
 // KeepStatistics counts calls from zero, in the file at path. Call it before the first request.
 func (e *Engine) KeepStatistics(path string) {
-	e.audit.statistics = &statistics{path: path, log: e.audit.log, rows: map[statisticsKey]statisticsRow{}}
-	e.audit.statistics.save()
+	counts := &statistics{path: path, log: e.audit.log, rows: map[statisticsKey]statisticsRow{}}
+	counts.save()
+	e.observers = append(e.observers, counts.count)
 }
 
 // count leaves out roles and tools that may be made up, so that no caller can push the real ones out.
 // A call that asks the person counts once it has their answer.
-func (s *statistics) count(j *job, duration time.Duration, err error) {
-	if j.session == nil && !isRepeatedRefusal(err) || errors.Is(err, errAsking) {
+func (s *statistics) count(call *record) {
+	if !call.realRole || call.Outcome == outcomeAsked {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := statisticsKey{j.caller.Role, j.caller.Database, j.name}
+	key := statisticsKey{call.Role, call.Database, call.Tool}
 	row, known := s.rows[key]
-	if !known && j.tool == nil {
+	if !known && !call.realTool {
 		return
 	}
 	if !known && len(s.rows) >= maxStatisticsRows {
@@ -71,13 +71,14 @@ func (s *statistics) count(j *job, duration time.Duration, err error) {
 	}
 	row.statisticsKey, row.LastCall = key, time.Now().UTC()
 	row.Calls++
-	row.TotalUS, row.MaxUS = row.TotalUS+duration.Microseconds(), max(row.MaxUS, duration.Microseconds())
-	if err != nil {
+	took := time.Duration(call.Duration).Microseconds()
+	row.TotalUS, row.MaxUS = row.TotalUS+took, max(row.MaxUS, took)
+	row.Rows, row.Bytes = row.Rows+call.Rows, row.Bytes+int64(call.bytes)
+	if call.Outcome != outcomeOK {
 		row.Errors++
-	} else {
-		row.Rows, row.Bytes = row.Rows+j.call.Rows, row.Bytes+int64(j.call.Out.Len())
 	}
-	if s.rows[key] = row; !s.due {
+	s.rows[key] = row
+	if !s.due {
 		s.due = true
 		time.AfterFunc(statisticsDelay, s.save)
 	}

@@ -117,6 +117,20 @@ func (e *Error) Render(spell Spelling) string {
 	return strings.Join(lines, "\n")
 }
 
+// Data is an error's fields as a JSON-RPC error carries them, so that no program has to search the text.
+type Data struct {
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+	Code    string `json:"sqlstate,omitempty"`
+	// LoggedIn means that Postgres had accepted the caller's credentials.
+	LoggedIn bool `json:"logged_in,omitempty"`
+}
+
+// Data puts each field into words by itself.
+func (e *Error) Data(spell Spelling) Data {
+	return Data{Message: e.Message.Spell(spell), Hint: e.Hint.Spell(spell), Code: e.Code}
+}
+
 func (e *Error) Error() string { return e.Render(AsSetting) }
 
 func (e *Error) Unwrap() error { return e.cause }

@@ -99,7 +99,8 @@ func (l *Loan) vet(login Login) error {
 			return err
 		}
 		if refused {
-			return Refusal("superuser %q may call only from loopback, unless it has been granted aidb_users directly", login.Role)
+			return Refusal("login refused: superuser %q may call only from loopback, unless it has been granted aidb_users directly", login.Role).
+				WithHint("Use a role that is not a superuser.")
 		}
 	}
 	l.pool.admit(l.backend)

@@ -61,7 +61,9 @@ func Code(err error) string {
 	return ""
 }
 
-// Refusal is a login that the endpoint itself refuses, for a reason that is formatted as by fault.New.
+// Refusal is a login that the endpoint itself refuses.
 func Refusal(format string, args ...any) *fault.Error {
-	return fault.New("%w: %s", ErrLoginRefused, fault.Textf(format, args...))
+	refusal := fault.Of(ErrLoginRefused)
+	refusal.Message = fault.Textf(format, args...)
+	return &refusal
 }

@@ -57,7 +57,7 @@ func (l *Loan) identify() error {
 		l.rollBack()
 		return nil
 	case l.options.Server.shared() && role != l.login.Role:
-		return Refusal("the pooler would run the calls of %q as another role", l.login.Role).
+		return Refusal("login refused: the pooler would run the calls of %q as another role", l.login.Role).
 			WithHint("Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.")
 	}
 	l.Taint()

@@ -194,17 +194,24 @@ func (s *Server) loginError(login Login, err error) error {
 	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
 		matchedWrongLine := reported.Routine == "auth_failed" || reported.Routine == "ClientAuthentication"
 		if s.shared() && reported.Code == "28000" && matchedWrongLine {
-			reported.Hint = s.hbaAdvice
+			reported.Hint = s.adviceFor(login.Role)
 		}
 		return &Error{PgError: *reported}
 	}
 	switch {
 	case s.shared() && wrongMethod(err) && s.template.RequireAuth == passwordMethods:
-		return Refusal("Postgres would admit role %q without checking its password", login.Role).WithHint("%s", s.hbaAdvice)
+		return Refusal("login refused: Postgres would admit role %q without checking its password", login.Role).WithHint("%s", s.adviceFor(login.Role))
 	case s.shared() && !s.local && strings.Contains(err.Error(), "server refused TLS") && !slices.ContainsFunc(routesOf(s.template), isPlain):
 		return fault.New("cannot connect to Postgres: it offers no TLS").WithHint("If passwords may cross this network as they are, add sslmode=disable to --dsn.")
 	}
 	return fmt.Errorf("cannot connect to Postgres: %w", errors.Unwrap(err))
+}
+
+func (s *Server) adviceFor(role string) string {
+	if !s.local {
+		return s.hbaAdvice
+	}
+	return s.hbaAdvice + " The line matches only after GRANT aidb_users TO " + sqltext.QuoteIdent(role) + "."
 }
 
 func isPlain(route *pgconn.FallbackConfig) bool { return !usesTLS(route) }

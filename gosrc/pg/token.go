@@ -42,7 +42,7 @@ func tokenLoginError(role string, err error) error {
 	reported, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case !ok && wrongMethod(err):
-		return Refusal("Postgres asks role %q for a password, so a token cannot log in as it", role).WithHint("%s", hbaAdvice)
+		return Refusal("login refused: Postgres asks role %q for a password, so a token cannot log in as it", role).WithHint("%s", hbaAdvice)
 	case !ok:
 		return fmt.Errorf("cannot connect to Postgres: %w", errors.Unwrap(err))
 	case reported.Routine == "auth_failed":

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"mcp_endpoint/gosrc/fault"
 )
 
 // field is one setting in a group such as Calls.
@@ -80,12 +82,29 @@ func Read(values map[string]string, groups ...any) error {
 }
 
 // Invalid says which setting an error is about.
-func Invalid(name string, err error) error { return fmt.Errorf("%s%s: %w", Prefix, name, err) }
+func Invalid(name string, err error) error { return fault.New("%s: %w", fault.Setting(name), err) }
+
+// Check does for flags what Postgres does for settings: it refuses a value that is out of range.
+func Check(group any) error {
+	for f := range fields(group) {
+		value, choices := reflect.ValueOf(f.value).Elem(), strings.Fields(f.Get("choices"))
+		if len(choices) > 0 && !slices.Contains(choices, value.String()) {
+			return fault.New("%s must be one of %s", fault.Setting(f.name), strings.Join(choices, ", "))
+		}
+		if least, err := strconv.ParseInt(f.Get("min"), 10, 64); err == nil && value.Int() < least {
+			return fault.New("%s must be at least %d", fault.Setting(f.name), least)
+		}
+		if most, err := strconv.ParseInt(f.Get("max"), 10, 64); err == nil && value.Int() > most {
+			return fault.New("%s must be at most %d", fault.Setting(f.name), most)
+		}
+	}
+	return nil
+}
 
 // AddFlags offers each setting that has help as a flag. The group's present values are the defaults.
 func AddFlags(flags *pflag.FlagSet, group any) {
 	for f := range fields(group) {
-		name, help := flagName(f.name), f.Get("help")
+		name, help := strings.ReplaceAll(f.name, "_", "-"), f.Get("help")
 		if help == "" {
 			continue
 		}
@@ -106,13 +125,4 @@ func AddFlags(flags *pflag.FlagSet, group any) {
 			flags.DurationVar(value, name, *value, help)
 		}
 	}
-}
-
-func flagName(setting string) string { return strings.ReplaceAll(setting, "_", "-") }
-
-var mention = regexp.MustCompile(regexp.QuoteMeta(Prefix) + `[a-z_]+`)
-
-// AsFlags rewrites a message for users of the program, who set flags where a DBA sets settings.
-func AsFlags(message string) string {
-	return mention.ReplaceAllStringFunc(message, func(name string) string { return "--" + flagName(name[len(Prefix):]) })
 }

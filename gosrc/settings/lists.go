@@ -9,8 +9,41 @@ import (
 	"strings"
 )
 
+// Split cuts a list at each separator that is outside double quotes, and trims the parts. It keeps the empty ones.
+func Split(list, separators string) (parts []string) {
+	start, quoted := 0, false
+	for i, r := range list {
+		if r == '"' {
+			quoted = !quoted
+		} else if !quoted && strings.ContainsRune(separators, r) {
+			parts, start = append(parts, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	if last := strings.TrimSpace(list[start:]); last != "" {
+		parts = append(parts, last)
+	}
+	return parts
+}
+
+var wellQuoted = regexp.MustCompile(`^"([^"]|"")+"$`)
+
+// Unquote reads a part as Postgres reads a name, in double quotes or with none. Any other, or an empty one, is not valid.
+func Unquote(part string) (text string, valid bool) {
+	if wellQuoted.MatchString(part) {
+		return strings.ReplaceAll(part[1:len(part)-1], `""`, `"`), true
+	}
+	return part, part != "" && !strings.Contains(part, `"`)
+}
+
+// entries reads a list whose entries are separated by commas or white space. One that is badly quoted stays as it is.
 func entries(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(", \t\r\n\"", r) })
+	read := []string{}
+	for _, part := range Split(list, ", \t\r\n") {
+		if text, _ := Unquote(part); text != "" && part != `""` {
+			read = append(read, text)
+		}
+	}
+	return read
 }
 
 // ToolList says which tools are offered. It is a pflag.Value.

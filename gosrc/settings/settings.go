@@ -1,7 +1,7 @@
 // Package settings declares, once for Go, every setting of the extension and the flag that stands for it in the program.
 //
-// A field's tags give its name, its default as Postgres holds it, and the help of its flag. extension/settings.c defines
-// the same names for Postgres, and a test compares the two.
+// A field's tags give its name, its default as Postgres holds it, its range, and the help of its flag.
+// extension/settings.c defines the same for Postgres, and a test compares the two.
 package settings
 
 import "time"
@@ -13,13 +13,13 @@ const Prefix = "edb.endpoints_mcp_"
 type Calls struct {
 	Policy
 	Toolsets               []string      `name:"toolsets" default:"query, schema, semantic, materialize, diagnostics, transactions" help:"built-in toolsets to offer"`
-	MaxConnections         int           `name:"max_connections" default:"32" help:"the most calls that hold a connection at once"`
+	MaxConnections         int           `name:"max_connections" default:"32" min:"1" help:"the most calls that hold a connection at once"`
 	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
-	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" help:"refused logins for one address and role; 0 sets no limit"`
+	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" min:"0" help:"refused logins for one address and role; 0 sets no limit"`
 	ImportDir              string        `name:"import_dir" help:"the directory that materialize may read files from"`
 	ImportURLs             []string      `name:"import_urls" help:"URL prefixes that materialize may read from"`
-	ImportMaxBytes         int64         `name:"import_max_bytes" default:"1048576" unit:"kB" help:"the most bytes in one import"`
-	ImportTimeout          time.Duration `name:"import_timeout" default:"600000" help:"the most that one import may take"`
+	ImportMaxBytes         int64         `name:"import_max_bytes" default:"1048576" min:"1" unit:"kB" help:"the most bytes in one import"`
+	ImportTimeout          time.Duration `name:"import_timeout" default:"600000" min:"1" help:"the most that one import may take"`
 }
 
 // Listener are the settings of the HTTP server.

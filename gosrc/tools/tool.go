@@ -31,6 +31,8 @@ type Tool struct {
 	Imports bool
 	// KeepsEmpty passes null and "" on as values. Otherwise they mean that an optional argument was omitted.
 	KeepsEmpty bool
+	// Show, if set, is what a person sees of a call that they are asked about, in place of its name and JSON.
+	Show func(Args) string
 	// Run writes the result to the call. It cannot commit: the engine does that once it has returned nil.
 	Run func(*Call) error
 }

@@ -10,6 +10,7 @@ import (
 
 	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/engine"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/settings"
 )
@@ -36,15 +37,13 @@ type Site struct {
 	TrustedProxies settings.Networks
 	// OAuth is nil if that is off.
 	OAuth *auth.OAuth
-	// FromFlags makes refusals name the program's flags in place of the server's settings.
-	FromFlags bool
+	Spell fault.Spelling
 }
 
-func (s *Site) word(refusal string) string {
-	if s.FromFlags {
-		return settings.AsFlags(refusal)
-	}
-	return refusal
+// refuse puts an error into words, and sends its fields along.
+func (s *Site) refuse(w http.ResponseWriter, status int, err error) {
+	failure := fault.Of(err)
+	refuseWith(w, status, failure.Render(s.Spell), failure.Data(s.Spell))
 }
 
 // HTTP serves streamable HTTP and the probes. Configure it before its first request.
@@ -71,7 +70,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := site.Origins.check(r); err != nil {
-		refuse(w, http.StatusForbidden, site.word(err.Error()))
+		site.refuse(w, http.StatusForbidden, err)
 		return
 	}
 	allowBrowser(w, r)
@@ -83,7 +82,8 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/ready":
 		probe(w, r, h.ready())
 	case !found && described == "":
-		refuse(w, http.StatusNotFound, site.word("not found: the endpoint is at /mcp, and at /mcp/<name> for each database in edb.endpoints_mcp_database"))
+		site.refuse(w, http.StatusNotFound,
+			fault.New("not found: the endpoint is at /mcp, and at /mcp/<name> for each database in %s", fault.Setting("database")))
 	case r.Method == http.MethodOptions && r.Header.Get("Origin") != "":
 		answerBriefly(w, http.StatusNoContent)
 	case described != "":
@@ -140,7 +140,7 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 		answerBriefly(w, http.StatusAccepted)
 		return
 	}
-	holder := shareHolder(caller, requests)
+	holder := shareHolder(caller, len(requests) == 1 && h.engine.IsUrgent(requests[0]))
 	if !h.shares.take(holder, count) {
 		refuse(w, http.StatusServiceUnavailable, "the endpoint is busy: too many requests are in flight; try again shortly")
 		return
@@ -198,12 +198,15 @@ func headerSize(r *http.Request) (size int) {
 	return size
 }
 
-func refuse(w http.ResponseWriter, status int, message string) {
+func refuse(w http.ResponseWriter, status int, message string) { refuseWith(w, status, message, nil) }
+
+func refuseWith(w http.ResponseWriter, status int, message string, data any) {
 	code := mcp.InvalidRequest
 	if status == http.StatusServiceUnavailable {
 		code = mcp.InternalError
 	}
 	request := mcp.Refused(code, message)
+	request.Fault.Data = data
 	writeRefusal(w, status, request.Refuse(request.Fault))
 }
 

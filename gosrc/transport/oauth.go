@@ -18,7 +18,7 @@ func (s *Site) identify(w http.ResponseWriter, r *http.Request) (who auth.Identi
 		if r.Header.Get("Origin") != "" {
 			w.Header().Add("Access-Control-Expose-Headers", "WWW-Authenticate")
 		}
-		refuse(w, denial.Status, denial.Reason.Error())
+		s.refuse(w, denial.Status, denial.Reason)
 	}
 	return who, denial == nil
 }

@@ -1,13 +1,13 @@
 package transport
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 )
 
@@ -30,13 +30,13 @@ func (o Origins) check(r *http.Request) error {
 		origin, err := url.Parse(header)
 		if err != nil || !pg.IsLoopback(origin.Hostname()) &&
 			!slices.ContainsFunc(o, func(allowed *url.URL) bool { return canonical(allowed) == canonical(origin) }) {
-			return errors.New("this Origin is not in edb.endpoints_mcp_allowed_origins")
+			return fault.New("this Origin is not in %s", fault.Setting("allowed_origins"))
 		}
 	}
 	// Only HTTP/1.0 may leave out the host, as load balancers' probes do and browsers never.
 	if host := (&url.URL{Host: r.Host}).Hostname(); r.TLS == nil && r.Host != "" && !pg.IsLoopback(host) &&
 		!slices.ContainsFunc(o, func(allowed *url.URL) bool { return strings.EqualFold(allowed.Hostname(), host) }) {
-		return errors.New("this Host is neither loopback nor in edb.endpoints_mcp_allowed_origins")
+		return fault.New("this Host is neither loopback nor in %s", fault.Setting("allowed_origins"))
 	}
 	return nil
 }

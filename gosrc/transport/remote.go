@@ -3,6 +3,7 @@ package transport
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 )
@@ -37,8 +39,8 @@ type Remote struct {
 
 // StatusError is an answer that is not an MCP message for the request.
 type StatusError struct {
-	Status  int
-	Message string
+	Status int
+	fault.Data
 }
 
 func (e *StatusError) Error() string {
@@ -175,17 +177,18 @@ func readRefusal(response *http.Response, receive func([]byte)) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough without it.
 	var refusal struct {
 		ID    any
-		Error mcp.Error
+		Error struct {
+			Message string
+			Data    fault.Data
+		}
 	}
 	var line bytes.Buffer
 	if json.Unmarshal(body, &refusal) == nil && refusal.ID != nil && json.Compact(&line, body) == nil {
 		receive(line.Bytes())
 		return nil
 	}
-	if refusal.Error.Message == "" {
-		refusal.Error.Message = "this is not an MCP reply"
-	}
-	err := &StatusError{Status: response.StatusCode, Message: refusal.Error.Message}
+	err := &StatusError{Status: response.StatusCode, Data: refusal.Error.Data}
+	err.Message = cmp.Or(err.Message, refusal.Error.Message, "this is not an MCP reply")
 	if err.Status == http.StatusBadGateway || err.Status == http.StatusGatewayTimeout {
 		return fmt.Errorf("%w: %w", errNoAnswer, err)
 	}

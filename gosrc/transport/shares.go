@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"mcp_endpoint/gosrc/engine"
-	"mcp_endpoint/gosrc/mcp"
 )
 
 // maxRequests bounds the requests being answered. With maxArriving it stays below the ceiling on sockets.
@@ -23,9 +22,8 @@ type holder uint64
 
 var holderSeed = maphash.MakeSeed()
 
-// shareHolder gives cancel_query a share of its own, so that a caller can cancel the calls that fill its other one.
-func shareHolder(caller engine.Caller, requests []*mcp.Request) holder {
-	urgent := len(requests) == 1 && requests[0].Tool == "cancel_query"
+// shareHolder gives urgent calls a share of their own, so that a caller can cancel the calls that fill its other one.
+func shareHolder(caller engine.Caller, urgent bool) holder {
 	return holder(maphash.Comparable(holderSeed, struct {
 		role, password, subject string
 		urgent                  bool

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	_ "embed"
@@ -9,12 +10,14 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"mcp_endpoint/gosrc/auth"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/transport"
@@ -52,7 +55,7 @@ func checkCommand() *cobra.Command {
 			take func(context.Context) (finding, fix string)
 		}{
 			{"reachable", c.reach}, {"TLS", c.verifyTLS}, {"metadata", c.readMetadata}, {"provider", c.askProvider}, {"token", c.presentToken},
-			{"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.weighGrants}, {"tools", c.listTools},
+			{"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.weighGrants}, {"tools", c.countTools},
 		} {
 			ctx, cancel := context.WithTimeout(command.Context(), stepTimeout)
 			finding, fix := step.take(ctx)
@@ -81,6 +84,9 @@ type checkup struct {
 		ServerInfo struct{ Name, Version string }
 	}
 	metadata auth.Metadata
+	// tools are those listed, unless there is a listingError.
+	tools        []struct{ Name string }
+	listingError error
 	// rights is nil if the role has no tool that runs SQL.
 	rights *struct {
 		Role, Database    string
@@ -94,7 +100,7 @@ func (c *checkup) reach(ctx context.Context) (finding, fix string) {
 		"protocolVersion": mcp.LatestHandshakeRevision, "capabilities": struct{}{},
 		"clientInfo": map[string]string{"name": "mcp-endpoint", "version": version.Number},
 	}, &c.server)
-	if _, fix := c.verifyTLS(ctx); c.greeting == nil || fix != "" || statusOf(c.greeting) != 0 {
+	if _, fix := c.verifyTLS(ctx); c.greeting == nil || fix != "" || refusalOf(c.greeting).Status != 0 {
 		return "something listens there", ""
 	}
 	return c.greeting.Error(), "Check the host and port. On the server, put mcp_endpoint in shared_preload_libraries and restart; " +
@@ -107,7 +113,7 @@ func (c *checkup) verifyTLS(context.Context) (finding, fix string) {
 		return c.greeting.Error(), "Pass the certificate's authority with --cacert, and use a host name that the certificate lists."
 	case errors.Is(c.greeting, http.ErrSchemeMismatch):
 		return "the server speaks plain HTTP", "Use http://, or set edb.endpoints_mcp_tls_cert and edb.endpoints_mcp_tls_key and reload."
-	case !c.secure && statusOf(c.greeting) == http.StatusBadRequest:
+	case !c.secure && refusalOf(c.greeting).Status == http.StatusBadRequest:
 		return "the server refused plain HTTP", "Use https://."
 	case c.secure:
 		return "the certificate is trusted", ""
@@ -119,7 +125,7 @@ func (c *checkup) greet(context.Context) (finding, fix string) {
 	switch {
 	case c.greeting == nil:
 		return c.server.ServerInfo.Name + " " + c.server.ServerInfo.Version, ""
-	case statusOf(c.greeting) == http.StatusForbidden:
+	case refusalOf(c.greeting).Status == http.StatusForbidden:
 		return c.greeting.Error(), "Add this host's origin to edb.endpoints_mcp_allowed_origins and reload."
 	}
 	return c.greeting.Error(), "End the URL with /mcp, or with /mcp/<name> for a database in edb.endpoints_mcp_database."
@@ -129,16 +135,23 @@ func (c *checkup) logIn(ctx context.Context) (finding, fix string) {
 	if os.Getenv("PGUSER") == "" && c.remote.Token == "" {
 		return "there are no credentials", "Set PGUSER and PGPASSWORD to the agent's role and its password."
 	}
-	err := c.selectRow(ctx, checkSQL, &c.rights)
-	switch failure, failed := errors.AsType[toolError](err); {
-	case err == nil:
-		return fmt.Sprintf("role %s, database %s", c.rights.Role, c.rights.Database), ""
-	case isNotOffered(err):
-		return "accepted, but the role has no tool that runs SQL, so no more can be seen of it", ""
-	case failed:
-		return firstLine(string(failure)), c.loginFix(string(failure))
+	c.listingError = c.ask(ctx, mcp.ListTools, struct{}{}, &struct{ Tools any }{&c.tools})
+	// If Postgres only refuses the listing, the later steps can tell why.
+	if failure, failed := errors.AsType[rpcError](c.listingError); failed && (!failure.LoggedIn || failure.Code == "") {
+		return failure.Message, cmp.Or(failure.Hint, c.loginFix(failure.Code))
 	}
-	return err.Error(), "Look in the Postgres log for lines from mcp_endpoint."
+	if c.listingError == nil && !c.offers("execute_sql") && !c.offers("query") {
+		return "accepted, but the role has no tool that runs SQL, so no more can be seen of it", ""
+	}
+	err := c.selectRow(ctx, checkSQL, &c.rights)
+	if err != nil {
+		return firstLine(err.Error()), "Look in the Postgres log for lines from mcp_endpoint."
+	}
+	return fmt.Sprintf("role %s, database %s", c.rights.Role, c.rights.Database), ""
+}
+
+func (c *checkup) offers(name string) bool {
+	return slices.Contains(c.tools, struct{ Name string }{name})
 }
 
 func firstLine(text string) string {
@@ -146,29 +159,17 @@ func firstLine(text string) string {
 	return line
 }
 
-func (c *checkup) loginFix(failure string) string {
+func (c *checkup) loginFix(sqlstate string) string {
 	role := sqltext.QuoteIdent(os.Getenv("PGUSER"))
 	if c.remote.Token != "" {
 		role = "..."
 	}
-	if _, hint, found := strings.Cut(failure, "\nHINT: "); found {
-		if hint = firstLine(hint); strings.Contains(hint, "+aidb_users") {
-			hint += " That line matches only after GRANT aidb_users TO " + role + "."
-		}
-		return hint
-	}
-	for symptom, fix := range map[string]string{
-		"SQLSTATE: 28P01": "Correct PGUSER or PGPASSWORD, or run ALTER ROLE " + role + " PASSWORD '...' VALID UNTIL 'infinity'.",
-		"SQLSTATE: 28000": "Run ALTER ROLE " + role + " LOGIN.",
-		"SQLSTATE: 3D000": "Create that database, or correct edb.endpoints_mcp_database and reload.",
-		"SQLSTATE: 42501": "Run GRANT CONNECT ON DATABASE ... TO " + role + ".",
-		"from loopback":   "Use a role that is not a superuser.",
-	} {
-		if strings.Contains(failure, symptom) {
-			return fix
-		}
-	}
-	return "Wait a minute and try again. If it lasts, look in the Postgres log."
+	return cmp.Or(map[string]string{
+		"28P01": "Correct PGUSER or PGPASSWORD, or run ALTER ROLE " + role + " PASSWORD '...' VALID UNTIL 'infinity'.",
+		"28000": "Run ALTER ROLE " + role + " LOGIN.",
+		"3D000": "Create that database, or correct edb.endpoints_mcp_database and reload.",
+		"42501": "Run GRANT CONNECT ON DATABASE ... TO " + role + ".",
+	}[sqlstate], "Wait a minute and try again. If it lasts, look in the Postgres log.")
 }
 
 func (c *checkup) weighGrants(context.Context) (finding, fix string) {
@@ -185,31 +186,28 @@ func (c *checkup) weighGrants(context.Context) (finding, fix string) {
 	return fmt.Sprintf("a member of aidb_users, with privileges on %d tables", c.rights.Tables), ""
 }
 
-func (c *checkup) listTools(ctx context.Context) (finding, fix string) {
-	var listing struct{ Tools []struct{} }
-	if err := c.ask(ctx, mcp.ListTools, struct{}{}, &listing); err != nil {
-		return err.Error(), "Run SELECT * FROM aidb.get_mcp_tools() as this role, and repair what it reports."
+func (c *checkup) countTools(context.Context) (finding, fix string) {
+	if c.listingError != nil {
+		return c.listingError.Error(), "Run SELECT * FROM aidb.get_mcp_tools() as this role, and repair what it reports."
 	}
-	return fmt.Sprintf("%d are listed", len(listing.Tools)), ""
+	return fmt.Sprintf("%d are listed", len(c.tools)), ""
 }
 
-// toolError is the text of a tool's result that is an error.
-type toolError string
+// rpcError is the endpoint's answer to a request that failed.
+type rpcError struct{ fault.Data }
 
-func (e toolError) Error() string { return string(e) }
-
-func isNotOffered(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "is not available to role")
-}
+func (e rpcError) Error() string { return e.Message }
 
 // selectRow reads the one row of a query, with whichever tool the role's policy has.
 func (c *checkup) selectRow(ctx context.Context, sql string, row any) error {
 	sql = "SELECT pg_catalog.to_json(found) AS found FROM (" + sql + ") found"
-	err := c.runSQL(ctx, "execute_sql", sql, &[1]struct{ Found any }{{row}})
-	if isNotOffered(err) {
-		return c.runSQL(ctx, "query", sql, &struct{ Rows [1][1]any }{[1][1]any{{row}}})
+	if !c.offers("query") {
+		err := c.runSQL(ctx, "execute_sql", sql, &[1]struct{ Found any }{{row}})
+		if err == nil || c.listingError == nil { // Without a listing, query may still be there.
+			return err
+		}
 	}
-	return err
+	return c.runSQL(ctx, "query", sql, &struct{ Rows [1][1]any }{[1][1]any{{row}}})
 }
 
 func (c *checkup) runSQL(ctx context.Context, tool, sql string, reply any) error {
@@ -221,7 +219,7 @@ func (c *checkup) runSQL(ctx context.Context, tool, sql string, reply any) error
 		return err
 	}
 	if result.IsError {
-		return toolError(result.Content[0].Text)
+		return errors.New(result.Content[0].Text)
 	}
 	return json.Unmarshal([]byte(result.Content[0].Text), reply)
 }
@@ -237,17 +235,21 @@ func (c *checkup) ask(ctx context.Context, method string, params, result any) er
 	}
 	response := struct {
 		Result any
-		Error  *mcp.Error
+		Error  *struct {
+			Message string
+			Data    fault.Data
+		}
 	}{Result: result}
 	if err := json.Unmarshal(answer, &response); err != nil || response.Error == nil {
 		return err
 	}
-	return errors.New(response.Error.Message)
+	failure := rpcError{response.Error.Data}
+	failure.Message = cmp.Or(failure.Message, response.Error.Message)
+	return failure
 }
 
-func statusOf(err error) int {
-	if refusal, ok := errors.AsType[*transport.StatusError](err); ok {
-		return refusal.Status
-	}
-	return 0
+// refusalOf is zero unless the endpoint answered with an HTTP status.
+func refusalOf(err error) transport.StatusError {
+	refusal, _ := errors.AsType[*transport.StatusError](err)
+	return *cmp.Or(refusal, new(transport.StatusError))
 }

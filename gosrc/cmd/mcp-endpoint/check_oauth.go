@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func readToken(flag string, stdin io.Reader) (string, error) {
 
 // signsIn reports whether the OAuth steps apply. A wrong path is left to the step MCP.
 func (c *checkup) signsIn() bool {
-	status := statusOf(c.greeting)
+	status := refusalOf(c.greeting).Status
 	return status == http.StatusUnauthorized || c.remote.Token != "" && status != http.StatusNotFound
 }
 
@@ -80,18 +81,7 @@ func (c *checkup) presentToken(context.Context) (finding, fix string) {
 	case c.greeting == nil:
 		return "its signature, issuer, audience and scopes are accepted", ""
 	}
-	for symptom, fix := range map[string]string{
-		"oauth_audience": "Have the provider put that in the token's aud claim, or set edb.endpoints_mcp_oauth_audience to what it puts there.",
-		"oauth_scopes":   "Add the scope at the provider, and ask for it with the token.",
-		"oauth_issuer":   "Get the token from the provider above, and see that edb.endpoints_mcp_oauth_issuer is the token's iss claim.",
-		"not a JWT":      "Have the provider issue JWT access tokens for this API, signed with a key that it publishes.",
-		"cannot fetch":   "Let the database server reach the provider, and reload. The Postgres log has the error.",
-	} {
-		if strings.Contains(c.greeting.Error(), symptom) {
-			return c.greeting.Error(), fix
-		}
-	}
-	return c.greeting.Error(), "Get a new access token, and check the clocks of the server and the provider."
+	return c.greeting.Error(), cmp.Or(refusalOf(c.greeting).Hint, "Get a new access token, and check the clocks of the server and the provider.")
 }
 
 func (c *checkup) findRejectLine(ctx context.Context) (finding, fix string) {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcp_endpoint/gosrc/endpoint"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/transport"
 	"mcp_endpoint/gosrc/version"
 )
@@ -52,7 +54,8 @@ func run() int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(os.Stderr, "mcp-endpoint:", err)
+	failure := fault.Of(err)
+	fmt.Fprintln(os.Stderr, "mcp-endpoint:", failure.Render(endpoint.Spell))
 	if status == exitUsage {
 		fmt.Fprintf(os.Stderr, "Try '%s --help'.\n", command.CommandPath())
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp_endpoint/gosrc/endpoint"
-	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/sqltext"
@@ -30,13 +29,14 @@ func serveCommand() *cobra.Command {
 			"SIGTERM lets the calls in flight finish. SIGHUP reads the certificate again.",
 		Args: cobra.NoArgs,
 	}
-	beside := endpoint.Beside{Listener: settings.Defaults[settings.Listener](), Calls: settings.Defaults[settings.Calls]()}
+	var program endpoint.Program
+	program.Listener, program.Calls = settings.Defaults[settings.Listener](), settings.Defaults[settings.Calls]()
 	flags, dsn := command.Flags(), addDSNFlag(command)
-	address := flags.String("addr", net.JoinHostPort(beside.Host, strconv.Itoa(beside.Port)), "`host:port` to listen at; any host but loopback needs TLS")
-	flags.DurationVar(&beside.DrainTimeout, "drain-timeout", 10*time.Second, "how long calls in flight may go on after SIGTERM")
-	beside.Database = ""
-	settings.AddFlags(flags, &beside.Listener)
-	settings.AddFlags(flags, &beside.Calls)
+	address := flags.String("addr", net.JoinHostPort(program.Host, strconv.Itoa(program.Port)), "`host:port` to listen at; any host but loopback needs TLS")
+	flags.DurationVar(&program.DrainTimeout, "drain-timeout", 10*time.Second, "how long calls in flight may go on after SIGTERM")
+	program.Database = ""
+	settings.AddFlags(flags, &program.Listener)
+	settings.AddFlags(flags, &program.Calls)
 
 	command.PreRunE = func(*cobra.Command, []string) error {
 		host, port, err := net.SplitHostPort(*address)
@@ -44,29 +44,27 @@ func serveCommand() *cobra.Command {
 		if err != nil || notPort != nil {
 			return fmt.Errorf("--addr: %q is not a host and port such as 127.0.0.1:8765", *address)
 		}
-		beside.Host, beside.Port = host, int(number)
-		if beside.Calls.LoginFailuresPerMinute < 0 || beside.DrainTimeout < 0 {
-			return errors.New("--login-failures-per-minute and --drain-timeout cannot be below zero")
+		program.Host, program.Port = host, int(number)
+		if program.DrainTimeout < 0 {
+			return errors.New("--drain-timeout cannot be below zero")
 		}
-		return checkLimits(&beside.Calls)
+		return checkLimits(&program.Calls)
 	}
 	command.RunE = func(*cobra.Command, []string) error {
-		if err := engine.CheckToolsets(beside.Calls.Toolsets); err != nil {
-			return err
-		}
 		server, database, err := pg.SharedServerAt(*dsn)
 		if err != nil {
 			return err
 		}
-		if beside.Server = server; beside.Database == "" {
-			beside.Database = sqltext.QuoteIdent(database)
+		program.Server = server
+		if program.Database == "" {
+			program.Database = sqltext.QuoteIdent(database)
 		}
 		debug.SetMemoryLimit(endpoint.SoftMemoryLimit)
 		reloads := make(chan os.Signal, 1)
 		signal.Notify(reloads, syscall.SIGHUP)
 		// A second signal does not wait for the drain.
 		context.AfterFunc(command.Context(), func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })
-		return beside.Serve(command.Context(), reloads, os.Stderr)
+		return program.Serve(command.Context(), reloads, os.Stderr)
 	}
 	return command
 }

@@ -1,14 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"mcp_endpoint/gosrc/endpoint"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
@@ -38,7 +39,7 @@ func stdioCommand() *cobra.Command {
 				err = errors.New("--" + flag.Name + " has no effect with --remote")
 			}
 		})
-		return errors.Join(err, checkLimits(&limits))
+		return cmp.Or(err, checkLimits(&limits))
 	}
 	command.RunE = func(*cobra.Command, []string) error {
 		if *url != "" {
@@ -56,26 +57,15 @@ func stdioCommand() *cobra.Command {
 			return err
 		}
 		served := engine.New(func(line string) { fmt.Fprintln(os.Stderr, line) })
-		served.Configure(engine.Settings{Calls: limits, Server: server, FromFlags: true})
+		served.Configure(engine.Settings{Calls: limits, Server: server, Policies: engine.OnePolicy{}, Spell: endpoint.Spell})
 		return transport.ServeStdio(command.Context(), served, engine.Caller{Login: login}, os.Stdin, os.Stdout)
 	}
 	return command
 }
 
-// checkLimits does for flags what Postgres does for settings.
 func checkLimits(limits *settings.Calls) error {
-	switch {
-	case limits.MaxRows < 1 || limits.CallTimeout <= 0 || limits.ImportTimeout <= 0 || limits.MaxConnections < 1 || limits.ImportMaxBytes < 1:
-		return errors.New("--max-rows and --call-timeout must be above zero, and so must the other limits")
-	case limits.MaxResultBytes < 1 || limits.MaxResultBytes > 64<<20:
-		return errors.New("--max-result-bytes must be from 1 to 67108864")
-	case !slices.Contains([]string{"none", "errors", "writes", "all"}, limits.LogCalls):
-		return errors.New("--log-calls must be none, errors, writes or all")
-	case limits.ReplyBudget < 0 || limits.CallsPerMinute < 0 || limits.MaxRowsChanged < -1:
-		return errors.New("--reply-budget and --calls-per-minute cannot be below 0, nor --max-rows-changed below -1")
-	}
 	if err := materialize.CheckPrefixes(limits.ImportURLs); err != nil {
-		return fmt.Errorf("--import-urls: %w", err)
+		return settings.Invalid("import_urls", err)
 	}
-	return nil
+	return settings.Check(limits)
 }

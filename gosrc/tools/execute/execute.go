@@ -16,6 +16,7 @@ var SQL = tools.Tool{
 	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true, Description: "One statement"}},
 	TakesSQL: true,
 	Effect:   tools.Writes,
+	Show:     tools.Args.SQL,
 	Run:      run,
 }
 

@@ -17,7 +17,7 @@ var Toolset = tools.Toolset{
 // A limit on the role's changes does not bind the tables that these tools keep for it.
 func setUp(call *tools.Call) error {
 	call.Conn.Queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-	call.Meter.Excuse(schema, "aidb.origin_definitions", "aidb.materialized_origins")
+	call.Meter.Exempt(schema, "aidb.origin_definitions", "aidb.materialized_origins")
 	return call.Meter.Mark()
 }
 

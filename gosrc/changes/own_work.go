@@ -2,27 +2,27 @@ package changes
 
 import "slices"
 
-// excuse sets a tool's own work apart from what the caller's SQL does.
-type excuse struct {
+// ownWork sets a tool's own work apart from what the caller's SQL does.
+type ownWork struct {
 	schema  string
 	records []string
 	// callerChangedSchema is set by WatchQuery and watchTriggers.
 	callerChangedSchema bool
 }
 
-// Excuse is for a tool whose job is to make and drop tables. Chargeable then leaves out the caller's own tables
+// Exempt is for a tool whose job is to make and drop tables. Chargeable then leaves out the caller's own tables
 // in that schema, the tables in which the tool keeps its records, and the tool's own DDL.
-func (m *Meter) Excuse(schema string, records ...string) {
+func (m *Meter) Exempt(schema string, records ...string) {
 	if m != nil {
-		m.excuse = &excuse{schema: schema, records: records}
+		m.ownWork = &ownWork{schema: schema, records: records}
 	}
 }
 
-func (e *excuse) covers(table relation) bool {
-	return e != nil && (table.own && table.schema == e.schema || slices.Contains(e.records, table.Name))
+func (w *ownWork) covers(table relation) bool {
+	return w != nil && (table.own && table.schema == w.schema || slices.Contains(w.records, table.Name))
 }
 
-// WatchQuery runs create, which makes a table from the caller's query, after Excuse. twinSQL must make an empty copy
+// WatchQuery runs create, which makes a table from the caller's query, after Exempt. twinSQL must make an empty copy
 // of that table. If create has changed more of the catalogs than the copy does, the query has run DDL of its own.
 func (m *Meter) WatchQuery(create func() error, twinSQL string) error {
 	if m == nil {
@@ -40,19 +40,19 @@ func (m *Meter) WatchQuery(create func() error, twinSQL string) error {
 	}
 	copied, err := m.catalogRowsOf(makeTwin)
 	if created > copied {
-		m.excuse.callerChangedSchema = true
+		m.ownWork.callerChangedSchema = true
 	}
 	return err
 }
 
 // watchTriggers runs fire, which runs the deferred triggers. Their DDL is never the tool's own.
 func (m *Meter) watchTriggers(fire func() error) error {
-	if m.excuse == nil {
+	if m.ownWork == nil {
 		return fire()
 	}
 	rows, err := m.catalogRowsOf(fire)
 	if rows > 0 {
-		m.excuse.callerChangedSchema = true
+		m.ownWork.callerChangedSchema = true
 	}
 	return err
 }
@@ -72,9 +72,9 @@ func (m *Meter) catalogRowsOf(step func() error) (int64, error) {
 // Chargeable returns the part of what Measure found that counts against the caller's limits.
 func (m *Meter) Chargeable() *Summary {
 	part := *m.result
-	if m.excuse != nil {
-		part.SchemaChanged = m.excuse.callerChangedSchema
-		part.Tables = slices.DeleteFunc(slices.Clone(part.Tables), func(table Table) bool { return table.excused })
+	if m.ownWork != nil {
+		part.SchemaChanged = m.ownWork.callerChangedSchema
+		part.Tables = slices.DeleteFunc(slices.Clone(part.Tables), func(table Table) bool { return table.exempt })
 	}
 	return &part
 }

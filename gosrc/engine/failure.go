@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"errors"
+
+	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
+)
+
+// fail is the one place where a job's error is put into words.
+func (j *job) fail(err error) *mcp.Reply {
+	failure := j.withOutcome(err)
+	reply := j.request.Fail(errors.New(failure.Render(j.spell)), j.notices)
+	if reply.Error != nil {
+		data := failure.Data(j.spell)
+		data.LoggedIn = j.session != nil
+		reply.Error.Data = data
+	}
+	return reply
+}
+
+// withOutcome adds what became of the changes of a call that could have made some.
+func (j *job) withOutcome(err error) fault.Error {
+	failure := fault.Of(err)
+	switch {
+	case !j.accepted || j.tool.Effect != tools.Writes || errors.Is(err, pg.ErrOutcomeUnknown):
+	case failure.Code == "": // Postgres's own message stays as it is.
+		failure.Message = fault.Textf("%s; nothing was committed", failure.Message)
+	}
+	return failure
+}
