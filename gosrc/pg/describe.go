@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -131,10 +132,7 @@ func (c *Conn) loadTypes(oids []uint32) error {
 	if c.transaction == reset {
 		c.begin(ReadOnly)
 	}
-	list := make([]string, len(unknown))
-	for i, oid := range unknown {
-		list[i] = strconv.FormatUint(uint64(oid), 10)
-	}
+	list := lists.Map(unknown, func(oid uint32) string { return strconv.FormatUint(uint64(oid), 10) })
 	_, err := c.Each(func(row [][]byte) error { return c.types.Add(row[0]) }, pgjson.LookupSQL, list)
 	return err
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // LookupSQL describes the types in $1, an oid[], and every type inside them.
@@ -118,12 +120,9 @@ func (t *Types) build(oid uint32) (*Codec, error) {
 	if !ok {
 		return nil, &UnknownTypeError{OID: oid}
 	}
-	parts := make([]*Codec, len(d.Parts))
-	for i, part := range d.Parts {
-		var err error
-		if parts[i], err = t.resolve(part); err != nil {
-			return nil, err
-		}
+	parts, err := lists.TryMap(d.Parts, t.resolve)
+	if err != nil {
+		return nil, err
 	}
 	c, err := d.codec(parts)
 	if err != nil {

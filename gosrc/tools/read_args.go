@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/rawjson"
 )
@@ -68,10 +69,7 @@ func (r *argReader) object(path string, params []Param, object rawjson.Value) (A
 }
 
 func unknownArgument(name string, params []Param) error {
-	names := make([]string, len(params))
-	for i, param := range params {
-		names[i] = param.Name
-	}
+	names := lists.Map(params, func(param Param) string { return param.Name })
 	if len(names) == 0 {
 		return fmt.Errorf("unknown argument '%.100s'; this tool takes none", name)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/nearest"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools/report"
@@ -44,13 +45,7 @@ func (f failure) culprit() []string {
 	return nil
 }
 
-func folded(parts []string) []string {
-	names := make([]string, len(parts))
-	for i, part := range parts {
-		names[i] = sqltext.FoldName(part)
-	}
-	return names
-}
+func folded(parts []string) []string { return lists.Map(parts, sqltext.FoldName) }
 
 // lookUp runs a query over named.sql, which finds what the statement's names mean to the caller.
 func (f failure) lookUp(dest any, sql string, args ...any) {
