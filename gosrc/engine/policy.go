@@ -30,7 +30,7 @@ func (j *job) adoptPolicy() (err error) {
 
 // applyLimits puts the job's limits in force. The timeout counts from the job's start.
 func (j *job) applyLimits() {
-	j.call.Out.LimitEscaped(j.request.RoomForText(j.MaxResultBytes))
+	j.call.Out.Limit(j.MaxResultBytes, j.request.RoomForText(j.MaxResultBytes))
 	timeout, setting := j.CallTimeout, fault.Setting("call_timeout")
 	if j.tool != nil && j.tool.Imports {
 		timeout, setting = j.ImportTimeout, "import_timeout"

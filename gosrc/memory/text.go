@@ -2,93 +2,126 @@ package memory
 
 import (
 	"errors"
+	"fmt"
 	"iter"
+	"math"
 	"sync"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
-const chunkSize = 32 << 10
+const (
+	chunkSize = 32 << 10
+	// endingRoom is what Fits leaves of the limit on escaped text, for the writes that end a result.
+	endingRoom = 4 << 10
+	// overrun is how far past its limit a renderer may write before it gives up.
+	overrun = 512
+)
 
-// endingRoom is what Fits leaves of a text's limit, for the writes that end a result.
-const endingRoom = 4 << 10
-
-var errTooLong = errors.New("the reply would be too long for one line of stdio; nothing was committed")
+// ErrFull says that something does not fit in the room that it was given.
+var ErrFull = errors.New("there is no room for it")
 
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
-// Text is a reply under construction. It grows by pooled chunks, so that a large one is never copied.
+// Text is a reply under construction, which cannot pass its cap. It grows by pooled chunks, so that a large one is
+// never copied, and its lease pays for each before it exists.
 type Text struct {
 	lease      *Lease
 	sealed     [][]byte
 	sealedSize int
 	tail       []byte
 	reserved   int
+	maxSize    int
 	// escapedSize is counted only while there is a maxEscaped.
 	escapedSize, maxEscaped int
 }
 
 // Text returns an empty text that draws on the lease.
-func (l *Lease) Text() *Text { return &Text{lease: l} }
+func (l *Lease) Text() *Text { return &Text{lease: l, maxSize: math.MaxInt} }
 
 // Len is the number of bytes kept so far.
 func (t *Text) Len() int { return t.sealedSize + len(t.tail) }
 
-// LimitEscaped bounds the size that an empty text may reach as the inside of a JSON string. 0 sets no bound.
-func (t *Text) LimitEscaped(bytes int) { t.maxEscaped = bytes }
+// Limit sets the cap of an empty text and, unless escaped is 0, bounds its size as the inside of a JSON string.
+func (t *Text) Limit(size, escaped int) { t.maxSize, t.maxEscaped = size, escaped }
 
-// CountsEscapes reports whether LimitEscaped is in force.
+// CountsEscapes reports whether the escaped size is bounded.
 func (t *Text) CountsEscapes() bool { return t.maxEscaped > 0 }
 
-// Fits reports whether keeping tail would leave the text within LimitEscaped, with room to end it.
-func (t *Text) Fits(tail []byte) bool {
-	return t.maxEscaped == 0 || t.escapedSize+rawjson.EscapedLen(tail[len(t.tail):]) <= t.maxEscaped-endingRoom
+// Fits reports whether the escaped text could take p, and still be ended.
+func (t *Text) Fits(p []byte) bool {
+	return t.maxEscaped == 0 || t.escapedSize+rawjson.EscapedLen(p) <= t.maxEscaped-endingRoom
 }
 
-// Tail returns the last chunk, with space for at least room more bytes.
-// What the caller appends becomes part of the text only through Keep.
-func (t *Text) Tail(room int) ([]byte, error) {
-	if t.tail != nil && cap(t.tail)-len(t.tail) >= room {
-		return t.tail, nil
+// OverCap is the error for a result that the text cannot hold.
+func (t *Text) OverCap() error {
+	size, counted := fmt.Sprintf("%d bytes", t.maxSize), ""
+	if t.maxSize%(1<<20) == 0 {
+		size = fmt.Sprintf("%d MiB (%s)", t.maxSize>>20, size)
 	}
+	if t.CountsEscapes() {
+		counted = " (on stdio, the escaped line counts too)"
+	}
+	return fault.New("the result has more than %s of JSON, the cap set by %s%s", size, fault.Setting("max_result_bytes"), counted).
+		WithHint("Select fewer rows, or fewer or shorter columns.")
+}
+
+// Write appends all of p, or none of it.
+func (t *Text) Write(p []byte) (int, error) {
+	escaped := 0
+	if t.CountsEscapes() {
+		escaped = rawjson.EscapedLen(p)
+	}
+	if t.Len()+len(p) > t.maxSize || t.escapedSize+escaped > t.maxEscaped {
+		return 0, t.OverCap()
+	}
+	if err := t.grow(len(p)); err != nil {
+		return 0, err
+	}
+	t.tail, t.escapedSize = append(t.tail, p...), t.escapedSize+escaped
+	return len(p), nil
+}
+
+// Draft returns what render appends, up to most bytes, in memory that is paid for first. It starts with room for guess
+// bytes, and offers more each time that render fails with ErrFull. The draft lies where Write would put it, and is
+// valid until the text is next used.
+func (t *Text) Draft(guess, most int, render func(dst []byte, limit int) ([]byte, error)) ([]byte, error) {
+	for room := guess; ; room *= 2 {
+		if err := t.grow(max(0, min(room, most)) + overrun); err != nil {
+			return nil, err
+		}
+		room = min(most, cap(t.tail)-len(t.tail)-overrun)
+		draft, err := render(t.tail[len(t.tail):], room)
+		if err == nil || room == most || !errors.Is(err, ErrFull) {
+			return draft, err
+		}
+		room = max(room, overrun)
+	}
+}
+
+// grow makes space for more bytes in the last chunk.
+func (t *Text) grow(room int) error {
+	if cap(t.tail)-len(t.tail) >= room {
+		return nil
+	}
+	if len(t.tail) > 0 {
+		t.sealed, t.sealedSize = append(t.sealed, t.tail), t.Len()
+	} else {
+		t.lease.Return(cap(t.tail))
+		t.reserved -= cap(t.tail)
+		recycle(t.tail)
+	}
+	t.tail = nil
 	if err := t.Reserve(max(room, chunkSize)); err != nil {
-		return nil, err
-	}
-	if t.tail != nil {
-		t.sealed = append(t.sealed, t.tail)
-		t.sealedSize += len(t.tail)
+		return err
 	}
 	if room > chunkSize {
 		t.tail = make([]byte, 0, room)
 	} else {
 		t.tail = chunks.Get().(*[chunkSize]byte)[:0]
 	}
-	return t.tail, nil
-}
-
-// Keep takes back the slice that Tail returned, with whatever was appended to it.
-func (t *Text) Keep(tail []byte) error {
-	if t.maxEscaped > 0 {
-		if t.escapedSize += rawjson.EscapedLen(tail[len(t.tail):]); t.escapedSize > t.maxEscaped {
-			return errTooLong
-		}
-	}
-	if grown := cap(tail) - cap(t.tail); grown > 0 {
-		if err := t.Reserve(grown); err != nil {
-			return err
-		}
-	}
-	t.tail = tail
 	return nil
-}
-
-// Write appends p.
-func (t *Text) Write(p []byte) (int, error) {
-	tail, err := t.Tail(len(p))
-	if err != nil {
-		return 0, err
-	}
-	return len(p), t.Keep(append(tail, p...))
 }
 
 // Chunks yields the text in order, in pieces of a bounded size that may end inside a character.
@@ -117,7 +150,7 @@ func (t *Text) Reset() {
 	}
 	recycle(t.tail)
 	t.lease.Return(t.reserved)
-	*t = Text{lease: t.lease, maxEscaped: t.maxEscaped}
+	*t = Text{lease: t.lease, maxSize: t.maxSize, maxEscaped: t.maxEscaped}
 }
 
 func recycle(chunk []byte) {

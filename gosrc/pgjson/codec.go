@@ -8,6 +8,8 @@ package pgjson
 import (
 	"errors"
 	"fmt"
+
+	"mcp_endpoint/gosrc/memory"
 )
 
 // The result format codes of the wire protocol.
@@ -17,7 +19,7 @@ const (
 )
 
 // ErrTooLarge reports that the JSON would pass the limit given to Append.
-var ErrTooLarge = errors.New("the JSON is too large")
+var ErrTooLarge = memory.ErrFull
 
 var (
 	errMalformed   = errors.New("malformed value")

@@ -5,6 +5,7 @@ import (
 
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/changes"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
@@ -26,6 +27,8 @@ type Call struct {
 	Args    Args
 	// Limits holds the caller's own policy.
 	Limits *settings.Calls
+	// Spell names a setting as the caller's administrator sets it.
+	Spell fault.Spelling
 	// Offers reports whether the caller has this built-in tool, by the server's toolsets and by its own policy.
 	Offers func(tool string) bool
 	// Queries holds the running queries of all callers.

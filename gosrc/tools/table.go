@@ -13,8 +13,6 @@ import (
 
 const (
 	defaultMaxRows = 1000
-	// minBudget is the least that reply_budget counts as, since every reply needs some room for its keys and its hint.
-	minBudget = 1000
 	// maxCutRow is the size of the largest row that is read in order to be cut, unless max_result_bytes allows more.
 	maxCutRow = 16 << 20
 
@@ -45,10 +43,10 @@ type Table struct {
 // bound is a limit on a reply, and the words for it in a hint.
 type bound struct {
 	size int
-	name string
+	name any
 }
 
-func (b bound) orLower(size int, name string) bound {
+func (b bound) orLower(size int, name any) bound {
 	if size > 0 && size <= b.size {
 		return bound{size, name}
 	}
@@ -61,14 +59,6 @@ func (c *Call) AllowCancelQuery() (done func()) {
 		return func() {}
 	}
 	return c.Queries.Add(c.QueryKey(c.Args.String(QueryIDParam.Name)), c.Cancel)
-}
-
-// Budget is the most bytes that a reply may have, if its tool can shorten it.
-func (c *Call) Budget() int {
-	if c.Limits.ReplyBudget == 0 {
-		return c.Limits.MaxResultBytes
-	}
-	return min(max(c.Limits.ReplyBudget, minBudget), c.Limits.MaxResultBytes)
 }
 
 // tableReply writes a Table.
@@ -84,15 +74,13 @@ func (c *Call) WriteTable(table Table) error {
 	if err != nil {
 		return err
 	}
-	reply := tableReply{Call: c, bytes: bound{c.Budget(), "reply_budget"}}
-	reply.rows = bound{maxRows, "max_rows"}.orLower(c.Limits.MaxRows, "the setting max_rows").orLower(table.MaxRows, "the model's max_rows")
-	if c.Args.Has(MaxBytesParam.Name) {
-		reply.bytes.name = MaxBytesParam.Name
-		if reply.bytes.size, err = c.Args.Positive(MaxBytesParam.Name, 0); err != nil {
-			return err
-		}
+	size, err := c.Args.Positive(MaxBytesParam.Name, c.Budget())
+	if err != nil {
+		return err
 	}
-	reply.bytes = reply.bytes.orLower(c.Limits.MaxResultBytes, "max_result_bytes")
+	size = min(size, c.Limits.MaxResultBytes)
+	reply := tableReply{Call: c, bytes: bound{size, c.limitOf(size)}}
+	reply.rows = bound{maxRows, "max_rows"}.orLower(c.Limits.MaxRows, "the setting max_rows").orLower(table.MaxRows, "the model's max_rows")
 
 	statement, err := c.Conn.Describe(table.SQL)
 	if err != nil {
@@ -102,71 +90,50 @@ func (c *Call) WriteTable(table Table) error {
 	for i, name := range table.Columns {
 		reply.columns[i].Name = name
 	}
-	if _, err := c.Out.Write(reply.start(table.Keys)); err != nil {
-		return err
+	if c.Limits.ReplyBudget > 0 || c.Args.Has(MaxBytesParam.Name) || size < minBudget {
+		return reply.writeFitted(statement, table)
 	}
-	if c.Limits.ReplyBudget > 0 || c.Args.Has(MaxBytesParam.Name) {
-		return reply.writeFitted(statement, table.Args)
-	}
-	return reply.writeWhole(statement, table.Args)
+	return reply.writeWhole(statement, table)
 }
 
 // writeWhole cuts no cell, and so can encode the rows straight into the reply.
-func (t *tableReply) writeWhole(statement *pg.Statement, args []any) error {
-	// endRoom is for the longest ending that there can be without cut columns.
-	const endRoom = 320
-	layout := pg.Layout{MaxRows: t.rows.size, MaxBytes: t.bytes.size - t.Out.Len() - endRoom, Last: true}
-	outcome, err := statement.Run(t.Out, layout, args...)
+func (t *tableReply) writeWhole(statement *pg.Statement, table Table) error {
+	if _, err := t.Out.Write(t.start(table.Keys)); err != nil {
+		return err
+	}
+	longestEnd := t.end(t.rows.size, pg.ByteCap, nil)
+	rows := JSONRows{Bounds: pg.Bounds{MaxRows: t.rows.size, Last: true}, MaxBytes: t.bytes.size - len(longestEnd)}
+	outcome, err := t.RunAsJSON(statement, rows, table.Args...)
 	if err != nil {
 		return err
 	}
-	end := t.end(outcome.Rows, outcome.Exceeded, nil)
-	if t.Rows = int64(outcome.Rows); statement.Columns == nil {
-		end = append([]byte("[]"), end...)
-	}
-	_, err = t.Out.Write(end)
+	t.Rows = int64(outcome.Rows)
+	_, err = t.Out.Write(t.end(outcome.Rows, outcome.Exceeded, nil))
 	return err
 }
 
-func (t *tableReply) writeFitted(statement *pg.Statement, args []any) error {
+func (t *tableReply) writeFitted(statement *pg.Statement, table Table) error {
 	if t.Out.CountsEscapes() { // Escaping a reply for a line of stdio can double it.
 		t.bytes = t.bytes.orLower(mcp.MaxLineSize/2-mcp.EnvelopeSize, "what a line of stdio holds")
 	}
-	room := t.bytes.size - t.Out.Len() - len("[]")
-	rows, reserved, refused := newFitter(t.columns, room-len(t.end(0, pg.NoCap, nil))), 0, false
-	layout := pg.Layout{MaxRows: t.rows.size, MaxBytes: max(maxCutRow, t.Limits.MaxResultBytes), Last: true}
-	layout.Take = func(row rawjson.Value) (bool, error) {
-		refused = !rows.add(row)
-		more := max(0, 2*rows.size()-reserved)
-		reserved += more
-		return !refused, t.Out.Reserve(more)
-	}
-	outcome, err := statement.Run(t.Out, layout, args...)
+	limit, start := t.bytes, t.start(table.Keys)
+	kept := newFitter(t.Out, t.columns, limit.size-len(start))
+	rows := JSONRows{Bounds: pg.Bounds{MaxRows: t.rows.size, Last: true}, MaxBytes: max(maxCutRow, t.Limits.MaxResultBytes), Keep: kept.add}
+	outcome, err := t.RunAsJSON(statement, rows, table.Args...)
 	if err != nil {
 		return err
 	}
-
-	if outcome.Exceeded == pg.ByteCap && !refused {
-		t.bytes = bound{layout.MaxBytes, "the size from which a row is too large to cut"}
+	if outcome.Exceeded == pg.ByteCap && !kept.dropped {
+		t.bytes = bound{rows.MaxBytes, "the size from which a row is too large to cut"}
 	}
-	// The ending needs more room once something is cut, and more again once a row is left out for that.
-	met := outcome.Exceeded
-	for {
-		count := len(rows.ends)
-		end := t.end(count, met, rows.cutColumns())
-		switch {
-		case rows.size() <= room-len(end):
-			t.Rows = int64(count)
-			_, err = t.Out.Write(append(rows.text(), end...))
-			return err
-		case count == 0:
-			return fmt.Errorf("%d bytes, the limit set by %s, cannot hold even the names of the columns and a hint\n"+
-				"HINT: Select fewer columns, or pass a larger max_bytes.", t.bytes.size, t.bytes.name)
+	return t.Fit(limit.size, func(room int) ([]byte, error) {
+		kept.shrink(room - len(start))
+		if len(kept.ends) < outcome.Rows {
+			outcome.Exceeded, t.bytes = pg.ByteCap, limit
 		}
-		if rows.shrink(room - len(end)); len(rows.ends) < count {
-			met = pg.ByteCap
-		}
-	}
+		t.Rows = int64(len(kept.ends))
+		return kept.between(start, t.end(len(kept.ends), outcome.Exceeded, kept.cutColumns())), nil
+	})
 }
 
 func (t *tableReply) start(keys string) []byte {
@@ -180,12 +147,12 @@ func (t *tableReply) start(keys string) []byte {
 	if keys != "" {
 		keys += ","
 	}
-	return fmt.Appendf(nil, `{"columns":[%s],"types":[%s],%s"rows":`, names, types, keys)
+	return fmt.Appendf(nil, `{"columns":[%s],"types":[%s],%s"rows":[`, names, types, keys)
 }
 
 // end is what follows the rows. Only rows that are left out make a reply truncated.
 func (t *tableReply) end(count int, met pg.Cap, cutColumns []string) []byte {
-	end := fmt.Appendf(nil, `,"row_count":%d,"truncated":%t`, count, met != pg.NoCap)
+	end := fmt.Appendf(nil, `],"row_count":%d,"truncated":%t`, count, met != pg.NoCap)
 	var hints []string
 	switch met {
 	case pg.RowCap:

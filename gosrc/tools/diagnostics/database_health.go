@@ -152,24 +152,23 @@ func (e *examination) write() error {
 		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
 	})
 	unchecked, list := report.NewList(e.call), report.NewList(e.call)
-	unchecked.Total, unchecked.Room = len(e.unchecked), unchecked.Room/2
 	for _, reason := range e.unchecked {
-		if err := unchecked.AddValue(reason); err != nil {
-			return err
-		}
+		unchecked.AddValue(reason)
 	}
-	list.Total, list.Room = e.total, list.Room-unchecked.Size()
-	list.MaxText = min(maxFindingText, list.Room/3)
+	list.MaxText = min(maxFindingText, list.Room/6)
 	for _, found := range e.findings {
-		if err := list.AddValue(found); err != nil {
-			return err
-		}
+		list.AddValue(found)
 	}
-	ending := cmp.Or(list.Ending("They are the worst of each check; mend them and ask again.", ""), unchecked.Ending("That applies to unchecked.", ""))
-	return e.call.WriteJSON(struct {
-		Findings  []json.RawMessage `json:"findings"`
-		Count     int               `json:"finding_count"`
-		Unchecked []json.RawMessage `json:"unchecked"`
-		report.Ending
-	}{list.Items, list.Total, unchecked.Items, ending})
+	list.Total = e.total
+	return report.Write(e.call, func(room int) any {
+		reasons := unchecked.Within(room / 2)
+		shown := list.Within(room - reasons.Size())
+		ending := cmp.Or(shown.Ending("They are the worst of each check; mend them and ask again.", ""), reasons.Ending("That applies to unchecked.", ""))
+		return struct {
+			Findings  []json.RawMessage `json:"findings"`
+			Count     int               `json:"finding_count"`
+			Unchecked []json.RawMessage `json:"unchecked"`
+			report.Ending
+		}{shown.Items, shown.Total, reasons.Items, ending}
+	})
 }

@@ -1,18 +1,17 @@
 package diagnostics
 
 import (
+	"bytes"
 	"fmt"
 
+	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const (
-	previewRows = 20
-	// endingBytes is how much of the reply's frame may go to what follows the rows.
-	endingBytes = 400
-)
+const previewRows = 20
 
 var dryRun = tools.Tool{
 	Name: "dry_run",
@@ -29,15 +28,15 @@ func runDryRun(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	start := `{"rolled_back":true`
-	if statement.Columns != nil {
-		start += `,"rows":`
-	}
-	if _, err := call.Out.Write([]byte(start)); err != nil {
-		return err
-	}
-	layout := pg.Layout{Objects: true, MaxRows: min(previewRows, call.Limits.MaxRows), MaxBytes: report.Room(call), Finish: true}
-	outcome, err := statement.Run(call.Out, layout)
+	rows := report.NewList(call)
+	bounds := pg.Bounds{MaxRows: min(previewRows, call.Limits.MaxRows), Finish: true}
+	outcome, err := call.RunAsJSON(statement, tools.JSONRows{Bounds: bounds, Objects: true, MaxBytes: rows.Room, Keep: func(row rawjson.Value) error {
+		rows.Items = append(rows.Items, bytes.Clone(row))
+		if rows.Size() > rows.Room {
+			return memory.ErrFull
+		}
+		return nil
+	}})
 	if err != nil {
 		return report.AdviseOnParameters(err)
 	}
@@ -47,12 +46,15 @@ func runDryRun(call *tools.Call) error {
 	}
 
 	call.Rows = outcome.Affected
-	ending := `"truncated":false`
-	if outcome.Exceeded != pg.NoCap {
-		ending = `"truncated":true,"hint":"Only the first rows are shown. To see others, put the write in a CTE and filter or aggregate it."`
-	}
-	affected := fmt.Sprintf(`,"rows_affected":%d,`, outcome.Affected)
-	room := report.Room(call) + endingBytes - call.Out.Len() - len(affected) - len(ending) - len(",}")
-	_, err = fmt.Fprintf(call.Out, "%s%s,%s}", affected, changed.Members(room), ending)
-	return err
+	return call.Fit(report.Room(call), func(room int) ([]byte, error) {
+		// The changes may take up to half of the room from the rows.
+		shown, preview, ending := rows.Within(room-len(changed.Members(room/2))), "", `"truncated":false`
+		if statement.Columns != nil {
+			preview = `,"rows":` + string(shown.Array())
+		}
+		if outcome.Exceeded != pg.NoCap || len(shown.Items) < outcome.Rows {
+			ending = `"truncated":true,"hint":"Only the first rows are shown. To see others, put the write in a CTE and filter or aggregate it."`
+		}
+		return fmt.Appendf(nil, `{"rolled_back":true%s,"rows_affected":%d,%s,%s}`, preview, outcome.Affected, changed.Members(room-shown.Size()), ending), nil
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"strings"
 
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
@@ -50,53 +51,57 @@ func runExplainQuery(call *tools.Call) error {
 	case len(indexes) > 0:
 		return compareIndexes(call, statement, indexes)
 	}
-	explained, err := explain(call, statement, analyze, report.Room(call), func([]byte) {})
+	explained, err := explain(call, statement, analyze, func([]byte) {})
 	if err != nil {
 		return err
 	}
-	return call.WriteJSON(explained)
+	return report.Write(call, func(room int) any { return explained.within(room) })
 }
 
+// plan holds as many lines as a reply can.
 type plan struct {
+	lines   *report.List
+	generic bool
+	cost    json.Number
+}
+
+type shownPlan struct {
 	Text      string `json:"plan"`
 	LineCount int    `json:"line_count"`
 	Generic   bool   `json:"generic,omitempty"`
 	report.Ending
-	cost json.Number
 }
 
-// explain keeps as much of a checked statement's plan as fits in room. It shows every line to observe.
-func explain(call *tools.Call, statement subject, analyze bool, room int, observe func(line []byte)) (plan, error) {
-	explained := plan{Generic: statement.generic}
-	var text, encoded []byte
+// explain reads a checked statement's plan. It shows every line to observe.
+func explain(call *tools.Call, statement subject, analyze bool, observe func(line []byte)) (plan, error) {
+	explained := plan{lines: report.NewList(call), generic: statement.generic}
+	explained.lines.MaxText = min(maxPlanLine, report.Room(call)/4)
 	// hypopg hides its indexes at any mention of ANALYZE, even "ANALYZE false".
 	options := "COSTS"
 	if analyze {
 		options = "ANALYZE, BUFFERS"
 	}
-	maxLine := min(maxPlanLine, max(0, room/2))
 	err := statement.explain(call, options, func(line []byte) error {
 		observe(line)
-		if cost := totalCost.FindSubmatch(line); cost != nil && explained.LineCount == 0 {
-			explained.cost = json.Number(cost[1])
+		if explained.lines.Total == 0 {
+			if cost := totalCost.FindSubmatch(line); cost != nil {
+				explained.cost = json.Number(cost[1])
+			}
 		}
-		if len(line) > maxLine {
-			line = []byte(report.Shorten(string(line), maxLine))
-			explained.Ending = report.Ending{Truncated: true, Hint: "Lines that end in … are cut; every node is shown."}
-		}
-		if explained.LineCount++; explained.LineCount > 1 {
-			line = append([]byte("\n"), line...)
-		}
-		encoded = rawjson.AppendString(encoded[:0], string(line))
-		if room -= len(encoded); room >= 0 {
-			text = append(text, line...)
-		}
+		explained.lines.AddValue(string(line[:min(len(line), 2*maxPlanLine)]))
 		return nil
 	})
-	if explained.Text = string(text); room < 0 {
-		explained.Ending = report.Ending{Truncated: true, Hint: "The plan is cut. Explain a part of the statement, or filter it to fewer partitions."}
-	}
 	return explained, adviseOnExplain(err)
+}
+
+func (p plan) within(room int) shownPlan {
+	shown := p.lines.Within(room)
+	lines := make([]string, len(shown.Items))
+	for i, line := range shown.Items {
+		lines[i] = rawjson.Value(line).String()
+	}
+	ending := shown.Ending("For other lines, explain a part of the statement, or filter it to fewer partitions.", "Every node is shown.")
+	return shownPlan{strings.Join(lines, "\n"), shown.Total, p.generic, ending}
 }
 
 func adviseOnExplain(err error) error {

@@ -3,7 +3,6 @@ package diagnostics
 import (
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -46,7 +45,7 @@ func compareIndexes(call *tools.Call, statement subject, definitions []string) e
 	if err != nil {
 		return err
 	}
-	before, err := explain(call, statement, false, 0, func([]byte) {})
+	before, err := explain(call, statement, false, func([]byte) {})
 	if err != nil {
 		return err
 	}
@@ -58,12 +57,7 @@ func compareIndexes(call *tools.Call, statement subject, definitions []string) e
 			return fmt.Errorf("%w\nCONTEXT: hypothetical_indexes[%d], which should be like CREATE INDEX ON t (a, b)", err, i)
 		}
 	}
-	listing, _ := json.Marshal(indexes) // Strings and numbers always encode.
-	room := report.Room(call) - len(listing)
-	if room < 0 {
-		return errors.New("the reply has no room for so many indexes\nHINT: Try fewer at a time.")
-	}
-	after, err := explain(call, statement, false, room, func(line []byte) {
+	after, err := explain(call, statement, false, func(line []byte) {
 		for i, index := range indexes {
 			indexes[i].Used = index.Used || index.isIn(string(line))
 		}
@@ -71,12 +65,14 @@ func compareIndexes(call *tools.Call, statement subject, definitions []string) e
 	if err != nil {
 		return err
 	}
-	return call.WriteJSON(struct {
-		CostBefore json.Number         `json:"cost_before,omitempty"`
-		CostAfter  json.Number         `json:"cost_after,omitempty"`
-		Indexes    []hypotheticalIndex `json:"hypothetical_indexes"`
-		plan
-	}{before.cost, after.cost, indexes, after})
+	return report.Write(call, func(room int) any {
+		return struct {
+			CostBefore json.Number         `json:"cost_before,omitempty"`
+			CostAfter  json.Number         `json:"cost_after,omitempty"`
+			Indexes    []hypotheticalIndex `json:"hypothetical_indexes"`
+			shownPlan
+		}{before.cost, after.cost, indexes, after.within(room)}
+	})
 }
 
 func imagineIndex(call *tools.Call, schema, definition string) (index hypotheticalIndex, err error) {

@@ -60,7 +60,7 @@ func runSuggestIndexes(call *tools.Call) error {
 	call.Conn.Queue("SET LOCAL lock_timeout = '2s'")
 	search := indexSearch{call: call, hypopg: schema}
 	unplanned := report.NewList(call)
-	unplanned.Room, unplanned.MaxText = min(unplanned.Room/3, shownStatements*statementBytes), statementBytes
+	unplanned.Room, unplanned.MaxText = shownStatements*statementBytes, statementBytes
 	for i, next := range statements {
 		err := call.Conn.Try(func() error { return search.add(next, i) })
 		reported, refused := errors.AsType[*pg.Error](err)
@@ -69,10 +69,7 @@ func runSuggestIndexes(call *tools.Call) error {
 		case len(given) > 0:
 			return fmt.Errorf("%w\nCONTEXT: sql[%d]", err, i)
 		case refused && reported.SeverityUnlocalized == "ERROR":
-			unplanned.Total++
-			if err := unplanned.AddValue(skipped{next.text, reported.Message}); err != nil {
-				return err
-			}
+			unplanned.AddValue(skipped{next.text, reported.Message})
 		default:
 			return err
 		}
@@ -83,24 +80,27 @@ func runSuggestIndexes(call *tools.Call) error {
 	}
 
 	list := report.NewList(call)
-	list.Total, list.MaxText, list.Room = len(kept), math.MaxInt, list.Room-unplanned.Size()-len(note)
+	list.MaxText = math.MaxInt
 	for _, index := range kept[:min(len(kept), maxSuggestions)] {
-		if err := list.AddValue(search.suggestionOf(index)); err != nil {
-			return err
+		list.AddValue(search.suggestionOf(index))
+	}
+	list.Total = len(kept)
+	return report.Write(call, func(room int) any {
+		left := unplanned.Within(room / 3)
+		shown := list.Within(room - left.Size())
+		ending := shown.Ending("Build them and ask again.", "")
+		if len(kept) == 0 {
+			ending.Hint = "No new index would halve the cost of a statement that was planned."
 		}
-	}
-	ending := list.Ending("Build them and ask again.", "")
-	if len(kept) == 0 {
-		ending.Hint = "No new index would halve the cost of a statement that was planned."
-	}
-	return call.WriteJSON(struct {
-		Indexes      []json.RawMessage `json:"indexes"`
-		Planned      int               `json:"planned_count"`
-		SkippedCount int               `json:"skipped_count,omitempty"`
-		Skipped      []json.RawMessage `json:"skipped,omitempty"`
-		Note         string            `json:"note,omitempty"`
-		report.Ending
-	}{list.Items, len(search.statements), unplanned.Total, unplanned.Items, note, ending})
+		return struct {
+			Indexes      []json.RawMessage `json:"indexes"`
+			Planned      int               `json:"planned_count"`
+			SkippedCount int               `json:"skipped_count,omitempty"`
+			Skipped      []json.RawMessage `json:"skipped,omitempty"`
+			Note         string            `json:"note,omitempty"`
+			report.Ending
+		}{shown.Items, len(search.statements), left.Total, left.Items, note, ending}
+	})
 }
 
 // workload is the given statements or, without any, the costliest ones.
@@ -116,12 +116,11 @@ func workload(call *tools.Call, given []string) (statements []*statement, note s
 	}
 	// Aside gives the caller's search path back, which the statements need.
 	err = call.Conn.Aside(func() (err error) {
-		note, err = eachRecorded(call, "total_time", func(recorded recording) error {
+		note, err = eachRecorded(call, "total_time", func(recorded recording) {
 			if len(statements) < maxStatements {
 				calls, _ := recorded.Calls.Float64()
 				statements = append(statements, &statement{text: recorded.Query, calls: calls})
 			}
-			return nil
 		})
 		return err
 	})

@@ -47,33 +47,25 @@ func runTopQueries(call *tools.Call) error {
 		return err
 	}
 	list := report.NewList(call)
-	list.Room -= len(noteOnRights(call))
-	list.MaxText = min(maxQueryText, list.Room/2)
-	note, err := eachRecorded(call, cmp.Or(call.Args.String("order_by"), "total_time"), func(recorded recording) error {
-		if list.Total++; list.Total > limit {
-			return nil
+	list.MaxText = min(maxQueryText, list.Room/4)
+	note, err := eachRecorded(call, cmp.Or(call.Args.String("order_by"), "total_time"), func(recorded recording) {
+		list.Total++
+		if list.Total <= limit {
+			list.Add(recorded.entry)
 		}
-		return list.Add(recorded.entry)
 	})
 	if err != nil {
 		return err
 	}
-	call.Rows = int64(len(list.Items))
-	return call.WriteJSON(struct {
-		Queries []json.RawMessage `json:"queries"`
-		Count   int               `json:"query_count"`
-		Note    string            `json:"note,omitempty"`
-		report.Ending
-	}{list.Items, list.Total, note, list.Ending("Change order_by or limit for others.", "Look one up in pg_stat_statements by its queryid.")})
-}
-
-func noteOnRights(call *tools.Call) string {
-	return "Only your own statements are shown. For all: GRANT pg_read_all_stats TO " + sqltext.QuoteIdent(call.Role)
+	return list.Write(call, report.Listing{
+		Key: "queries", CountKey: "query_count", Note: note,
+		Narrow: "Change order_by or limit for others.", Whole: "Look one up in pg_stat_statements by its queryid.",
+	})
 }
 
 // eachRecorded visits the statements that may be shown, the highest by a measure first. It pins the settings.
 // The note says if the caller sees only its own.
-func eachRecorded(call *tools.Call, measure string, visit func(recording) error) (note string, err error) {
+func eachRecorded(call *tools.Call, measure string, visit func(recording)) (note string, err error) {
 	report.PinSettings(call)
 	schema, err := extensionSchema(call, "pg_stat_statements", preloadStatements+", then run CREATE EXTENSION pg_stat_statements")
 	if err != nil {
@@ -84,14 +76,15 @@ func eachRecorded(call *tools.Call, measure string, visit func(recording) error)
 		return "", err
 	}
 	if !seesAll {
-		note = noteOnRights(call)
+		note = "Only your own statements are shown. For all: GRANT pg_read_all_stats TO " + sqltext.QuoteIdent(call.Role)
 	}
 	_, err = call.Conn.Each(func(row [][]byte) error {
 		recorded := recording{entry: row[0]}
-		if err := json.Unmarshal(row[0], &recorded); err != nil || !isNormalized(recorded.Query) {
-			return err
+		err := json.Unmarshal(row[0], &recorded)
+		if err == nil && isNormalized(recorded.Query) {
+			visit(recorded)
 		}
-		return visit(recorded)
+		return err
 	}, strings.Replace(topQueriesSQL, "@extschema@", schema, 1), measure, pg.OwnMark)
 	return note, report.Advise(err, report.NotInPrerequisiteState, "A superuser can "+preloadStatements+".")
 }

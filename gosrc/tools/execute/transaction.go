@@ -47,7 +47,7 @@ func runTransaction(call *tools.Call) error {
 	}
 	rowsLeft, start := call.Limits.MaxRows, `{"results":[{`
 	for i, statement := range statements {
-		if _, err := call.Out.Write([]byte(start)); err != nil {
+		if err := call.Write(start); err != nil {
 			return err
 		}
 		outcome, err := runStatement(call, statement, rowsLeft)
@@ -63,15 +63,9 @@ func runTransaction(call *tools.Call) error {
 		return err
 	}
 	call.RollBack = call.Args.Bool("dry_run", false)
-	end := fmt.Sprintf(`,"committed":%t}`, !call.RollBack)
-	room := min(report.Room(call), call.Limits.MaxResultBytes-call.Out.Len()-len("],")-len(end))
-	if _, err := call.Out.Write([]byte("]," + changed.Members(room) + end)); err != nil {
-		return err
-	}
-	if call.Out.Len() > call.Limits.MaxResultBytes {
-		return call.OverCap(pg.ByteCap)
-	}
-	return nil
+	return call.Fit(call.Out.Len()+report.Room(call), func(room int) ([]byte, error) {
+		return fmt.Appendf(nil, `],%s,"committed":%t}`, changed.Members(room), !call.RollBack), nil
+	})
 }
 
 // checkStatements refuses what it can before anything has run.
@@ -108,17 +102,15 @@ func runStatement(call *tools.Call, given tools.Args, rowsLeft int) (outcome pg.
 	count := `"rows_affected":%d}`
 	if statement.Columns != nil {
 		count = "," + count
-		if _, err := call.Out.Write([]byte(`"rows":`)); err != nil {
+		if err := call.Write(`"rows":`); err != nil {
 			return outcome, err
 		}
 	}
-	outcome, err = statement.Run(call.Out, pg.Layout{Objects: true, MaxRows: rowsLeft, MaxBytes: call.Limits.MaxResultBytes - call.Out.Len()})
+	outcome, err = call.WriteAllRows(statement, pg.Bounds{MaxRows: rowsLeft})
 	outcome.Affected = max(outcome.Affected, int64(outcome.Rows)) // Postgres gives no count for SHOW or EXPLAIN.
 	switch {
 	case err != nil:
 		return outcome, report.AdviseOnParameters(err)
-	case outcome.Exceeded != pg.NoCap:
-		return outcome, call.OverCap(outcome.Exceeded)
 	case given.Has("expect_rows") && given.String("expect_rows") != strconv.FormatInt(outcome.Affected, 10):
 		return outcome, fmt.Errorf("rows_affected is %d, but expect_rows is %s; nothing was committed", outcome.Affected, given.String("expect_rows"))
 	}

@@ -1,12 +1,10 @@
 package report
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"math"
 	"slices"
+	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/rawjson"
@@ -15,46 +13,71 @@ import (
 
 const (
 	ellipsis = "…"
-	// leastText is enough for most names, even when halved.
+	// leastText is enough for most names.
 	leastText = 150
-	fewItems  = 10
 	// minorShare is how many times shorter than the others a minor array is cut.
 	minorShare = 8
 )
 
-// WriteObject makes a JSON object that has members the result, with an Ending. If it is too large,
-// its texts and then its arrays are cut ever shorter, and "totals" gives their true lengths by key.
-func WriteObject(call *tools.Call, object []byte, hint string) error {
-	return WriteRest(call, object, Ending{}, hint)
+// Object is a reply with several lists and texts. If it is too large they are all cut to one length, and it gains
+// an Ending and "totals", which gives their true lengths by key.
+type Object struct {
+	JSON rawjson.Value
+	// Ending, if set, closes the reply even when nothing is cut.
+	Ending *Ending
+	// Hint says how to get at what is cut.
+	Hint string
+	// Minor holds the keys of the arrays that give way to the others.
+	Minor []string
 }
 
-// WriteRest is WriteObject for an object that may have lost something already, as its ending says.
-// The arrays under the minor keys give way to the others.
-func WriteRest(call *tools.Call, object []byte, ending Ending, hint string, minor ...string) error {
-	value, err := compact(object)
+// WriteObject makes a struct the result, cut to the caller's budget.
+func WriteObject(call *tools.Call, value any, hint string) error {
+	text, err := rawjson.Marshal(value)
 	if err != nil {
 		return err
 	}
-	size := maxSize(call)
-	for cut := (abridger{maxText: size, maxItems: size, minor: minor}); ; cut = cut.tighter() {
-		object = cut.append(nil, "", value)
-		whole := struct {
-			Ending
-			Totals map[string]int `json:"totals,omitempty"`
-		}{ending, cut.totals}
-		if cut.totals != nil {
-			whole.Ending = Ending{Truncated: true, Hint: strings.TrimSpace(ending.Hint + " " + hint)}
-		}
-		end, _ := json.Marshal(whole) // Strings and numbers always encode.
-		object[len(object)-1] = ','
-		if object = append(object, end[len("{"):]...); len(object) <= size {
-			_, err = call.Out.Write(object)
-			return err
-		}
-		if cut.maxItems == 0 {
-			return fmt.Errorf("the reply cannot be cut to %d bytes, the limit set by reply_budget or max_result_bytes", size)
-		}
+	return call.Fit(call.Budget(), Object{JSON: text, Hint: hint}.Within)
+}
+
+// Within is the object with up to room bytes of content, as tools.Call.Fit asks for it.
+func (o Object) Within(room int) ([]byte, error) {
+	text, totals := o.cutTo(room)
+	if len(text) > room {
+		tooLong := sort.Search(room, func(length int) bool {
+			shorter, _ := o.cutTo(length + 1)
+			return len(shorter) > room
+		})
+		text, totals = o.cutTo(tooLong)
 	}
+	if totals != nil {
+		if o.Ending != nil {
+			o.Hint = o.Ending.Hint + " " + o.Hint
+		}
+		o.Ending = &Ending{Truncated: true, Hint: strings.TrimSpace(o.Hint)}
+	}
+	if o.Ending == nil {
+		return text, nil
+	}
+	return withMembers(text, struct {
+		Ending
+		Totals map[string]int `json:"totals,omitempty"`
+	}{*o.Ending, totals})
+}
+
+func (o Object) cutTo(length int) (text []byte, totals map[string]int) {
+	cut := abridger{maxText: max(length, leastText), maxItems: length, minor: o.Minor}
+	text = cut.append(nil, "", o.JSON)
+	return text, cut.totals
+}
+
+// withMembers adds a struct's fields to a JSON object. Neither may be empty.
+func withMembers(object []byte, fields any) ([]byte, error) {
+	more, err := rawjson.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(object[:len(object)-len("}")], ','), more[len("{"):]...), nil
 }
 
 // Shorten cuts a text to about size bytes, and marks the cut.
@@ -65,26 +88,12 @@ func Shorten(text string, size int) string {
 	return strings.ToValidUTF8(text[:size], "") + ellipsis
 }
 
-func compact(text []byte) (rawjson.Value, error) {
-	var compacted bytes.Buffer
-	err := json.Compact(&compacted, text)
-	return compacted.Bytes(), err
-}
-
-// abridger copies JSON, cutting every text and array in it to a length.
+// abridger copies JSON without its spaces, cutting every text and array in it to a length.
 type abridger struct {
 	maxText, maxItems int
 	minor             []string
 	// totals holds, for each key under which something was cut, the longest length found there.
 	totals map[string]int
-}
-
-func (a *abridger) tighter() abridger {
-	// Texts go first, and further once few items are left.
-	if a.maxText > defaultMaxText || a.maxText > leastText && a.maxItems < fewItems {
-		return abridger{maxText: a.maxText / 2, maxItems: a.maxItems, minor: a.minor}
-	}
-	return abridger{maxText: a.maxText, maxItems: a.maxItems * 2 / 3, minor: a.minor}
 }
 
 func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
@@ -111,8 +120,10 @@ func (a *abridger) append(out []byte, key string, value rawjson.Value) []byte {
 		}
 		return append(out, ']')
 	case value.IsString() && len(value) > a.maxText:
-		a.note(key, utf8.RuneCountInString(value.String()))
-		return append(out, shorten(value, a.maxText)...)
+		_, _, characters := value.Start(math.MaxInt)
+		a.note(key, characters)
+		start, _, _ := value.Start(a.maxText)
+		return append(append(out, start...), ellipsis+`"`...)
 	}
 	return append(out, value...)
 }
@@ -122,14 +133,4 @@ func (a *abridger) note(key string, length int) {
 		a.totals = map[string]int{}
 	}
 	a.totals[key] = max(a.totals[key], length)
-}
-
-// shorten cuts a JSON string near size, at a place that splits no character and no escape.
-func shorten(text []byte, size int) []byte {
-	for size = max(size, 1); ; size-- {
-		short := append(text[:size:size], ellipsis+`"`...)
-		if utf8.RuneStart(text[size]) && json.Valid(short) {
-			return short
-		}
-	}
 }

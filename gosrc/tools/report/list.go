@@ -1,10 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
 
+	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -16,46 +19,53 @@ const (
 	defaultMaxText = 500
 )
 
-// List gathers JSON items until its room is used up.
+// List gathers JSON items, until it has more than a reply can hold.
 type List struct {
 	Items []json.RawMessage
 	// Total counts the items that exist, gathered or not.
 	Total int
 	// Room is the bytes left, and MaxText the length at which a text in an item is cut.
-	Room, MaxText   int
-	full, shortened bool
+	Room, MaxText int
+	shortened     bool
 }
 
 // NewList returns an empty list that may fill the reply.
 func NewList(call *tools.Call) *List {
-	return &List{Items: []json.RawMessage{}, Room: Room(call), MaxText: min(defaultMaxText, max(leastText, Room(call)/4))}
+	return &List{Items: []json.RawMessage{}, Room: Room(call), MaxText: min(defaultMaxText, max(leastText, Room(call)/6))}
 }
 
-// Add appends an item if it fits. After one that does not, none is added, so the list has no gaps.
-func (l *List) Add(item []byte) error {
-	if l.full {
-		return nil
-	}
-	value, err := compact(item)
-	if err != nil {
-		return err
+// Add appends a copy of an item if it fits. After one that does not, none is added, so the list has no gaps.
+func (l *List) Add(item rawjson.Value) {
+	if l.Room < 0 {
+		return
 	}
 	cut := abridger{maxText: l.MaxText, maxItems: math.MaxInt}
-	item = cut.append(nil, "", value)
-	if l.full = len(item) >= l.Room; !l.full {
-		l.Items, l.Room = append(l.Items, item), l.Room-len(item)-len(",")
-		l.shortened = l.shortened || cut.totals != nil
+	item = cut.append(nil, "", item)
+	l.Room -= len(item) + len(",")
+	if l.Room >= 0 {
+		l.Items, l.shortened = append(l.Items, json.RawMessage(item)), l.shortened || cut.totals != nil
 	}
-	return nil
 }
 
-// AddValue adds an item that is not JSON yet.
-func (l *List) AddValue(value any) error {
-	item, err := rawjson.Marshal(value)
-	if err != nil {
-		return err
+// AddValue adds an item made of strings and finite numbers, and counts it in the total.
+func (l *List) AddValue(value any) {
+	l.Total++
+	if l.Room >= 0 {
+		item, _ := rawjson.Marshal(value) // Those always encode.
+		l.Add(item)
 	}
-	return l.Add(item)
+}
+
+// Within returns the list with as many of its first items as fit in room.
+func (l List) Within(room int) *List {
+	for i, item := range l.Items {
+		room -= len(item) + len(",")
+		if room < 0 {
+			l.Items = l.Items[:i]
+			break
+		}
+	}
+	return &l
 }
 
 // Size is the bytes that the items take.
@@ -75,18 +85,47 @@ func (l *List) Read(call *tools.Call, sql string, args ...any) error {
 		if err != nil {
 			return err
 		}
-		more = fetched == fetchRows && !l.full
+		more = fetched == fetchRows && l.Room >= 0
 	}
 	call.Conn.Queue("CLOSE items")
-	call.Rows = int64(len(l.Items))
 	return nil
 }
 
 func (l *List) addRow(row [][]byte) (err error) {
-	if l.Total, err = strconv.Atoi(string(row[0])); err != nil {
-		return err
+	l.Add(row[1])
+	l.Total, err = strconv.Atoi(string(row[0]))
+	return err
+}
+
+// Listing is the words of a reply that holds one list.
+type Listing struct {
+	Key, CountKey string
+	// Narrow and Whole are the arguments of Ending. Hint, if set, replaces both.
+	Narrow, Whole, Hint string
+	Note                string
+}
+
+// Write makes the list the result.
+func (l *List) Write(call *tools.Call, words Listing) error {
+	return call.Fit(Room(call), func(room int) ([]byte, error) {
+		shown := l.Within(room)
+		call.Rows = int64(len(shown.Items))
+		ending := shown.Ending(words.Narrow, words.Whole)
+		ending.Hint = cmp.Or(words.Hint, ending.Hint)
+		return withMembers(fmt.Appendf(nil, `{%q:%s,%q:%d}`, words.Key, shown.Array(), words.CountKey, l.Total), struct {
+			Note string `json:"note,omitempty"`
+			Ending
+		}{words.Note, ending})
+	})
+}
+
+// Array is the items as JSON.
+func (l *List) Array() []byte {
+	array := []byte("[")
+	for _, item := range l.Items {
+		array = append(pgjson.AppendComma(array), item...)
 	}
-	return l.Add(row[1])
+	return append(array, ']')
 }
 
 // Ending gives the hint narrow if items were left out, and the hint whole if texts were cut.

@@ -5,24 +5,22 @@ package report
 import (
 	_ "embed"
 
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 )
 
-const (
-	maxReplyBytes = 60_000 - 1
-	// frameBytes is room for what surrounds the content: keys, totals and a hint.
-	frameBytes = 500
-)
+const maxReplyBytes = 60_000 - 1
 
 //go:embed settings.sql
 var settingsSQL string
 
-// Room is how many bytes of content a reply may hold.
-func Room(call *tools.Call) int {
-	return max(0, maxSize(call)-frameBytes)
-}
+// Room is how many bytes a reply may have.
+func Room(call *tools.Call) int { return min(maxReplyBytes, call.Budget()) }
 
-func maxSize(call *tools.Call) int { return min(maxReplyBytes, call.Budget()) }
+// Write makes the result what form gives with the most room for content at which it fits. See tools.Call.Fit.
+func Write(call *tools.Call, form func(room int) any) error {
+	return call.Fit(Room(call), func(room int) ([]byte, error) { return rawjson.Marshal(form(room)) })
+}
 
 // PinSettings makes the rest of the transaction independent of the role's settings, at no round trip.
 // It changes what names mean, so the caller's own SQL must not follow it.

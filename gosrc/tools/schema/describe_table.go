@@ -48,9 +48,11 @@ func runDescribeTable(call *tools.Call) error {
 			return err
 		}
 	}
-	return report.WriteRest(call, description, ending,
-		"What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.",
-		"referenced_by", "checks", "indexes", "index_names", "triggers", "policies", "children")
+	return call.Fit(report.Room(call), report.Object{
+		JSON: description, Ending: &ending,
+		Hint:  "What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.",
+		Minor: []string{"referenced_by", "checks", "indexes", "index_names", "triggers", "policies", "children"},
+	}.Within)
 }
 
 func describe(call *tools.Call, table string, withValues bool) ([]byte, error) {

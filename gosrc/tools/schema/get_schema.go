@@ -76,14 +76,16 @@ func runGetSchema(call *tools.Call) error {
 	schemas, models, lines := report.NewList(call), report.NewList(call), report.NewList(call)
 	if names := call.Args.Strings("tables"); len(names) > 0 {
 		chosen, sources, err = joinedTables(call, names, sources)
-		lines.Room = max(0, lines.Room-len(rawjson.AppendString(nil, chosen.note)))
-	} else if chosen, err = rankedTables(call, sources); err == nil {
-		err = readModels(call, models, lines)
+	} else {
+		chosen, err = rankedTables(call, sources)
+		if err == nil {
+			err = readModels(call, models)
+		}
 	}
 	if err != nil {
 		return err
 	}
-	if err := readNames(call, schemas, lines, report.OverVisible(schemaNamesSQL), sources); err != nil {
+	if err := schemas.Read(call, report.OverVisible(schemaNamesSQL), sources); err != nil {
 		return err
 	}
 
@@ -93,23 +95,32 @@ func runGetSchema(call *tools.Call) error {
 			oids, room = append(oids, table.oid), room-len(table.name)
 		}
 	}
-	lines.MaxText = lines.Room / 2
+	lines.MaxText = lines.Room / 3
 	if err := lines.Read(call, report.OverVisible(getSchemaSQL), oids, !call.Args.Bool("compact", true)); err != nil {
 		return report.Advise(err, report.LockNotAvailable, lockedHint)
 	}
+	return report.Write(call, func(room int) any {
+		reply := newOverview(chosen, schemas.Within(room/namesShare), models.Within(room/namesShare), lines, room)
+		call.Rows = int64(len(reply.Tables))
+		return reply
+	})
+}
 
+// newOverview gives the tables the room that the schemas and models leave.
+func newOverview(chosen choice, schemas, models, lines *report.List, room int) overview {
+	room -= schemas.Size() + models.Size()
+	lines = lines.Within(room)
 	reply := overview{Schemas: schemas.Items, Models: models.Items, Tables: lines.Items, SchemaCount: schemas.Total, TableCount: chosen.total}
 	if len(lines.Items) < chosen.total {
-		reply.share(chosen, lines.Room+lines.Size(), lines.Room)
+		reply.share(chosen, room, room-lines.Size())
 	} else {
-		reply.sort(chosen.tables)
+		reply.sort(slices.Clone(chosen.tables))
 		reply.Ending = cmp.Or(lines.Ending("", "Use list_columns on those tables."),
 			schemas.Ending("That applies to schemas; every table is shown.", ""),
 			models.Ending("That applies to semantic_models; every table is shown.", ""))
 	}
 	reply.Hint = strings.TrimSpace(reply.Hint + " " + chosen.note)
-	call.Rows = int64(len(reply.Tables))
-	return call.WriteJSON(reply)
+	return reply
 }
 
 func rankedTables(call *tools.Call, sources []string) (choice, error) {
@@ -122,33 +133,24 @@ func rankedTables(call *tools.Call, sources []string) (choice, error) {
 	return chosen, err
 }
 
-func readModels(call *tools.Call, models, lines *report.List) error {
+func readModels(call *tools.Call, models *report.List) error {
 	if !call.Offers("semantic_query") {
 		return nil
 	}
 	if installed, err := call.HasExtension(); !installed {
 		return err
 	}
-	return readNames(call, models, lines, modelNamesSQL)
+	return models.Read(call, modelNamesSQL)
 }
 
-// readNames fills a list with room that it takes from the lines.
-func readNames(call *tools.Call, names, lines *report.List, sql string, args ...any) error {
-	names.Room /= namesShare
-	lines.Room -= names.Room
-	err := names.Read(call, sql, args...)
-	lines.Room += names.Room
-	return err
-}
-
-// share gives up lines, until all other tables fit by name or their names have half of the room.
+// share gives up lines, until all other tables fit by name or their names have about half of the room.
 func (o *overview) share(chosen choice, room, free int) {
 	size := func(t table) int { return len(rawjson.AppendString(nil, t.name)) + len(",") }
 	needed := 0
 	for _, other := range chosen.tables[len(o.Tables):] {
 		needed += size(other)
 	}
-	for last := len(o.Tables) - 1; last >= 0 && free < needed && free+len(o.Tables[last]) < room/2; last-- {
+	for last := len(o.Tables) - 1; last >= 0 && free < needed && free+len(o.Tables[last])/2 < room/2; last-- {
 		free, needed = free+len(o.Tables[last])+len(","), needed+size(chosen.tables[last])
 		o.Tables = o.Tables[:last]
 	}
@@ -169,6 +171,7 @@ func (o *overview) sort(tables []table) {
 		lines[tables[i]] = line
 	}
 	slices.SortStableFunc(tables, func(a, b table) int { return cmp.Compare(a.sortKey, b.sortKey) })
+	o.Tables = make([]json.RawMessage, len(tables))
 	for i, table := range tables {
 		o.Tables[i] = lines[table]
 	}

@@ -2,7 +2,6 @@ package schema
 
 import (
 	_ "embed"
-	"encoding/json"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -46,9 +45,7 @@ func runListColumns(call *tools.Call) error {
 	if err := list.Read(call, report.OverVisible(listColumnsSQL), table, sources, call.Args.String("name"), limit); err != nil {
 		return err
 	}
-	return call.WriteJSON(struct {
-		Columns []json.RawMessage `json:"columns"`
-		Count   int               `json:"column_count"`
-		report.Ending
-	}{list.Items, list.Total, list.Ending("Narrow with name, table or source.", wholeTextHint)})
+	return list.Write(call, report.Listing{
+		Key: "columns", CountKey: "column_count", Narrow: "Narrow with name, table or source.", Whole: wholeTextHint,
+	})
 }

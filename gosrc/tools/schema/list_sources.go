@@ -2,7 +2,6 @@ package schema
 
 import (
 	_ "embed"
-	"encoding/json"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -21,10 +20,8 @@ var listSources = tools.Tool{
 		if err := list.Read(call, report.OverVisible(listSourcesSQL)); err != nil {
 			return err
 		}
-		return call.WriteJSON(struct {
-			Sources []json.RawMessage `json:"sources"`
-			Count   int               `json:"source_count"`
-			report.Ending
-		}{list.Items, list.Total, list.Ending("search_tables looks through all sources.", "obj_description() in SQL gives one whole.")})
+		return list.Write(call, report.Listing{
+			Key: "sources", CountKey: "source_count", Narrow: "search_tables looks through all sources.", Whole: "obj_description() in SQL gives one whole.",
+		})
 	},
 }

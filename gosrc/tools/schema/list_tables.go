@@ -2,7 +2,6 @@ package schema
 
 import (
 	_ "embed"
-	"encoding/json"
 
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -32,10 +31,8 @@ var listTables = tools.Tool{
 		if err := list.Read(call, sql, sources); err != nil {
 			return err
 		}
-		return call.WriteJSON(struct {
-			Tables []json.RawMessage `json:"tables"`
-			Count  int               `json:"table_count"`
-			report.Ending
-		}{list.Items, list.Total, list.Ending("Narrow with source, or use search_tables.", wholeTextHint)})
+		return list.Write(call, report.Listing{
+			Key: "tables", CountKey: "table_count", Narrow: "Narrow with source, or use search_tables.", Whole: wholeTextHint,
+		})
 	},
 }

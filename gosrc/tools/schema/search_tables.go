@@ -63,7 +63,7 @@ func runSearchTables(call *tools.Call) error {
 	if err := list.Read(call, sql, string(termList), sources, limit, call.Args.Int("limit", defaultPartialMatches)); err != nil {
 		return err
 	}
-	ending := list.Ending("Narrow with more words or with source.", wholeTextHint)
+	words := report.Listing{Key: "tables", CountKey: "match_count", Narrow: "Narrow with more words or with source.", Whole: wholeTextHint}
 	var first struct {
 		Missing []string `json:"missing_words"`
 	}
@@ -74,13 +74,9 @@ func runSearchTables(call *tools.Call) error {
 	}
 	switch {
 	case list.Total == 0:
-		ending.Hint = "No word matches. Try other or shorter words, or get_schema."
+		words.Hint = "No word matches. Try other or shorter words, or get_schema."
 	case first.Missing != nil:
-		ending.Hint = "No table has every word. These have some, and lack their missing_words."
+		words.Hint = "No table has every word. These have some, and lack their missing_words."
 	}
-	return call.WriteJSON(struct {
-		Tables []json.RawMessage `json:"tables"`
-		Count  int               `json:"match_count"`
-		report.Ending
-	}{list.Items, list.Total, ending})
+	return list.Write(call, words)
 }

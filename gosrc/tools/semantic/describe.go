@@ -1,9 +1,6 @@
 package semantic
 
 import (
-	"cmp"
-	"encoding/json"
-
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -26,12 +23,8 @@ var describeModel = tools.Tool{
 		if err != nil {
 			return err
 		}
-		described := describe(catalog.Shown(model), neighbours)
-		text, err := json.Marshal(described)
-		if err != nil || len(text) <= call.Limits.MaxResultBytes {
-			return cmp.Or(err, call.WriteJSON(described))
-		}
-		return report.WriteObject(call, text, "Search the rest with SQL, in the column spec of the view aidb.semantic_models.")
+		return report.WriteObject(call, describe(catalog.Shown(model), neighbours),
+			"Search the rest with SQL, in the column spec of the view aidb.semantic_models.")
 	},
 }
 

@@ -3,15 +3,13 @@ package semantic
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
-
-// listBudget bounds the models in a listing, and again its metrics, in bytes.
-const listBudget = 28_000
 
 var listModels = tools.Tool{
 	Name:           "list_semantic_models",
@@ -23,17 +21,18 @@ var listModels = tools.Tool{
 		if err := catalog.Need(semantic.Wanted{Everything: true}); err != nil {
 			return err
 		}
-		return call.WriteJSON(newListing(catalog, report.Room(call)))
+		models, metrics := readable(call, catalog)
+		return report.Write(call, func(room int) any { return newListing(models, metrics, room) })
 	},
 }
 
 type listing struct {
-	Models      []listedModel  `json:"models"`
-	Metrics     []listedMetric `json:"metrics"`
-	Truncated   bool           `json:"truncated,omitempty"`
-	ModelCount  int            `json:"model_count,omitempty"`
-	MetricCount int            `json:"metric_count,omitempty"`
-	Hint        string         `json:"hint,omitempty"`
+	Models      []json.RawMessage `json:"models"`
+	Metrics     []json.RawMessage `json:"metrics"`
+	Truncated   bool              `json:"truncated,omitempty"`
+	ModelCount  int               `json:"model_count,omitempty"`
+	MetricCount int               `json:"metric_count,omitempty"`
+	Hint        string            `json:"hint,omitempty"`
 }
 
 type listedModel struct {
@@ -51,34 +50,30 @@ type listedMetric struct {
 	Format      string `json:"format,omitempty"`
 }
 
-func newListing(catalog *semantic.Catalog, room int) listing {
-	models, metrics := []listedModel{}, []listedMetric{}
+func readable(call *tools.Call, catalog *semantic.Catalog) (models, metrics *report.List) {
+	models, metrics = report.NewList(call), report.NewList(call)
+	models.MaxText, metrics.MaxText = math.MaxInt, math.MaxInt
 	for _, name := range slices.Sorted(maps.Keys(catalog.Models)) {
 		if m := catalog.Shown(catalog.Models[name]); m.State == semantic.Readable {
-			models = append(models, listedModel{name, m.Description, m.Source, len(m.Dimensions), len(m.Measures)})
+			models.AddValue(listedModel{name, m.Description, m.Source, len(m.Dimensions), len(m.Measures)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Metrics)) {
 		if m := catalog.Metrics[name]; catalog.Shows(name) {
-			metrics = append(metrics, listedMetric{name, m.Description, m.Formula(), m.Format})
+			metrics.AddValue(listedMetric{name, m.Description, m.Formula(), m.Format})
 		}
 	}
+	return models, metrics
+}
 
-	budget := min(listBudget, room/2)
-	listed := listing{Models: withinBudget(models, budget), Metrics: withinBudget(metrics, budget)}
-	if listed.Truncated = len(listed.Models) < len(models) || len(listed.Metrics) < len(metrics); listed.Truncated {
-		listed.ModelCount, listed.MetricCount = len(models), len(metrics)
+// newListing lets the metrics take up to half of the room from the models.
+func newListing(models, metrics *report.List, room int) listing {
+	models = models.Within(room - metrics.Within(room/2).Size())
+	metrics = metrics.Within(room - models.Size())
+	listed := listing{Models: models.Items, Metrics: metrics.Items}
+	if len(models.Items) < models.Total || len(metrics.Items) < metrics.Total {
+		listed.Truncated, listed.ModelCount, listed.MetricCount = true, models.Total, metrics.Total
 		listed.Hint = "Search the rest with SQL, by name and description, in the views aidb.semantic_models and aidb.metrics."
 	}
 	return listed
-}
-
-func withinBudget[T any](entries []T, budget int) []T {
-	for i, entry := range entries {
-		text, _ := json.Marshal(entry) // Strings and numbers always encode.
-		if budget -= len(text) + len(","); budget < 0 {
-			return entries[:i]
-		}
-	}
-	return entries
 }

@@ -2,10 +2,12 @@ package tools
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sort"
-	"unicode/utf8"
+	"strings"
 
+	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
 )
@@ -14,6 +16,8 @@ const (
 	// shortCell is the size as JSON up to which a cell is never cut, and so the least that is left of one that is.
 	shortCell = 100
 	cutMark   = `…[+%d bytes]"`
+	// fitterCopies is how much memory the fitter needs for a byte of its rows: two until they are cut, and one to join them.
+	fitterCopies = 3
 )
 
 // fitter gathers rows that must fit in a number of bytes. It cuts the longest cells first, all to the same size,
@@ -21,6 +25,11 @@ const (
 type fitter struct {
 	columns []pg.Column
 	room    int
+	// out pays for the fitter's memory, and has paid for so many bytes of rows.
+	out  *memory.Text
+	paid int
+	// dropped is set once a row is left out.
+	dropped bool
 	// plain is the text of the rows without their long cells, and ends says where each row ends in it.
 	plain []byte
 	ends  []int
@@ -32,17 +41,23 @@ type fitter struct {
 // longCell is a cell that may be cut. It belongs at an offset in the fitter's plain text.
 type longCell struct {
 	offset, column int
-	// json is the value or, once bytes are omitted, its start as a string with the mark.
-	json    []byte
-	omitted int
+	// json is the value or, once it is cut, its start as a string with the mark.
+	json rawjson.Value
+	// whole is 0 until it is cut, and then the bytes that its text had.
+	whole int
 }
 
-func newFitter(columns []pg.Column, room int) *fitter {
-	return &fitter{columns: columns, room: room, level: max(room, shortCell)}
+func newFitter(out *memory.Text, columns []pg.Column, room int) *fitter {
+	return &fitter{out: out, columns: columns, room: room, level: max(room, shortCell)}
 }
 
 // add takes a row, unless it cannot be made to fit.
-func (f *fitter) add(row rawjson.Value) bool {
+func (f *fitter) add(row rawjson.Value) error {
+	more := max(0, min(len(row), f.room-f.paid))
+	if err := f.out.Reserve(fitterCopies * more); err != nil {
+		return err
+	}
+	f.paid += more
 	if len(f.ends) > 0 {
 		f.plain = append(f.plain, ',')
 	}
@@ -52,19 +67,21 @@ func (f *fitter) add(row rawjson.Value) bool {
 		if column > 0 {
 			f.plain = append(f.plain, ',')
 		}
-		if len(cell) <= shortCell || cell.IsNumber() || f.columns[column].Codec.Name == "numeric" {
-			f.plain = append(f.plain, cell...)
-		} else {
+		switch {
+		case len(cell) > shortCell && !cell.IsNumber() && f.columns[column].Codec.Name != "numeric":
 			f.keep(longCell{offset: len(f.plain), column: column, json: cell})
+		case len(f.plain) <= f.room: // Or the row is dropped anyway.
+			f.plain = append(f.plain, cell...)
 		}
 		column++
 	}
 	f.plain = append(f.plain, ']')
-	if f.ends = append(f.ends, len(f.plain)); f.leastSize() > f.room {
+	f.ends = append(f.ends, len(f.plain))
+	if f.leastSize() > f.room {
 		f.dropRow()
-		return false
+		return memory.ErrFull
 	}
-	return true
+	return nil
 }
 
 func (f *fitter) keep(cell longCell) {
@@ -72,18 +89,18 @@ func (f *fitter) keep(cell longCell) {
 	cell.json = slices.Clone(cell.json)
 	f.long = append(f.long, cell)
 	// More rows can only lower the level, so cutting now loses nothing, and bounds the memory.
-	if f.longSize += len(cell.json); f.longSize > 2*max(f.room, len(f.long)*shortCell) {
+	f.longSize += len(cell.json)
+	if f.longSize > 2*max(f.room, len(f.long)*shortCell) {
 		f.cutToFit()
 	}
 }
 
 func (f *fitter) leastSize() int { return len(f.plain) + len(f.long)*shortCell }
 
-func (f *fitter) size() int { return len(f.plain) + f.longSize }
-
 func (f *fitter) dropRow() {
 	end := 0
-	if f.ends = f.ends[:len(f.ends)-1]; len(f.ends) > 0 {
+	f.ends, f.dropped = f.ends[:len(f.ends)-1], true
+	if len(f.ends) > 0 {
 		end = f.ends[len(f.ends)-1]
 	}
 	f.plain = f.plain[:end]
@@ -121,28 +138,20 @@ func (c *longCell) cut(size int) {
 	if len(c.json) <= size {
 		return
 	}
-	value := c.json
-	if c.omitted > 0 {
-		value = append(value[:len(value)-len(fmt.Sprintf(cutMark, c.omitted))], '"')
+	switch {
+	case !c.json.IsString():
+		c.json, c.whole = rawjson.AppendString(nil, strings.ToValidUTF8(string(c.json[:size]), "")), len(c.json)
+	case c.whole == 0:
+		_, c.whole, _ = c.json.Start(math.MaxInt)
 	}
-	text := rawjson.Value(value).String()
-	room, kept := size-len(`"`)-len(fmt.Sprintf(cutMark, c.omitted+len(text))), 0
-	for kept < len(text)-1 {
-		_, width := utf8.DecodeRuneInString(text[kept:])
-		if room -= rawjson.EscapedLen(text[kept : kept+width]); room < 0 || kept+width == len(text) {
-			break
-		}
-		kept += width
-	}
-	c.omitted += len(text) - kept
-	start := rawjson.AppendString(nil, text[:kept])
-	c.json = fmt.Appendf(start[:len(start)-1], cutMark, c.omitted)
+	start, kept, _ := c.json.Start(size - len(fmt.Sprintf(cutMark, c.whole)))
+	c.json = fmt.Appendf(start, cutMark, c.whole-kept)
 }
 
 func (f *fitter) cutColumns() (names []string) {
 	cut := make([]bool, len(f.columns))
 	for _, cell := range f.long {
-		cut[cell.column] = cut[cell.column] || cell.omitted > 0
+		cut[cell.column] = cut[cell.column] || cell.whole > 0
 	}
 	for i, column := range f.columns {
 		if cut[i] {
@@ -152,11 +161,11 @@ func (f *fitter) cutColumns() (names []string) {
 	return names
 }
 
-// text is the rows as one JSON array.
-func (f *fitter) text() []byte {
-	rows, done := append(make([]byte, 0, f.size()+len("[]")), '['), 0
+// between joins the rows with commas, and puts them between two texts.
+func (f *fitter) between(start, end []byte) []byte {
+	text, done := append(make([]byte, 0, len(start)+len(f.plain)+f.longSize+len(end)), start...), 0
 	for _, cell := range f.long {
-		rows, done = append(append(rows, f.plain[done:cell.offset]...), cell.json...), cell.offset
+		text, done = append(append(text, f.plain[done:cell.offset]...), cell.json...), cell.offset
 	}
-	return append(append(rows, f.plain[done:]...), ']')
+	return append(append(text, f.plain[done:]...), end...)
 }
