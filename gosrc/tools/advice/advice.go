@@ -5,9 +5,9 @@ package advice
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
@@ -37,14 +37,14 @@ func OnError(call *tools.Call, err error) error {
 	if !ok {
 		return err
 	}
-	plain := reported.Error()
-	f := failure{reported, call}
+	advised, f := fault.Of(err), failure{reported, call}
+	f.Hint = advised.Hint.Spell(call.Spell)
 	if f.hintsAtHiddenColumn() {
-		reported.Hint = ""
+		f.Hint = ""
 	}
-	reported.Near = f.surroundings()
-	reported.Hint = sentences(reported.Hint, f.hint(), f.leftoverIndexes())
-	return reworded{err, strings.Replace(err.Error(), plain, reported.Error(), 1)}
+	advised.Near = f.surroundings()
+	advised.Hint = fault.Textf("%s", sentences(f.Hint, f.hint(), f.leftoverIndexes()))
+	return &advised
 }
 
 // OnTimeout returns the error of a call that ran out of time with advice. Its connection is gone, so nothing is looked up.
@@ -54,7 +54,7 @@ func OnTimeout(call *tools.Call, err error) error {
 		hint = "A build that is stopped can leave an invalid index. Drop what describe_table lists in invalid_indexes, " +
 			"and build it from a session with no timeout."
 	}
-	return fmt.Errorf("%w\nHINT: %s", err, hint)
+	return fault.New("%w", err).WithHint("%s", hint)
 }
 
 func (f failure) hint() string {
@@ -111,12 +111,3 @@ func sentences(texts ...string) (joined string) {
 	}
 	return joined
 }
-
-// reworded is needed because an error that a tool has wrapped keeps the text that it had then.
-type reworded struct {
-	error
-	text string
-}
-
-func (r reworded) Error() string { return r.text }
-func (r reworded) Unwrap() error { return r.error }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
@@ -20,7 +21,7 @@ const (
 
 var (
 	totalCost = regexp.MustCompile(`\(cost=[\d.]+\.\.([\d.]+) rows=\d+ width=\d+\)$`)
-	errNoPlan = errors.New("this kind of statement has no plan\nHINT: Send a SELECT, INSERT, UPDATE, DELETE or MERGE, without EXPLAIN.")
+	errNoPlan = fault.New("this kind of statement has no plan").WithHint("Send a SELECT, INSERT, UPDATE, DELETE or MERGE, without EXPLAIN.")
 )
 
 var explainQuery = tools.Tool{
@@ -40,14 +41,14 @@ var explainQuery = tools.Tool{
 func runExplainQuery(call *tools.Call) error {
 	analyze, indexes := call.Args.Bool("analyze", false), call.Args.Strings("hypothetical_indexes")
 	if analyze && len(indexes) > 0 {
-		return errors.New("a hypothetical index cannot be run\nHINT: Leave out analyze or hypothetical_indexes.")
+		return fault.New("a hypothetical index cannot be run").WithHint("Leave out analyze or hypothetical_indexes.")
 	}
 	statement, err := newSubject(call, call.Args.String("sql"), 0)
 	switch {
 	case err != nil:
 		return err
 	case analyze && statement.generic:
-		return errors.New("a statement with parameters cannot be run\nHINT: Leave out analyze, or put typical values in place of $1 and the like.")
+		return fault.New("a statement with parameters cannot be run").WithHint("Leave out analyze, or put typical values in place of $1 and the like.")
 	case len(indexes) > 0:
 		return compareIndexes(call, statement, indexes)
 	}

@@ -2,10 +2,10 @@ package diagnostics
 
 import (
 	_ "embed"
-	"fmt"
 
-	"mcp_endpoint/gosrc/sqltext"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
 )
 
 //go:embed extension.sql
@@ -22,10 +22,9 @@ func extensionSchema(call *tools.Call, extension, install string) (string, error
 	case err != nil:
 		return "", err
 	case found.Schema == "":
-		return "", fmt.Errorf("extension %s is not installed in database %q\nHINT: A superuser can %s.", extension, call.Database, install)
+		return "", fault.New("extension %s is not installed in database %q", extension, call.Database).WithHint("A superuser can %s.", install)
 	case !found.Usable:
-		return "", fmt.Errorf("permission denied for schema %s, which holds %s\nHINT: Its owner can run GRANT USAGE ON SCHEMA %[1]s TO %[3]s.",
-			found.Schema, extension, sqltext.QuoteIdent(call.Role))
+		return "", fault.New("%w, which holds %s", report.NoUsage(call, found.Schema), extension)
 	}
 	return found.Schema, nil
 }

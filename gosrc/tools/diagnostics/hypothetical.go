@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -54,7 +55,7 @@ func compareIndexes(call *tools.Call, statement subject, definitions []string) e
 	indexes := make([]hypotheticalIndex, len(definitions))
 	for i, definition := range definitions {
 		if indexes[i], err = imagineIndex(call, schema, definition); err != nil {
-			return fmt.Errorf("%w\nCONTEXT: hypothetical_indexes[%d], which should be like CREATE INDEX ON t (a, b)", err, i)
+			return inContext(err, "hypothetical_indexes[%d], which should be like CREATE INDEX ON t (a, b)", i)
 		}
 	}
 	after, err := explain(call, statement, false, func(line []byte) {
@@ -84,4 +85,11 @@ func imagineIndex(call *tools.Call, schema, definition string) (index hypothetic
 		err = fmt.Errorf("'%.100s' is not a CREATE INDEX statement", definition)
 	}
 	return index, err
+}
+
+// inContext says which argument an error is about.
+func inContext(err error, format string, args ...any) error {
+	placed := fault.Of(err)
+	placed.Context = fault.Textf(format, args...)
+	return &placed
 }

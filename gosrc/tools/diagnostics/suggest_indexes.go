@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -67,7 +68,7 @@ func runSuggestIndexes(call *tools.Call) error {
 		switch {
 		case err == nil:
 		case len(given) > 0:
-			return fmt.Errorf("%w\nCONTEXT: sql[%d]", err, i)
+			return inContext(err, "sql[%d]", i)
 		case refused && reported.SeverityUnlocalized == "ERROR":
 			unplanned.AddValue(skipped{next.text, reported.Message})
 		default:
@@ -124,8 +125,8 @@ func workload(call *tools.Call, given []string) (statements []*statement, note s
 		})
 		return err
 	})
-	if err != nil && pg.Code(err) == "" {
-		err = fmt.Errorf("%w Or pass the statements in sql.", err)
+	if missing, ours := errors.AsType[*fault.Error](err); ours && missing.Code == "" {
+		err = missing.WithHint("%s Or pass the statements in sql.", missing.Hint)
 	}
 	return statements, note, err
 }

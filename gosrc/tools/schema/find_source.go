@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 
-	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -32,8 +31,7 @@ func findSources(call *tools.Call, names ...string) ([]string, error) {
 			return nil, notFound(call, fmt.Sprintf("there is no source '%.200s'", name), []string{name},
 				"SELECT nspname, name FROM source", "list_sources shows them all.")
 		case !found.Usable:
-			return nil, fmt.Errorf("permission denied for schema %s\nHINT: Its owner can run GRANT USAGE ON SCHEMA %[1]s TO %s.",
-				found.Name, sqltext.QuoteIdent(call.Role))
+			return nil, report.NoUsage(call, found.Name)
 		}
 		oids = append(oids, found.OID)
 	}

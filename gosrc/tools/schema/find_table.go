@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -41,7 +42,7 @@ func findTable(call *tools.Call, name string, sources []string) (string, error) 
 		return "", notFound(call, fmt.Sprintf("table '%.200s' does not exist%s, or your role has no privilege on it", name, where),
 			parts, "SELECT relname, name FROM relation WHERE listed", "search_tables finds tables by any word.")
 	case len(names) > 1:
-		return "", fmt.Errorf("table '%.200s' is ambiguous\nHINT: Add the schema, as in %s.", name, strings.Join(names, " or "))
+		return "", fault.New("table '%.200s' is ambiguous", name).WithHint("Add the schema, as in %s.", strings.Join(names, " or "))
 	}
 	return oid, nil
 }

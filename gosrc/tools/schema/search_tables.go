@@ -3,9 +3,9 @@ package schema
 import (
 	_ "embed"
 	"encoding/json"
-	"fmt"
 	"regexp"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -43,7 +43,7 @@ func runSearchTables(call *tools.Call) error {
 	query := call.Args.String("query")
 	terms := termsOf(query[:min(len(query), maxQueryBytes)])
 	if len(terms) == 0 || len(terms) > maxTerms || len(query) > maxQueryBytes {
-		return fmt.Errorf("argument 'query' must have 1 to %d words, in at most %d bytes\nHINT: list_tables shows every table.", maxTerms, maxQueryBytes)
+		return fault.New("argument 'query' must have 1 to %d words, in at most %d bytes", maxTerms, maxQueryBytes).WithHint("list_tables shows every table.")
 	}
 	limit, err := call.Args.Positive("limit", defaultMatches)
 	if err != nil {

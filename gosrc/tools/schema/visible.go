@@ -2,9 +2,9 @@ package schema
 
 import (
 	_ "embed"
-	"fmt"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -32,5 +32,5 @@ func notFound(call *tools.Call, message string, wanted []string, candidatesSQL, 
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("%s\nHINT: %s", message, strings.TrimSpace(names+" "+advice))
+	return fault.New("%s", message).WithHint("%s", strings.TrimSpace(names+" "+advice))
 }

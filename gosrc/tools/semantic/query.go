@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/semantic"
@@ -63,7 +64,7 @@ func runQuery(call *tools.Call) error {
 		// Not statement_timeout: setting that would lift a role's shorter one.
 		timeout, model := query.Timeout, query.TimeoutModel
 		defer time.AfterFunc(timeout, func() {
-			call.Cancel(fmt.Errorf("the query was cancelled by the timeout of %s that semantic model '%s' sets\nHINT: Filter it to fewer rows.", timeout, model))
+			call.Cancel(fault.New("the query was cancelled by the timeout of %s that semantic model '%s' sets", timeout, model).WithHint("Filter it to fewer rows."))
 		}).Stop()
 	}
 	if err = answer(call, query); query.Rollup != nil && isUnreadable(err) {
