@@ -109,13 +109,28 @@ func (c *Conn) start() error {
 	return nil
 }
 
-// next moves to the next message of the awaited answer. An error from Postgres ends that answer.
-func (c *Conn) next() (kind byte, err error) {
-	for {
-		if kind, err = c.receive(); err != nil || kind != skipped {
-			return kind, err
+// await reads the awaited answer up to a message of one of the kinds. An error from Postgres ends that answer.
+// A row is left unread, for the caller to see its size first.
+func (c *Conn) await(kinds ...byte) (kind byte, body []byte, err error) {
+	for !slices.Contains(kinds, kind) {
+		kind, err = c.receive()
+		if err != nil {
+			return 0, nil, err
 		}
 	}
+	if kind != dataRow {
+		body, err = c.readBody()
+	}
+	return kind, body, err
+}
+
+// readBody is body for a caller that cannot go on without it.
+func (c *Conn) readBody() ([]byte, error) {
+	body, err := c.body()
+	if err != nil {
+		return nil, c.lose(err)
+	}
+	return body, nil
 }
 
 // answered marks the end of the awaited answer.

@@ -14,11 +14,8 @@ func (c *Conn) CopyFrom(sql string, data io.Reader) (int64, error) {
 	if err := c.ask(); err != nil {
 		return 0, err
 	}
-	for kind := byte(0); kind != copyIn; {
-		var err error
-		if kind, err = c.next(); err != nil {
-			return 0, err
-		}
+	if _, _, err := c.await(copyIn); err != nil {
+		return 0, err
 	}
 	if err := c.pump(data); err != nil {
 		return 0, err

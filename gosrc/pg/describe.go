@@ -102,25 +102,18 @@ func (c *Conn) parse(name, sql string) (*shape, error) {
 	if err := c.ask(); err != nil {
 		return nil, err
 	}
-	for {
-		switch kind, err := c.next(); {
-		case err != nil:
-			return nil, err
-		case kind == noData:
-			c.answered()
-			if sqltext.IsTransactionControl(sql) {
-				return nil, ErrTransactionControl
-			}
-			return nil, nil
-		case kind == rowDescription:
-			body, err := c.body()
-			if err != nil {
-				return nil, c.lose(err)
-			}
-			c.answered()
-			return shapeOf(body)
-		}
+	kind, body, err := c.await(noData, rowDescription)
+	if err != nil {
+		return nil, err
 	}
+	c.answered()
+	if kind == rowDescription {
+		return shapeOf(body)
+	}
+	if sqltext.IsTransactionControl(sql) {
+		return nil, ErrTransactionControl
+	}
+	return nil, nil
 }
 
 // loadTypes reads from the catalog what the encoder does not know. Nothing is cached beyond the call, as types change.

@@ -54,9 +54,9 @@ func (c *Conn) Each(visit func(row [][]byte) error, sql string, args ...any) (af
 	}
 	var row [][]byte
 	return c.readRows(func() error {
-		body, err := c.body()
+		body, err := c.readBody()
 		if err != nil {
-			return c.lose(err)
+			return err
 		}
 		row = splitRow(row[:0], body)
 		return visit(row)
@@ -127,7 +127,7 @@ func argumentText(arg any) []byte {
 // readRows reads a statement's answer to its end, calling onRow at the header of each row.
 func (c *Conn) readRows(onRow func() error) (affected int64, err error) {
 	for {
-		kind, err := c.next()
+		kind, tag, err := c.await(dataRow, commandComplete, emptyQuery, copyIn, copyOut)
 		if err != nil {
 			return 0, err
 		}
@@ -137,10 +137,6 @@ func (c *Conn) readRows(onRow func() error) (affected int64, err error) {
 				return 0, err
 			}
 		case commandComplete:
-			tag, err := c.body()
-			if err != nil {
-				return 0, c.lose(err)
-			}
 			c.answered()
 			return pgconn.NewCommandTag(string(tag[:len(tag)-1])).RowsAffected(), nil
 		case emptyQuery:

@@ -87,15 +87,6 @@ func isQuery(sql string) bool {
 	return word == "SELECT" || word == "WITH"
 }
 
-// awaitRebind learns whether a remembered query has started.
-func (c *Conn) awaitRebind() error {
-	for {
-		if kind, err := c.next(); err != nil || kind == bindComplete {
-			return c.staleIfForgotten(err)
-		}
-	}
-}
-
 // staleIfForgotten lets the call start over if a remembered statement, which has not started, has changed or gone.
 func (c *Conn) staleIfForgotten(err error) error {
 	if reported, ok := errors.AsType[*Error](err); ok && (reported.Routine == "RevalidateCachedQuery" || reported.Code == undefinedPrepared) {

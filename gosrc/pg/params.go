@@ -10,24 +10,19 @@ func (c *Conn) CheckedParams() ([]uint32, error) {
 	if err := c.ask(); err != nil {
 		return nil, err
 	}
-	var description pgproto3.ParameterDescription
-	for {
-		switch kind, err := c.next(); {
-		case err != nil:
-			return nil, err
-		case kind == parameterDescription:
-			body, err := c.body()
-			if err == nil {
-				err = description.Decode(body)
-			}
-			if err != nil {
-				return nil, c.lose(err)
-			}
-		case kind == rowDescription || kind == noData:
-			c.answered()
-			return description.ParameterOIDs, nil
-		}
+	_, body, err := c.await(parameterDescription)
+	if err != nil {
+		return nil, err
 	}
+	var description pgproto3.ParameterDescription
+	if err := description.Decode(body); err != nil {
+		return nil, c.lose(err)
+	}
+	if _, _, err := c.await(noData, rowDescription); err != nil {
+		return nil, err
+	}
+	c.answered()
+	return description.ParameterOIDs, nil
 }
 
 // ReserveArgs charges the call, until it ends, for binding arguments of a size that its request does not account for.

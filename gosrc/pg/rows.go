@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/sqltext"
@@ -76,10 +77,7 @@ func (s *Statement) Run(sink Sink, bounds Bounds, args ...any) (Outcome, error) 
 
 func (s *Statement) send(last bool, args []any) error {
 	c := s.conn
-	formats := make([]int16, len(s.Columns))
-	for i, column := range s.Columns {
-		formats[i] = column.Codec.Format
-	}
+	formats := lists.Map(s.Columns, func(column Column) int16 { return column.Codec.Format })
 	c.remember(s.parsed)
 	c.ran = true
 	c.callerSQL = s.parsed.sql
@@ -98,10 +96,11 @@ func (s *Statement) send(last bool, args []any) error {
 	if c.transaction == implicit && sqltext.CanCommit(s.parsed.sql) {
 		c.transaction = unsettled
 	}
-	if s.repeated {
-		return c.awaitRebind()
+	if !s.repeated {
+		return nil
 	}
-	return nil
+	_, _, err := c.await(bindComplete) // Only now has a remembered query started.
+	return c.staleIfForgotten(err)
 }
 
 // feed passes rows from a connection to a sink.
@@ -125,9 +124,9 @@ func (f *feed) onRow() error {
 	case f.heldSize+f.conn.unread-readBufferSize > f.sink.Room():
 		f.Exceeded = ByteCap
 	default:
-		body, err := f.conn.body()
+		body, err := f.conn.readBody()
 		if err != nil {
-			return f.conn.lose(err)
+			return err
 		}
 		if err := f.handOrHold(body); err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // Args holds checked arguments by name; an omitted one is absent. A scalar is its exact text, so no number
@@ -74,9 +76,8 @@ func (a Args) StringMap(name string) map[string]string {
 
 func elementsOf[T any](array any) []T {
 	elements, _ := array.([]any)
-	typed := make([]T, len(elements))
-	for i, element := range elements {
-		typed[i], _ = element.(T)
-	}
-	return typed
+	return lists.Map(elements, func(element any) T {
+		typed, _ := element.(T)
+		return typed
+	})
 }

@@ -104,7 +104,7 @@ func (f failure) columnHint() string {
 		}
 	}
 
-	var similar, lists []string
+	var similar, holdings []string
 	references := map[string][]string{}
 	for _, table := range tables {
 		for i, column := range table.Columns {
@@ -116,7 +116,7 @@ func (f failure) columnHint() string {
 				similar, references[column] = append(similar, column), append(references[column], table.references(i)...)
 			}
 		}
-		lists = append(lists, table.Name+" has "+abridged(table.Quoted, maxListBytes/min(len(tables), 3))+".")
+		holdings = append(holdings, table.Name+" has "+abridged(table.Quoted, maxListBytes/min(len(tables), 3))+".")
 	}
 	var hint string
 	switch {
@@ -134,7 +134,7 @@ func (f failure) columnHint() string {
 	if f.Hint != "" {
 		return hint
 	}
-	return sentences(append([]string{hint}, lists...)...)
+	return sentences(append([]string{hint}, holdings...)...)
 }
 
 // namesOutput reports whether the statement has given the name with AS before the place of the error.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
@@ -97,10 +98,7 @@ func explain(call *tools.Call, statement subject, analyze bool, observe func(lin
 
 func (p plan) within(room int) shownPlan {
 	shown := p.lines.Within(room)
-	lines := make([]string, len(shown.Items))
-	for i, line := range shown.Items {
-		lines[i] = rawjson.Value(line).String()
-	}
+	lines := lists.Map(shown.Items, func(line json.RawMessage) string { return rawjson.Value(line).String() })
 	ending := shown.Ending("For other lines, explain a part of the statement, or filter it to fewer partitions.", "Every node is shown.")
 	return shownPlan{strings.Join(lines, "\n"), shown.Total, p.generic, ending}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/nearest"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -44,9 +45,6 @@ func NearestNames(call *tools.Call, wanted []string, candidatesSQL string) (stri
 	if err != nil || len(best) == 0 {
 		return "", err
 	}
-	names := make([]string, len(best))
-	for i, found := range best {
-		names[i] = found.name
-	}
+	names := lists.Map(best, func(found candidate) string { return found.name })
 	return "The nearest names are " + strings.Join(names, ", ") + ".", nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -171,8 +172,5 @@ func (o *overview) sort(tables []table) {
 		lines[tables[i]] = line
 	}
 	slices.SortStableFunc(tables, func(a, b table) int { return cmp.Compare(a.sortKey, b.sortKey) })
-	o.Tables = make([]json.RawMessage, len(tables))
-	for i, table := range tables {
-		o.Tables[i] = lines[table]
-	}
+	o.Tables = lists.Map(tables, func(t table) json.RawMessage { return lines[t] })
 }

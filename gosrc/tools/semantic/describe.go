@@ -1,6 +1,7 @@
 package semantic
 
 import (
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -59,25 +60,16 @@ func describe(model *semantic.Model, neighbours []semantic.Neighbour) descriptio
 	prefix := model.Name + "."
 	return description{
 		Name: model.Name, Description: model.Description, Source: model.Source, Relationships: neighbours, DefaultTime: model.DefaultTime,
-		Dimensions: each(model.Dimensions, func(d semantic.Dimension) describedMember {
+		Dimensions: lists.Map(model.Dimensions, func(d semantic.Dimension) describedMember {
 			return describedMember{Name: prefix + d.Name, Type: d.Type, Grains: d.Grains, Description: d.Description}
 		}),
-		Measures: each(model.Measures, func(m semantic.Measure) describedMember {
+		Measures: lists.Map(model.Measures, func(m semantic.Measure) describedMember {
 			return describedMember{Name: prefix + m.Name, Agg: m.Agg, Only: m.Filters, Format: m.Format, Description: m.Description}
 		}),
-		Segments: each(model.Segments, func(s semantic.Segment) describedMember {
+		Segments: lists.Map(model.Segments, func(s semantic.Segment) describedMember {
 			return describedMember{Name: prefix + s.Name, Filters: s.Filters, Description: s.Description}
 		}),
-		RequiredFilters: each(model.RequiredFilters, func(name string) string { return prefix + name }),
+		RequiredFilters: lists.Map(model.RequiredFilters, func(name string) string { return prefix + name }),
 		RequiredParams:  model.RequiredParams(), NeedsFilter: model.NeedsFilter, MaxRows: model.MaxRows,
 	}
-}
-
-// each never returns nil, so that an empty list is [] in JSON.
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/semantic"
@@ -124,14 +125,14 @@ func readRequest(args tools.Args) semantic.Request {
 	request := semantic.Request{
 		Measures: args.Strings("measures"), Dimensions: args.Strings("dimensions"), Segments: args.Strings("segments"),
 		Via: args.Strings("via"), Fresh: args.Bool("fresh", false), TimeZone: args.String("time_zone"), Params: args.StringMap("params"),
-		Filters: each(args.Objects("filters"), func(filter tools.Args) semantic.Filter {
+		Filters: lists.Map(args.Objects("filters"), func(filter tools.Args) semantic.Filter {
 			read := semantic.Filter{Member: filter.String("member"), Op: filter.String("op"), Values: filter.Strings("values"), Related: filter.String("related")}
 			if filter.Has("or_group") {
 				read.OrGroup = new(filter.Int("or_group", 0))
 			}
 			return read
 		}),
-		OrderBy: each(args.Objects("order_by"), func(order tools.Args) semantic.Order {
+		OrderBy: lists.Map(args.Objects("order_by"), func(order tools.Args) semantic.Order {
 			return semantic.Order{Member: order.String("member"), Descending: order.String("direction") == "desc"}
 		}),
 	}
