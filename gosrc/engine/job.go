@@ -56,7 +56,7 @@ func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 	j.call = tools.Call{
 		Database: j.caller.Database, Role: j.caller.Role, Subject: j.caller.Subject,
 		Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
-		Limits: &j.Calls, Offers: j.offers,
+		Limits: &j.Calls, Offers: j.offers, Spell: j.spell,
 	}
 	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
 	defer j.call.Cancel(nil)

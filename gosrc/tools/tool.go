@@ -15,8 +15,6 @@ type Tool struct {
 	Effect            Effect
 	// NeedsExtension hides the tool in a database where mcp_endpoint is not installed.
 	NeedsExtension bool
-	// YieldsName is for a tool that is newer than the first release. A user's tool may have its name already, and keeps it.
-	YieldsName bool
 	// InBlock puts a tool that Writes in a transaction block, which it needs for several statements or for a savepoint.
 	// It must call Meter.Mark before any SQL of the caller's, which leaves it room to set up the transaction first.
 	InBlock bool

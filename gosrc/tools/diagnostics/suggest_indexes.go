@@ -28,7 +28,6 @@ var suggestIndexes = tools.Tool{
 	Description: "Find the few indexes worth building, by trying candidates with hypopg. Builds nothing.",
 	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Array: true, Description: "Statements; default those of top_queries"}},
 	Effect:      tools.Reads,
-	YieldsName:  true,
 	TakesSQL:    true,
 	Run:         runSuggestIndexes,
 }

@@ -36,7 +36,7 @@ var transaction = tools.Tool{
 		{Name: "dry_run", Kind: tools.Boolean, Description: "Roll back at the end"},
 	},
 	TakesSQL: true,
-	Effect:   tools.Writes, InBlock: true, ReportsChanges: true, YieldsName: true,
+	Effect:   tools.Writes, InBlock: true, ReportsChanges: true,
 	Run: runTransaction,
 }
 
