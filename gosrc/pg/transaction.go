@@ -21,7 +21,7 @@ const (
 	block
 	// failedBlock is a block after an error. It refuses statements.
 	failedBlock
-	// unsettled may have committed settings of the caller's, so it gets no Sync before a reset. See RestoreEncoding.
+	// unsettled may have committed settings of the caller's, so it gets no Sync before a reset. See savepoint.
 	unsettled
 	// reset follows a read-only call's last statement, when the rollback and the reset have been sent along with it.
 	reset
@@ -157,10 +157,9 @@ func (c *Conn) underSavepoint(step func() error, undo bool) error {
 	if err := c.checkOpen(); err != nil {
 		return err
 	}
-	c.RestoreEncoding()
 	c.savepoints++
 	name := "step_" + strconv.Itoa(c.savepoints)
-	c.control("SAVEPOINT " + name)
+	c.savepoint(name)
 	err := step()
 	if c.transaction == none {
 		return err // It was not a block, so there is no savepoint to go back to.
@@ -172,13 +171,32 @@ func (c *Conn) underSavepoint(step func() error, undo bool) error {
 		}
 	}
 	c.control("RELEASE " + name)
+	if c.converts() {
+		c.RestoreEncoding() // A rollback has brought back the savepoint's.
+	}
 	c.savepoints--
 	return err
 }
 
-// RestoreEncoding undoes a change of client_encoding by the caller's SQL, at no round trip.
+// savepoint sets one that it is safe to fall back to.
 //
 // At a Sync, Postgres reports the settings that have changed. If it cannot put one into the client's encoding, it
 // repeats that error forever and ignores every signal. So a Sync is sent only when the caller's settings have been
-// rolled back or reset, or the encoding has been restored.
+// rolled back or reset, or when nothing is converted. An error under a savepoint leaves the settings from before it
+// in force, so the savepoint is set in an encoding that needs no conversion.
+func (c *Conn) savepoint(name string) {
+	if !c.converts() {
+		c.RestoreEncoding()
+		c.control("SAVEPOINT " + name)
+		return
+	}
+	c.control("SET client_encoding = 'SQL_ASCII'")
+	c.control("SAVEPOINT " + name)
+	c.RestoreEncoding()
+}
+
+// converts reports whether Postgres converts or checks the text that it sends us, which can fail.
+func (c *Conn) converts() bool { return c.Reported["server_encoding"] != "UTF8" }
+
+// RestoreEncoding undoes a change of client_encoding by the caller's SQL, at no round trip.
 func (c *Conn) RestoreEncoding() { c.control("SET client_encoding = 'UTF8'") }
