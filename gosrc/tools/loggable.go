@@ -10,11 +10,12 @@ import (
 // SQL is the statement that a built-in tool was given, if it takes just one.
 func (a Args) SQL() string { return a.String("sql") }
 
-// Loggable is a call's arguments as JSON text, without the secrets of a URL. It stops soon after size bytes.
+// Loggable is a call's arguments as JSON text, as ReadArgs sees them, and without the secrets of a URL.
+// It stops soon after size bytes.
 func Loggable(arguments rawjson.Value, size int) string {
 	var members []string
 	left := size
-	for name, value := range arguments.Members() {
+	for name, value := range unwrap(arguments).Members() {
 		if name == "url" && value.IsString() {
 			value = rawjson.AppendString(nil, withoutSecrets(value.String()))
 		}
