@@ -41,7 +41,7 @@ func (f field) set(text string) (err error) {
 		*value = text
 	case *[]string:
 		*value = entries(text)
-	case pflag.Value:
+	case interface{ Set(string) error }:
 		err = value.Set(text)
 	case *bool:
 		*value = text == "on"
@@ -108,13 +108,13 @@ func AddFlags(flags *pflag.FlagSet, group any) {
 		if help == "" {
 			continue
 		}
+		if f.Get("list") != "" {
+			flags.Var(&listFlag{field: f}, name, help)
+			continue
+		}
 		switch value := f.value.(type) {
 		case *string:
 			flags.StringVar(value, name, *value, help)
-		case *[]string:
-			flags.StringSliceVar(value, name, *value, help)
-		case pflag.Value:
-			flags.Var(value, name, help)
 		case *bool:
 			flags.BoolVar(value, name, *value, help)
 		case *int:
@@ -126,3 +126,20 @@ func AddFlags(flags *pflag.FlagSet, group any) {
 		}
 	}
 }
+
+// listFlag reads a list as its setting does. The first use replaces the default, and later ones add to that.
+type listFlag struct {
+	field
+	given []string
+}
+
+func (l *listFlag) Set(text string) error {
+	l.given = append(l.given, text)
+	return l.set(strings.Join(l.given, ","))
+}
+
+func (l *listFlag) String() string {
+	return strings.Trim(fmt.Sprint(reflect.ValueOf(l.value).Elem()), "[]")
+}
+
+func (l *listFlag) Type() string { return l.Get("list") }

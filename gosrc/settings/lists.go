@@ -46,7 +46,7 @@ func entries(list string) []string {
 	return read
 }
 
-// ToolList says which tools are offered. It is a pflag.Value.
+// ToolList says which tools are offered.
 type ToolList []string
 
 var toolEntry = regexp.MustCompile(`^[A-Za-z0-9_*-]+$`)
@@ -62,11 +62,6 @@ func (l *ToolList) Set(list string) error {
 	return nil
 }
 
-func (l *ToolList) String() string { return strings.Join(*l, ", ") }
-
-// Type names the kind of value in a flag's help.
-func (*ToolList) Type() string { return "names" }
-
 // Has reports whether an entry stands for the tool or for its toolset.
 // A pattern is never tried on the toolset: 'c*' must not bring in all of 'catalog'.
 func (l *ToolList) Has(tool, toolset string) bool {
@@ -76,7 +71,7 @@ func (l *ToolList) Has(tool, toolset string) bool {
 	})
 }
 
-// Networks is a list of addresses and CIDR ranges. It is a pflag.Value.
+// Networks is a list of addresses and CIDR ranges.
 type Networks []netip.Prefix
 
 // Set reads entries that are separated by commas. After an error the list is unchanged.
@@ -101,11 +96,6 @@ func (n *Networks) Set(list string) error {
 	*n = read
 	return nil
 }
-
-func (n *Networks) String() string { return strings.Trim(fmt.Sprint([]netip.Prefix(*n)), "[]") }
-
-// Type names the kind of value in a flag's help.
-func (*Networks) Type() string { return "ranges" }
 
 // Has reports whether the address is in one of the ranges.
 func (n *Networks) Has(address netip.Addr) bool {

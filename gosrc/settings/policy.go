@@ -9,7 +9,7 @@ import (
 
 // Policy are the settings that can differ for each role and database. Postgres reports them at every login.
 type Policy struct {
-	Tools            ToolList      `name:"tools" default:"*" help:"tools to offer: names with * for any text, toolsets, or catalog"`
+	Tools            ToolList      `name:"tools" list:"names" default:"*" help:"tools to offer: names with * for any text, toolsets, or catalog"`
 	CallTimeout      time.Duration `name:"call_timeout" default:"30000" min:"1" help:"the most that one call may take"`
 	MaxRows          int           `name:"max_rows" default:"10000" min:"1" help:"the most rows in one result"`
 	MaxResultBytes   int           `name:"max_result_bytes" default:"10485760" min:"1" max:"67108864" help:"the most bytes of JSON in one result"`
@@ -18,7 +18,7 @@ type Policy struct {
 	AllowDDL         bool          `name:"allow_ddl" default:"on" help:"let a call change the system catalogs"`
 	ConfirmChanges   bool          `name:"confirm_changes" default:"off" help:"ask the person about a call that is over those two limits"`
 	CallsPerMinute   int           `name:"calls_per_minute" default:"0" min:"0" help:"the most calls of one role in a minute; 0 sets no limit"`
-	AllowedAddresses Networks      `name:"allowed_addresses" help:"addresses and CIDR ranges that HTTP clients may call from"`
+	AllowedAddresses Networks      `name:"allowed_addresses" list:"ranges" help:"addresses and CIDR ranges that HTTP clients may call from"`
 	LogCalls         string        `name:"log_calls" default:"errors" choices:"none errors writes all" help:"which calls get an audit line: none, errors, writes or all"`
 	LogSQL           bool          `name:"log_sql" default:"off" help:"put the SQL or the arguments in the audit line"`
 }

@@ -1,6 +1,6 @@
 // Package settings declares, once for Go, every setting of the extension and the flag that stands for it in the program.
 //
-// A field's tags give its name, its default as Postgres holds it, its range, and the help of its flag.
+// A field's tags give its name, its default as Postgres holds it, its range, what it is a list of, and the help of its flag.
 // extension/settings.c defines the same for Postgres, and a test compares the two.
 package settings
 
@@ -12,12 +12,12 @@ const Prefix = "edb.endpoints_mcp_"
 // Calls are the settings that a call obeys.
 type Calls struct {
 	Policy
-	Toolsets               []string      `name:"toolsets" default:"query, schema, semantic, materialize, diagnostics, transactions" help:"built-in toolsets to offer"`
+	Toolsets               []string      `name:"toolsets" list:"names" default:"query, schema, semantic, materialize, diagnostics, transactions" help:"built-in toolsets to offer"`
 	MaxConnections         int           `name:"max_connections" default:"32" min:"1" help:"the most calls that hold a connection at once"`
 	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
 	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" min:"0" help:"refused logins for one address and role; 0 sets no limit"`
 	ImportDir              string        `name:"import_dir" help:"the directory that materialize may read files from"`
-	ImportURLs             []string      `name:"import_urls" help:"URL prefixes that materialize may read from"`
+	ImportURLs             []string      `name:"import_urls" list:"prefixes" help:"URL prefixes that materialize may read from"`
 	ImportMaxBytes         int64         `name:"import_max_bytes" default:"1048576" min:"1" unit:"kB" help:"the most bytes in one import"`
 	ImportTimeout          time.Duration `name:"import_timeout" default:"600000" min:"1" help:"the most that one import may take"`
 }
@@ -29,9 +29,9 @@ type Listener struct {
 	Port           int      `name:"port" default:"8765"`
 	TLSCert        string   `name:"tls_cert" help:"PEM file with the TLS certificate chain"`
 	TLSKey         string   `name:"tls_key" help:"PEM file with the TLS private key"`
-	Database       string   `name:"database" default:"postgres" help:"databases to serve, if not just that of --dsn; the first answers at /mcp"`
-	AllowedOrigins []string `name:"allowed_origins" help:"web origins to accept beside loopback"`
-	TrustedProxies Networks `name:"trusted_proxies" help:"addresses and CIDR ranges of proxies whose X-Forwarded-For is believed"`
+	Database       string   `name:"database" list:"names" default:"postgres" help:"databases to serve, if not just that of --dsn; the first answers at /mcp"`
+	AllowedOrigins []string `name:"allowed_origins" list:"origins" help:"web origins to accept beside loopback"`
+	TrustedProxies Networks `name:"trusted_proxies" list:"ranges" help:"addresses and CIDR ranges of proxies whose X-Forwarded-For is believed"`
 	ConnectVia     string   `name:"connect_via" default:"auto"`
 }
 
