@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"strings"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
@@ -26,6 +27,9 @@ func (j *job) withOutcome(err error) fault.Error {
 	failure := fault.Of(err)
 	switch {
 	case !j.accepted || j.tool.Effect != tools.Writes || errors.Is(err, pg.ErrOutcomeUnknown):
+	case j.commitsEarly:
+		const warning = "This statement can commit as it goes, so its earlier commits may have stayed. Check before you retry."
+		failure.Detail = fault.Textf("%s", strings.TrimSpace(failure.Detail.Spell(j.spell)+" "+warning))
 	case failure.Code == "": // Postgres's own message stays as it is.
 		failure.Message = fault.Textf("%s; nothing was committed", failure.Message)
 	}

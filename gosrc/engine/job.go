@@ -42,6 +42,8 @@ type job struct {
 	timer *time.Timer
 	// rated is set once the job has counted against the rate, and accepted once its arguments have been read.
 	rated, accepted bool
+	// commitsEarly is set once a statement has been sent that an error may not roll back whole.
+	commitsEarly bool
 	// changed is what the guard has let through to the commit, if it was measured.
 	changed      *changes.Summary
 	confirmation confirmation
@@ -135,6 +137,7 @@ func (j *job) release(err error) (again bool) {
 		j.call.Out.Reset() // Before Release, which may wait: when memory is short, other calls need this now.
 	}
 	j.notices, j.loan, again = loan.Notices(), nil, err != nil && loan.WasStale()
+	j.commitsEarly = j.commitsEarly || loan.CommitsEarly()
 	loan.Release()
 	if again {
 		j.catalog.Forget(&j.call, j.name)

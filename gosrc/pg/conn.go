@@ -59,6 +59,8 @@ type Conn struct {
 	keeping bool
 	// ran is set once a statement of the caller's has been sent. From then on the call never starts over.
 	ran bool
+	// commitsEarly is set once one has been sent that can commit by itself.
+	commitsEarly bool
 	// heard is set by Postgres's first message in this call.
 	heard bool
 	types pgjson.Types

@@ -10,7 +10,6 @@ import (
 	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pgjson"
-	"mcp_endpoint/gosrc/sqltext"
 )
 
 // maxSkippedRows bounds how far past a cap a statement may run so that held rows can be handed on.
@@ -86,15 +85,13 @@ func (s *Statement) send(last bool, args []any) error {
 		// pg_stat_statements counts a query when its portal is closed, which hanging up would not do.
 		c.queue(&pgproto3.Close{ObjectType: 'P'})
 	}
+	c.noteStatement(s.parsed.sql)
 	send := c.ask
 	if last && c.mode == ReadOnly && c.savepoints == 0 && c.reusable() {
 		send = c.askAndReset
 	}
 	if err := send(); err != nil {
 		return err
-	}
-	if c.transaction == implicit && sqltext.CanCommit(s.parsed.sql) {
-		c.transaction = unsettled
 	}
 	if !s.repeated {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 // transaction is the state that the session will be in once all that is queued has run.
@@ -57,6 +58,20 @@ func (c *Conn) begin(mode Mode) {
 		c.control("BEGIN READ ONLY")
 	}
 }
+
+// noteStatement precedes each statement of the caller's. Outside a block, some commit before their end.
+func (c *Conn) noteStatement(sql string) {
+	if c.transaction != implicit {
+		return
+	}
+	if sqltext.CanCommit(sql) {
+		c.transaction = unsettled
+	}
+	c.commitsEarly = c.commitsEarly || sqltext.CommitsEarly(sql)
+}
+
+// CommitsEarly reports whether the call has sent a statement whose work can be durable without Commit.
+func (l *Loan) CommitsEarly() bool { return l.commitsEarly }
 
 // Restart ends a read-only transaction, failed or not, and begins another. That gives up all its locks.
 // In any other mode it could lose a write, so it ends the call.

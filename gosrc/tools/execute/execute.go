@@ -11,7 +11,7 @@ import (
 var SQL = tools.Tool{
 	Name: "execute_sql",
 	Description: "Run a single SQL statement on PostgreSQL as your own role, and commit it. " +
-		"Returns the rows as JSON objects, or rows_affected. An error means nothing was committed. " +
+		"Returns the rows as JSON objects, or rows_affected. An error rolls it back, except what a procedure or the like has committed. " +
 		"Transactions and settings do not span calls. Exact numerics and very large integers come as strings.",
 	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true, Description: "One statement"}},
 	TakesSQL: true,
