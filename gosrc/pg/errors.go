@@ -30,8 +30,8 @@ var (
 // Error is an error that Postgres reported. Its text starts with Postgres's message, unchanged.
 type Error struct {
 	pgconn.PgError
-	// Statement is the caller's SQL that failed, if it was that, and Near the part of it around the position, for the text.
-	Statement, Near string
+	// Statement is the caller's SQL that failed, if it was that.
+	Statement string
 }
 
 func (e *Error) Error() string { return e.Unwrap().Error() }
@@ -40,7 +40,7 @@ func (e *Error) Error() string { return e.Unwrap().Error() }
 func (e *Error) Unwrap() error {
 	return &fault.Error{
 		Message: fault.Textf("%s", e.Message), Detail: fault.Textf("%s", e.Detail), Hint: fault.Textf("%s", e.Hint),
-		Position: int(e.Position), Near: e.Near, Code: e.Code,
+		Position: int(e.Position), Code: e.Code,
 	}
 }
 

@@ -3,19 +3,16 @@ package execute
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const (
-	// TransactionTool is the name of the tool that runs several statements.
-	TransactionTool = "execute_transaction"
-
-	maxStatements = 100
-)
+const maxStatements = 100
 
 // Toolset is execute_transaction.
 var Toolset = tools.Toolset{
@@ -25,7 +22,7 @@ var Toolset = tools.Toolset{
 }
 
 var transaction = tools.Tool{
-	Name: TransactionTool,
+	Name: "execute_transaction",
 	Description: "Run up to 100 SQL statements in order and commit all or none; send no BEGIN or COMMIT. " +
 		"Returns each one's rows and rows_affected, and the changes to each table, cascades and triggers included.",
 	Params: []tools.Param{
@@ -37,7 +34,15 @@ var transaction = tools.Tool{
 	},
 	TakesSQL: true,
 	Effect:   tools.Writes, InBlock: true, ReportsChanges: true,
-	Run: runTransaction,
+	Show: showStatements, Run: runTransaction,
+}
+
+func showStatements(args tools.Args) string {
+	var shown strings.Builder
+	for i, statement := range args.Objects("statements") {
+		fmt.Fprintf(&shown, "%d. %s\n", i+1, statement.SQL())
+	}
+	return shown.String()
 }
 
 func runTransaction(call *tools.Call) error {
@@ -52,7 +57,7 @@ func runTransaction(call *tools.Call) error {
 		}
 		outcome, err := runStatement(call, statement, rowsLeft)
 		if err != nil {
-			return fmt.Errorf("statement %d: %w", i+1, err)
+			return fault.New("statement %d: %w", i+1, err)
 		}
 		rowsLeft, start = rowsLeft-outcome.Rows, ",{"
 		call.Rows += outcome.Affected
@@ -76,8 +81,8 @@ func checkStatements(statements []tools.Args) error {
 	for i, statement := range statements {
 		switch {
 		case sqltext.IsTransactionControl(statement.String("sql")):
-			return fmt.Errorf("statement %d: transaction control is not allowed, as this tool begins and commits by itself\n"+
-				"HINT: Leave it out. To roll back at the end, set dry_run.", i+1)
+			return fault.New("statement %d: transaction control is not allowed, as this tool begins and commits by itself", i+1).
+				WithHint("Leave it out. To roll back at the end, set dry_run.")
 		case statement.Int("expect_rows", 0) < 0:
 			return fmt.Errorf("statement %d: 'expect_rows' cannot be negative", i+1)
 		}
@@ -112,7 +117,7 @@ func runStatement(call *tools.Call, given tools.Args, rowsLeft int) (outcome pg.
 	case err != nil:
 		return outcome, report.AdviseOnParameters(err)
 	case given.Has("expect_rows") && given.String("expect_rows") != strconv.FormatInt(outcome.Affected, 10):
-		return outcome, fmt.Errorf("rows_affected is %d, but expect_rows is %s; nothing was committed", outcome.Affected, given.String("expect_rows"))
+		return outcome, fmt.Errorf("rows_affected is %d, but expect_rows is %s", outcome.Affected, given.String("expect_rows"))
 	}
 	call.Conn.BetweenStatements()
 	_, err = fmt.Fprintf(call.Out, count, outcome.Affected)
