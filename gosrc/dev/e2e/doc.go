@@ -1,2 +1,0 @@
-// Package e2e tests the whole product on throwaway clusters. It has no code outside its tests.
-package e2e

@@ -1,0 +1,62 @@
+package docs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/dev/harness"
+	"mcp_endpoint/gosrc/sqltext"
+)
+
+// withKnownPassword gives a role of the docs, whose password is generated, the placeholder that the docs use for it.
+func withKnownPassword(c *harness.Cluster, role string) *harness.Agent {
+	c.Admin("ALTER ROLE " + sqltext.QuoteIdent(role) + " PASSWORD 'PASSWORD'")
+	return c.As(role, "PASSWORD")
+}
+
+// runCalls runs an example of the kind "calls": a line `role> tool {arguments}`, then its answer, in which ... is any text.
+func runCalls(c *harness.Cluster, transcript string) {
+	c.AwaitNoBackends() // A kept connection would miss the ALTER ROLE of the example before.
+	for lines := range slices.Chunk(strings.Split(strings.TrimSpace(transcript), "\n"), 2) {
+		call := regexp.MustCompile(`^(\w+)> (\S+) (.+)$`).FindStringSubmatch(lines[0])
+		require.NotNil(c.T, call, lines[0])
+		answer := withKnownPassword(c, call[1]).Call(call[2], call[3])
+		if answer.IsError {
+			answer.Text = "error: " + answer.Text
+		}
+		assert.Equal(c.T, strings.HasPrefix(lines[1], "error: "), answer.IsError, answer.Text)
+		assert.Regexp(c.T, "(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(lines[1]), `\.\.\.`, ".*")+"$", answer.Text, lines[0])
+	}
+}
+
+func TestWhatAnAgentChangedIsFoundAcrossRotatedLogs(t *testing.T) {
+	t.Parallel()
+	db := harness.StartWithJSONLog(t)
+	db.Admin(harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
+	db.Admin(harness.DocExample(t, "docs/recipes.md", "create_agent('clerk'"))
+	clerk := withKnownPassword(db, "clerk")
+	const first, second = "DELETE FROM shop.orders WHERE id < 4", `UPDATE shop.products SET name = E'Thé \\ "vert"' WHERE id = 1`
+
+	clerk.SQL(first)
+	clerk.SQL("SELECT 1")
+	clerk.SQLFails("DELETE FROM shop.orders")
+	db.As("\xff", "bytes that are in no encoding").SQLFails("SELECT 1")
+	db.Await("SELECT count(*) = 3 FROM mcp_calls")
+	oldFile := db.Value("SELECT pg_current_logfile('jsonlog')")
+	db.Await("pg_rotate_logfile() AND pg_current_logfile('jsonlog') <> " + sqltext.QuoteLiteral(oldFile))
+	clerk.SQL(second)
+	db.Await("SELECT count(*) = 4 FROM mcp_calls")
+
+	question := harness.DocExample(t, "docs/recipes.md", "FROM mcp_calls")
+	require.Contains(t, question, "= current_date - 1")
+	var answer [][]string
+	for _, row := range db.Admin(strings.Replace(question, "= current_date - 1", ">= current_date - 1", 1)) {
+		answer = append(answer, row[1:])
+	}
+	assert.Equal(t, [][]string{{"execute_sql", "3", "f", first}, {"execute_sql", "1", "f", second}}, answer)
+}
