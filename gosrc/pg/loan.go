@@ -31,7 +31,8 @@ type Loan struct {
 // of date. An assumption that is still unchecked may be the cause of that error, so it is checked now.
 func (l *Loan) WasStale() bool {
 	if l.state == idle && slices.Contains(l.expected, assumption) {
-		if l.queue(&pgproto3.Flush{}); l.write() == nil {
+		l.queue(&pgproto3.Flush{})
+		if l.write() == nil {
 			_ = l.drain() // The state tells.
 		}
 	}
@@ -66,7 +67,8 @@ func (l *Loan) Release() {
 	l.resetIfKilled(running) // Postgres logs the reset of an idle connection as a fault.
 	resetting := l.state == idle && l.reusable() && l.startReset()
 	l.advance(released)
-	if uninterrupted := l.unwatch(); uninterrupted && resetting {
+	uninterrupted := l.unwatch()
+	if uninterrupted && resetting {
 		l.pool.keep(l.backend)
 		return
 	}
@@ -98,7 +100,8 @@ func (l *Loan) startReset() bool {
 }
 
 func (c *Conn) queueReset() {
-	if c.rollBack(); c.keeping {
+	c.rollBack()
+	if c.keeping {
 		c.last = parsedQuery{} // Only DISCARD ALL makes Postgres read its literals anew.
 	} else {
 		c.queueDiscard()
@@ -112,12 +115,14 @@ func (c *Conn) queueDiscard() {
 	c.named, c.renamed = 0, ""
 }
 
-// settle waits until a reset has succeeded. If it has failed, nothing more is sent.
-func (c *Conn) settle() error {
-	if c.transaction = unsettled; c.drain() != nil {
+// awaitReset waits until a reset has succeeded. If it has failed, nothing more is sent.
+func (c *Conn) awaitReset() error {
+	c.transaction = unsettled
+	if c.drain() != nil {
 		c.state = max(c.state, spent)
 	}
-	if c.transaction = none; c.state != idle {
+	c.transaction = none
+	if c.state != idle {
 		return errAbandoned
 	}
 	return nil
@@ -125,8 +130,9 @@ func (c *Conn) settle() error {
 
 // finishReset makes sure that nothing is left of the last call, before anything of this one is sent.
 func (l *Loan) finishReset() error {
-	err := l.settle()
-	if l.heard, l.notices = false, (notices{}); err != nil {
+	err := l.awaitReset()
+	l.heard, l.notices = false, notices{}
+	if err != nil {
 		l.state = stale
 		return cmp.Or(context.Cause(l.ctx), err)
 	}

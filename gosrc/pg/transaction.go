@@ -45,11 +45,12 @@ func (l *Loan) Begin(mode Mode) { l.begin(mode) }
 
 func (c *Conn) begin(mode Mode) {
 	if c.transaction == reset {
-		_ = c.settle() // The next statement reports it.
+		_ = c.awaitReset() // The next statement reports it.
 	}
 	c.rollBack()
 	c.keeping = c.keeping && mode == ReadOnly
-	switch c.transaction, c.mode = block, mode; mode {
+	c.transaction, c.mode = block, mode
+	switch mode {
 	case Implicit:
 		c.transaction = implicit
 	case ReadWrite:
@@ -137,10 +138,13 @@ func (l *Loan) Commit() error {
 	l.EnterBlock()
 	l.queueInternal("COMMIT", nil)
 	l.expected = append(l.expected, answer)
-	if l.transaction = unsettled; l.reusable() {
+	l.transaction = unsettled
+	reusable := l.reusable()
+	if reusable {
 		l.queueDiscard()
-		l.queue(&pgproto3.Flush{})
-	} else if l.queue(&pgproto3.Flush{}); !l.pooled {
+	}
+	l.queue(&pgproto3.Flush{})
+	if !reusable && !l.pooled {
 		// The backend then exits while the reply is written, and is out of the way of the next login.
 		// A pooler would hang up at once, and drop the answer.
 		l.queue(&pgproto3.Terminate{})

@@ -54,7 +54,7 @@ func TestARefusalReachesTheClientAsFields(t *testing.T) {
 }
 
 func TestALineThatIsTooLongIsRefusedAndTheNextIsRead(t *testing.T) {
-	reader := bufio.NewReader(strings.NewReader(`{"pad":"` + strings.Repeat("x", mcp.MaxMessageSize) + `","id":7}` + "\nnext\r\n"))
+	reader := bufio.NewReader(strings.NewReader(`{"jsonrpc":"2.0","method":"ping","params":{"pad":"` + strings.Repeat("x", mcp.MaxMessageSize) + `"},"id":7}` + "\nnext\r\n"))
 	_, refused, err := readLine(reader)
 	require.NoError(t, err)
 	assert.Equal(t, "7", string(refused.ID))
