@@ -16,7 +16,7 @@ func Load(files []string) (specs []Spec, notices []string, err error) {
 	for _, name := range files {
 		r.queue = append(r.queue, lookUp(name))
 	}
-	for i := 0; i < len(r.queue); i++ {
+	for i := 0; i < len(r.queue); i++ { //nolint:intrange // Reading a file can lengthen the queue.
 		name := r.queue[i].name
 		content, err := readFile(name)
 		if err == nil {
