@@ -4,11 +4,13 @@ export PG_CONFIG
 
 SOURCE := $(patsubst %/,%,$(dir $(firstword $(MAKEFILE_LIST))))
 C_FILES := $(wildcard $(SOURCE)/extension/*.c)
-SQL_FILES := $(sort $(filter-out %.standalone.sql,$(wildcard $(SOURCE)/extension/sql/*.sql)))
 EXTVERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' $(SOURCE)/gosrc/version/version.go)
+LAST_RELEASE = 0.2.0
+SQL_FILES := $(wildcard $(SOURCE)/extension/sql/*.sql)
+UPDATE_FILES := $(wildcard $(addprefix $(SOURCE)/extension/updates/,*.sql $(LAST_RELEASE)/*.sql))
 CREATE_SCRIPT = mcp_endpoint--$(EXTVERSION).sql
-UPDATE_SCRIPTS = $(patsubst %.sql,mcp_endpoint--%--$(EXTVERSION).sql,$(notdir $(wildcard $(SOURCE)/extension/updates/[0-9]*.sql)))
-RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/*.sql))
+UPDATE_SCRIPT = mcp_endpoint--$(LAST_RELEASE)--$(EXTVERSION).sql
+RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/mcp_endpoint--*.sql))
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
 PROGRAM_CGO = 0
@@ -20,7 +22,7 @@ MODULE_big = mcp_endpoint
 MODULEDIR = extension
 OBJS = $(C_FILES:$(SOURCE)/%.c=%.o)
 SHLIB_LINK = -ldl
-DATA_built = mcp_endpoint.control $(CREATE_SCRIPT) $(UPDATE_SCRIPTS) $(RELEASED_SCRIPTS)
+DATA_built = mcp_endpoint.control $(CREATE_SCRIPT) $(UPDATE_SCRIPT) $(RELEASED_SCRIPTS)
 EXTRA_CLEAN = $(GO_LIBRARY) $(GO_LIBRARY:.so=.h) $(GO_PROGRAM) $(wildcard *.deb) dist
 # The live_* tests need a serving endpoint with password logins: see "make test".
 REGRESS = $(filter-out live_%,$(basename $(notdir $(sort $(wildcard $(SOURCE)/sql/*.sql)))))
@@ -51,13 +53,16 @@ extension:
 mcp_endpoint.control: $(SOURCE)/control.in $(SOURCE)/gosrc/version/version.go
 	sed 's/@VERSION@/$(EXTVERSION)/' $< > $@
 
-$(CREATE_SCRIPT): $(SQL_FILES)
-	printf '%s\n' '\echo Use "CREATE EXTENSION mcp_endpoint" to load this file. \quit' | cat - $^ > $@
+# Joins the prerequisites in the order of their names, whichever folder they are in. $1 is the command that loads them.
+script = printf '%s\n' '\echo Use "$1" to load this file. \quit' \
+	| cat - $(foreach name,$(sort $(notdir $(filter-out %.standalone.sql,$^))),$(filter %/$(name),$^)) \
+	| sed 's/@VERSION@/$(EXTVERSION)/' > $@
 
-# An update is its release's file in updates/, and then the install again, less its first file.
-$(UPDATE_SCRIPTS): mcp_endpoint--%--$(EXTVERSION).sql: $(addprefix $(SOURCE)/extension/updates/,save_grants.sql %.sql) \
-		$(filter-out %/00_schema.sql,$(SQL_FILES)) $(SOURCE)/extension/updates/restore_grants.sql
-	printf '%s\n' '\echo Use "ALTER EXTENSION mcp_endpoint UPDATE" to load this file. \quit' | cat - $^ > $@
+$(CREATE_SCRIPT): $(SQL_FILES)
+	$(call script,CREATE EXTENSION mcp_endpoint)
+
+$(UPDATE_SCRIPT): $(UPDATE_FILES) $(filter-out %/00_schema.sql,$(SQL_FILES))
+	$(call script,ALTER EXTENSION mcp_endpoint UPDATE)
 
 $(RELEASED_SCRIPTS): %: $(SOURCE)/extension/released/%
 	cp $< $@
@@ -66,7 +71,7 @@ $(GO_LIBRARY): $(GO_SOURCES)
 	CGO_ENABLED=1 $(GO_BUILD) -buildmode=c-shared ./gosrc/cmd/libendpoint
 	@touch $@
 
-$(GO_PROGRAM): $(GO_SOURCES) $(wildcard $(SOURCE)/extension/sql/* $(SOURCE)/extension/updates/*)
+$(GO_PROGRAM): $(GO_SOURCES) $(SQL_FILES) $(UPDATE_FILES)
 	CGO_ENABLED=$(PROGRAM_CGO) $(GO_BUILD) ./gosrc/cmd/mcp-endpoint
 	@touch $@
 

@@ -9,7 +9,7 @@ CREATE TYPE "Shop".size AS ENUM ('small', 'large');
 CREATE DOMAIN "Shop".sizes AS "Shop".size[];
 CREATE DOMAIN "Shop".quantity AS integer CHECK (VALUE > 0);
 
-SELECT written, param ->> 'type', aidb.param_schema(param)
+SELECT written, param ->> 'type', aidb_private.param_schema(param)
 FROM unnest(ARRAY['smallint', 'BIGINT', 'float8', 'numeric(10, 2)', 'bool', 'varchar(3)', 'char(2)', 'bit(4)',
                   '"char"', 'text[]', 'int[][]', 'timestamptz', 'uuid', 'point', 'jsonb', 'jsonb[]', 'bytea',
                   'size', '"Shop".size[]', 'sizes', 'Quantity[]']) AS written,

@@ -3,7 +3,7 @@ CREATE EXTENSION mcp_endpoint;
 \pset format unaligned
 \pset tuples_only on
 \set SHOW_CONTEXT never
-PREPARE bind (text) AS SELECT aidb.bind_statement($1, '{a, select, param:x}', '{$1, $2, $3}');
+PREPARE bind (text) AS SELECT aidb_private.bind_statement($1, '{a, select, param:x}', '{$1, $2, $3}');
 
 EXECUTE bind('SELECT ${a}, ${select}+${a}, ''größe'' || ${param:x};');
 EXECUTE bind($sql$SELECT '${a}', E'\'${a}', $$${a}$$, $x$ $1 $x$ AS "${a}", ${a} /* /* */ ${b} */ -- ${b}$sql$);

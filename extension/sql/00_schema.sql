@@ -25,15 +25,15 @@ BEGIN
 END
 $$;
 
--- Whoever made a schema can plant things in it, so neither of ours is ever adopted.
+-- Whoever made a schema can plant things in it, so none of ours is ever adopted.
 DO $$
 DECLARE
-    taken name := (SELECT min(nspname) FROM pg_namespace WHERE nspname IN ('aidb', 'materialized'));
+    taken name := (SELECT min(nspname) FROM pg_namespace WHERE nspname IN ('aidb', 'aidb_private', 'materialized'));
 BEGIN
     IF taken IS NOT NULL THEN
         RAISE duplicate_schema USING
             MESSAGE = format('schema "%s" already exists', taken),
-            DETAIL = 'mcp_endpoint makes the schemas aidb and materialized itself.',
+            DETAIL = 'mcp_endpoint makes the schemas aidb, aidb_private and materialized itself.',
             HINT = format('Rename it with ALTER SCHEMA %1$I RENAME TO %1$s_old, or drop it, and try again.', taken);
     END IF;
 END
@@ -41,24 +41,6 @@ $$;
 
 CREATE SCHEMA aidb;
 COMMENT ON SCHEMA aidb IS 'What the MCP endpoint offers to agents';
+CREATE SCHEMA aidb_private;
 CREATE SCHEMA materialized;
 COMMENT ON SCHEMA materialized IS 'Tables that agents made from queries, files and URLs';
-
--- Default privileges may have let somebody create in them.
-DO $$
-DECLARE
-    schema name;
-    grantee text;
-BEGIN
-    FOR schema, grantee IN
-        SELECT DISTINCT nspname, CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
-        FROM pg_namespace, aclexplode(nspacl) AS acl
-        WHERE nspname IN ('aidb', 'materialized') AND acl.grantee <> nspowner
-    LOOP
-        EXECUTE format('REVOKE CREATE ON SCHEMA %I FROM %s', schema, grantee);
-    END LOOP;
-END
-$$;
-
--- Built-in tools need no membership, so each object guards itself.
-GRANT USAGE ON SCHEMA aidb, materialized TO PUBLIC;

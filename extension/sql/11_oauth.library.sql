@@ -18,7 +18,6 @@ CREATE OR REPLACE FUNCTION aidb.claims() RETURNS jsonb
 LANGUAGE c STABLE PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'mcp_claims';
 COMMENT ON FUNCTION aidb.claims IS 'The verified claims of this session''s OAuth token, or null';
-GRANT EXECUTE ON FUNCTION aidb.claims TO PUBLIC;
 
 -- For "mcp-endpoint check", which runs as an agent and so cannot read pg_hba.conf.
 CREATE OR REPLACE FUNCTION aidb.oauth_rejects_tcp() RETURNS boolean
@@ -36,5 +35,3 @@ AS $$
         LIMIT 1), true)
 $$;
 COMMENT ON FUNCTION aidb.oauth_rejects_tcp IS 'Whether the first host line of pg_hba.conf that names this session''s role rejects it from everywhere';
-REVOKE ALL ON FUNCTION aidb.oauth_rejects_tcp FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.oauth_rejects_tcp TO aidb_oauth;

@@ -3,7 +3,7 @@
 
 -- Only a superuser may read the file, so this function picks the rows itself.
 -- It cannot ask current_user, which is its owner here.
-CREATE OR REPLACE FUNCTION aidb.read_stat_calls() RETURNS TABLE (
+CREATE OR REPLACE FUNCTION aidb_private.read_stat_calls() RETURNS TABLE (
     role text, database text, tool text, calls bigint, errors bigint,
     total_ms double precision, max_ms double precision, rows bigint, bytes bigint, last_call timestamptz)
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -17,10 +17,5 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
        OR pg_has_role(reader, 'aidb_admins', 'USAGE') OR pg_has_role(reader, 'pg_monitor', 'USAGE')
 $$;
 
-CREATE OR REPLACE VIEW aidb.stat_calls AS SELECT * FROM aidb.read_stat_calls();
+CREATE OR REPLACE VIEW aidb.stat_calls AS SELECT * FROM aidb_private.read_stat_calls();
 COMMENT ON VIEW aidb.stat_calls IS 'Calls since the endpoint started, by role, database and tool';
-
-REVOKE ALL ON FUNCTION aidb.read_stat_calls FROM PUBLIC;
-REVOKE ALL ON aidb.stat_calls FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.read_stat_calls TO aidb_users, aidb_admins, pg_monitor;
-GRANT SELECT ON aidb.stat_calls TO aidb_users, aidb_admins, pg_monitor;

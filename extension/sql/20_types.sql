@@ -1,7 +1,7 @@
 
 -- The types of parameters. They are stored by name, which survives a dump.
 
-CREATE OR REPLACE FUNCTION aidb.resolve_type(written text) RETURNS regtype
+CREATE OR REPLACE FUNCTION aidb_private.resolve_type(written text) RETURNS regtype
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     resolved regtype;
@@ -42,7 +42,7 @@ $$;
 
 -- A name that means this type under any search_path. It has no modifier, since
 -- a cast to varchar(3) would cut an argument short without an error.
-CREATE OR REPLACE FUNCTION aidb.qualified_type_name(type regtype) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.qualified_type_name(type regtype) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     -- Names that are SQL keywords, such as integer, cannot be shadowed.
     SELECT CASE WHEN rtrim(spelled, '[]') = quote_ident(named.typname) THEN 'pg_catalog.' ELSE '' END || spelled
@@ -52,7 +52,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- Looks through domains and one level of array.
-CREATE OR REPLACE FUNCTION aidb.element_type(type regtype, OUT element regtype, OUT is_array boolean)
+CREATE OR REPLACE FUNCTION aidb_private.element_type(type regtype, OUT element regtype, OUT is_array boolean)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE layers (element, is_array, depth) AS (
         SELECT type::oid, false, 0
@@ -67,7 +67,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- How an argument of this type is written in JSON.
-CREATE OR REPLACE FUNCTION aidb.json_kind(element regtype) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.json_kind(element regtype) RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE
         WHEN element = ANY ('{int2, int4, int8, oid}'::regtype[]) THEN 'integer'
@@ -81,17 +81,11 @@ $$;
 
 -- Null unless the type is, or holds, an enum. It reads the catalogs because a
 -- cast to regtype fails on a dropped type and without USAGE on the schema.
-CREATE OR REPLACE FUNCTION aidb.enum_labels(qualified_name text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.enum_labels(qualified_name text) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT jsonb_agg(enumlabel ORDER BY enumsortorder)
     FROM parse_ident(qualified_name, false) AS parts
     JOIN pg_namespace ON nspname = parts[1]::name
     JOIN pg_type ON typnamespace = pg_namespace.oid AND typname = parts[2]::name
-    JOIN pg_enum ON enumtypid = (SELECT element FROM aidb.element_type(pg_type.oid))
+    JOIN pg_enum ON enumtypid = (SELECT element FROM aidb_private.element_type(pg_type.oid))
 $$;
-
-REVOKE ALL ON FUNCTION
-    aidb.resolve_type, aidb.qualified_type_name, aidb.element_type, aidb.json_kind, aidb.enum_labels
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.element_type, aidb.enum_labels TO aidb_users, aidb_admins;
-GRANT EXECUTE ON FUNCTION aidb.resolve_type, aidb.qualified_type_name, aidb.json_kind TO aidb_admins;

@@ -23,8 +23,8 @@ BEGIN
     IF type IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = format('parameter "%s" needs a type', name);
     END IF;
-    resolved := aidb.resolve_type(type);
-    type := aidb.qualified_type_name(resolved);
+    resolved := aidb_private.resolve_type(type);
+    type := aidb_private.qualified_type_name(resolved);
 
     IF default_text IS NOT NULL THEN
         BEGIN
@@ -39,8 +39,8 @@ BEGIN
         SELECT jsonb_strip_nulls(jsonb_build_object(
             'name', name, 'type', type, 'description', coalesce(description, ''),
             'required', coalesce(required, true) AND default_text IS NULL, 'default', default_text,
-            'kind', aidb.json_kind(element), 'array', is_array))
-        FROM aidb.element_type(resolved));
+            'kind', aidb_private.json_kind(element), 'array', is_array))
+        FROM aidb_private.element_type(resolved));
 END
 $$;
 COMMENT ON FUNCTION aidb.tool_param IS 'Declares one parameter of a tool';
@@ -52,7 +52,7 @@ $$;
 COMMENT ON FUNCTION aidb.tool_params IS 'Lists the parameters of a tool, in order';
 
 -- The list is plain JSON that anyone can write, so declare each entry anew.
-CREATE OR REPLACE FUNCTION aidb.checked_params(params jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.checked_params(params jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     param jsonb;
@@ -76,11 +76,11 @@ END
 $$;
 
 -- The files 19_bind.* define this one.
-COMMENT ON FUNCTION aidb.bind_statement IS
+COMMENT ON FUNCTION aidb_private.bind_statement IS
     'Replaces ${name} placeholders and checks that one valid statement results, without running it';
 
 -- Turns the placeholder of the i-th parameter into ($i::type).
-CREATE OR REPLACE FUNCTION aidb.bind_params(statement text, params jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.bind_params(statement text, params jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names text[];
@@ -91,11 +91,11 @@ BEGIN
            coalesce(array_agg(format('($%s::%s)', i, param ->> 'type') ORDER BY i), '{}')
     INTO names, casts
     FROM jsonb_array_elements(params) WITH ORDINALITY AS declared (param, i);
-    bound := aidb.bind_statement(statement, names, casts);
+    bound := aidb_private.bind_statement(statement, names, casts);
 
     -- A parameter is in use if replacing it differently changes the result.
     FOR i IN 1 .. cardinality(names) LOOP
-        IF bound = aidb.bind_statement(statement, names, array_replace(casts, casts[i], casts[i] || ' ')) THEN
+        IF bound = aidb_private.bind_statement(statement, names, array_replace(casts, casts[i], casts[i] || ' ')) THEN
             RAISE invalid_parameter_value USING
                 MESSAGE = format('parameter "%s" is not used by the statement', names[i]),
                 HINT = format('Write ${%s} without quotes: inside a string or comment it is plain text.', names[i]);
@@ -104,10 +104,3 @@ BEGIN
     RETURN bound;
 END
 $$;
-
-REVOKE ALL ON FUNCTION
-    aidb.tool_param, aidb.tool_params, aidb.checked_params, aidb.bind_statement, aidb.bind_params
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.tool_param, aidb.tool_params, aidb.checked_params, aidb.bind_statement, aidb.bind_params
-TO aidb_admins;

@@ -19,24 +19,18 @@ CREATE OR REPLACE VIEW aidb.tools AS
     SELECT name, description, tool_type, params, read_only FROM aidb.tool_definitions;
 COMMENT ON VIEW aidb.tools IS 'The tools defined in this database';
 
--- The built-in tools of the first release. This list never grows: a user's tool may have had any other name first.
-CREATE OR REPLACE FUNCTION aidb.reserved_tool_names() RETURNS text[]
+-- A test compares this list with the endpoint's.
+CREATE OR REPLACE FUNCTION aidb_private.builtin_tool_names() RETURNS text[]
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[
-        'execute_sql', 'query', 'cancel_query',
+        'execute_sql', 'execute_transaction', 'query', 'cancel_query',
         'list_sources', 'list_tables', 'search_tables', 'list_columns', 'describe_table', 'get_schema',
-        'explain_query', 'dry_run', 'top_queries', 'database_health',
+        'explain_query', 'dry_run', 'top_queries', 'suggest_indexes', 'database_health',
         'list_semantic_models', 'describe_semantic_model', 'semantic_query',
         'materialize', 'refresh_table', 'drop_materialized']
 $$;
 
--- A later built-in tool is added here, and sets YieldsName in Go.
-CREATE OR REPLACE FUNCTION aidb.builtin_tool_names() RETURNS text[]
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT aidb.reserved_tool_names() || ARRAY['suggest_indexes', 'execute_transaction']
-$$;
-
-CREATE OR REPLACE FUNCTION aidb.store_tool(tool aidb.tool_definitions, replace boolean) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.store_tool(tool aidb.tool_definitions, replace boolean) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF tool.name IS NULL OR tool.name !~ '^[A-Za-z0-9_-]{1,64}$' THEN
@@ -44,11 +38,8 @@ BEGIN
             MESSAGE = format('invalid tool name "%s"', tool.name),
             HINT = 'Model providers accept 1 to 64 ASCII letters, digits, underscores and hyphens.';
     END IF;
-    IF tool.name = ANY (aidb.reserved_tool_names()) THEN
+    IF tool.name = ANY (aidb_private.builtin_tool_names()) THEN
         RAISE reserved_name USING MESSAGE = format('tool name "%s" belongs to a built-in tool', tool.name);
-    ELSIF tool.name = ANY (aidb.builtin_tool_names()) THEN
-        RAISE WARNING 'tool "%" hides the built-in tool of that name', tool.name
-            USING HINT = 'Give yours another name to offer both.';
     END IF;
 
     INSERT INTO aidb.tool_definitions SELECT tool.*
@@ -74,9 +65,9 @@ BEGIN
     IF description IS NULL OR sql_statement IS NULL OR read_only IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'description, sql_statement and read_only must not be null';
     END IF;
-    params := aidb.checked_params(params);
-    RETURN aidb.store_tool(
-        (name, description, 'sql', read_only, params, aidb.bind_params(sql_statement, params), sql_statement),
+    params := aidb_private.checked_params(params);
+    RETURN aidb_private.store_tool(
+        (name, description, 'sql', read_only, params, aidb_private.bind_params(sql_statement, params), sql_statement),
         replace);
 END
 $$;
@@ -92,13 +83,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION aidb.delete_tool IS 'Removes a tool from the catalog';
-
-REVOKE ALL ON aidb.tool_definitions, aidb.tools FROM PUBLIC;
-REVOKE ALL ON FUNCTION
-    aidb.reserved_tool_names, aidb.builtin_tool_names, aidb.store_tool, aidb.create_sql_tool, aidb.delete_tool
-FROM PUBLIC;
-GRANT SELECT ON aidb.tool_definitions, aidb.tools TO aidb_users, aidb_admins;
-GRANT INSERT, UPDATE, DELETE ON aidb.tool_definitions TO aidb_admins;
-GRANT EXECUTE ON FUNCTION
-    aidb.reserved_tool_names, aidb.builtin_tool_names, aidb.store_tool, aidb.create_sql_tool, aidb.delete_tool
-TO aidb_admins;

@@ -2,7 +2,7 @@
 -- Tools made from functions.
 
 -- Defaults stay with the function: the endpoint leaves omitted arguments out.
-CREATE OR REPLACE FUNCTION aidb.function_params(function regprocedure) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.function_params(function regprocedure) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     WITH inputs AS (
         SELECT row_number() OVER (ORDER BY arg.position) AS position,
@@ -15,7 +15,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                  WITH ORDINALITY AS arg (type, mode, name, position)
         WHERE pg_proc.oid = function AND coalesce(arg.mode, 'i') IN ('i', 'b', 'v')
     ), declared AS (
-        SELECT aidb.checked_params(jsonb_agg(jsonb_build_object(
+        SELECT aidb_private.checked_params(jsonb_agg(jsonb_build_object(
                    'name', coalesce(name, 'arg' || position), 'type', type,
                    'description', 'A value of type ' || type, 'required', position <= required_count)
                    ORDER BY position)) AS params
@@ -69,18 +69,15 @@ BEGIN
             HINT = format('Run ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp.', function);
     END IF;
 
-    RETURN aidb.store_tool(
+    RETURN aidb_private.store_tool(
         (coalesce(name, proc.proname::text COLLATE "default"),
          coalesce(obj_description(function, 'pg_proc'), format('Calls the function %s', function)),
          'function',
          proc.provolatile <> 'v',
-         aidb.function_params(function),
+         aidb_private.function_params(function),
          format('%s.%I', proc.pronamespace::regnamespace, proc.proname),
          function::text),
         replace);
 END
 $$;
 COMMENT ON FUNCTION aidb.create_function_tool IS 'Offers a function as a tool, and returns the tool''s name';
-
-REVOKE ALL ON FUNCTION aidb.function_params, aidb.create_function_tool FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.function_params, aidb.create_function_tool TO aidb_admins;

@@ -2,7 +2,7 @@
 -- The catalog as MCP clients see it. The schemas keep to the part of JSON
 -- Schema that every model provider accepts.
 
-CREATE OR REPLACE FUNCTION aidb.param_schema(param jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.param_schema(param jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     kind text := param ->> 'kind';
@@ -13,7 +13,7 @@ BEGIN
     schema := CASE kind
         WHEN 'json' THEN '{"type": "object", "properties": {}}'
         WHEN 'bytes' THEN '{"type": "string"}'
-        WHEN 'string' THEN jsonb_build_object('type', kind, 'enum', aidb.enum_labels(param ->> 'type'))
+        WHEN 'string' THEN jsonb_build_object('type', kind, 'enum', aidb_private.enum_labels(param ->> 'type'))
         ELSE jsonb_build_object('type', kind)
     END;
     IF kind = 'bytes' THEN
@@ -40,13 +40,10 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT tool.name, tool.description, (
         SELECT jsonb_build_object(
             'type', 'object',
-            'properties', coalesce(jsonb_object_agg(param ->> 'name', aidb.param_schema(param)), '{}'),
+            'properties', coalesce(jsonb_object_agg(param ->> 'name', aidb_private.param_schema(param)), '{}'),
             'required', jsonb_path_query_array(tool.params, '$[*] ? (@.required == true).name'))
         FROM jsonb_array_elements(tool.params) AS param)
     FROM aidb.tool_definitions AS tool
     ORDER BY tool.name
 $$;
 COMMENT ON FUNCTION aidb.get_mcp_tools IS 'The catalog''s tools as tools/list shows them';
-
-REVOKE ALL ON FUNCTION aidb.param_schema, aidb.get_mcp_tools FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.param_schema, aidb.get_mcp_tools TO aidb_users, aidb_admins;

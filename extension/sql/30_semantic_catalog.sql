@@ -62,8 +62,3 @@ CREATE OR REPLACE VIEW aidb.model_required_filters WITH (security_barrier) AS
     FROM aidb.compiled_models, jsonb_array_elements_text(outline -> 'required_filters') AS dimension
     GROUP BY relation;
 COMMENT ON VIEW aidb.model_required_filters IS 'The dimensions that the models of a table require a filter on';
-
-REVOKE ALL ON aidb.model_definitions, aidb.metric_definitions,
-    aidb.compiled_models, aidb.model_links, aidb.semantic_models, aidb.metrics, aidb.model_required_filters FROM PUBLIC;
-GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.model_definitions, aidb.metric_definitions TO aidb_admins;
-GRANT SELECT ON aidb.compiled_models, aidb.model_links, aidb.semantic_models, aidb.metrics, aidb.model_required_filters TO PUBLIC;

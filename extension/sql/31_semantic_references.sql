@@ -2,56 +2,56 @@
 -- {model.dimension} in an expression: a dimension of a model that to-one relationships lead to.
 
 -- The tokens of an expression, with the name in each that is a reference.
-CREATE OR REPLACE FUNCTION aidb.reference_tokens(sql text) RETURNS TABLE (token text, reference text)
+CREATE OR REPLACE FUNCTION aidb_private.reference_tokens(sql text) RETURNS TABLE (token text, reference text)
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT token, CASE WHEN token LIKE '{%}' AND lag(token, 1, '') OVER () <> '$' THEN btrim(token, E'{} \t\r\n') END
-    FROM unnest(CASE WHEN sql LIKE '%{%' THEN aidb.sql_tokens(sql) ELSE ARRAY[sql] END) AS token
+    SELECT token, CASE WHEN token LIKE '{%}' THEN btrim(token, E'{} \t\r\n') END
+    FROM unnest(CASE WHEN sql LIKE '%{%' THEN aidb_private.sql_tokens(sql) ELSE ARRAY[sql] END) AS token
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.dimension_named(full_name text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.dimension_named(full_name text) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT dimension FROM aidb.model_definitions, jsonb_array_elements(members -> 'dimensions') AS dimension
     WHERE name = split_part(full_name, '.', 1) COLLATE "C" AND name || '.' || (dimension ->> 'name') = full_name
 $$;
 
--- Like aidb.bracketed, with a null of the right type for each reference, so that Postgres can check the rest.
--- Comments around the null let aidb.with_references put the reference back.
-CREATE OR REPLACE FUNCTION aidb.checkable(path text, expression text, params text[] DEFAULT '{}') RETURNS text
+-- Like aidb_private.bracketed, with a null of the right type for each reference, so that Postgres can check the rest.
+-- Comments around the null let aidb_private.with_references put the reference back.
+CREATE OR REPLACE FUNCTION aidb_private.checkable(path text, expression text, params text[] DEFAULT '{}') RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF expression LIKE '%{%' THEN
-        PERFORM aidb.spec_fault(path, format('there is no dimension "%s"', reference),
+        PERFORM aidb_private.spec_fault(path, format('there is no dimension "%s"', reference),
             'Write {model.dimension} for a dimension of another model, and define that first.')
-        FROM aidb.reference_tokens(expression) WHERE reference IS NOT NULL AND aidb.dimension_named(reference) IS NULL;
+        FROM aidb_private.reference_tokens(expression) WHERE reference IS NOT NULL AND aidb_private.dimension_named(reference) IS NULL;
         SELECT string_agg(coalesce(
-            '/*{' || reference || '}*/(NULL::' || (aidb.dimension_named(reference) ->> 'sql_type') || ')/**/', token), '')
-        INTO expression FROM aidb.reference_tokens(expression);
+            '/*{' || reference || '}*/(NULL::' || (aidb_private.dimension_named(reference) ->> 'sql_type') || ')/**/', token), '')
+        INTO expression FROM aidb_private.reference_tokens(expression);
     END IF;
-    RETURN aidb.bracketed(path, expression, params);
+    RETURN aidb_private.bracketed(path, expression, params);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.with_references(compiled jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.with_references(compiled jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     SELECT regexp_replace(compiled::text, '/\*(\{[^{}]*\})\*/\(NULL::[^*]*\)/\*\*/', '\1', 'g')::jsonb
 $$;
 
 -- Every reference in a model's spec, which has been checked.
-CREATE OR REPLACE FUNCTION aidb.references_in(spec jsonb) RETURNS TABLE (path text, reference text)
+CREATE OR REPLACE FUNCTION aidb_private.references_in(spec jsonb) RETURNS TABLE (path text, reference text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    WITH measure AS (SELECT * FROM aidb.spec_items('measures', spec -> 'measures')),
+    WITH measure AS (SELECT * FROM aidb_private.spec_items('measures', spec -> 'measures')),
     expression (path, sql) AS (
-        SELECT path || '.expr', item ->> 'expr' FROM aidb.spec_items('dimensions', spec -> 'dimensions')
+        SELECT path || '.expr', item ->> 'expr' FROM aidb_private.spec_items('dimensions', spec -> 'dimensions')
         UNION ALL SELECT path || '.expr', item ->> 'expr' FROM measure WHERE jsonb_typeof(item -> 'agg') = 'string'
         UNION ALL SELECT path || '.agg.custom.sql', item #>> '{agg, custom, sql}' FROM measure
-        UNION ALL SELECT filter.* FROM measure, aidb.spec_texts(path || '.filters', item -> 'filters') AS filter WHERE measure.item ? 'filters'
-        UNION ALL SELECT * FROM aidb.spec_texts('safety.required_predicates', spec #> '{safety, required_predicates}')
+        UNION ALL SELECT filter.* FROM measure, aidb_private.spec_texts(path || '.filters', item -> 'filters') AS filter WHERE measure.item ? 'filters'
+        UNION ALL SELECT * FROM aidb_private.spec_texts('safety.required_predicates', spec #> '{safety, required_predicates}')
     )
-    SELECT path, reference FROM expression, aidb.reference_tokens(sql) WHERE sql LIKE '%{%' AND reference IS NOT NULL
+    SELECT path, reference FROM expression, aidb_private.reference_tokens(sql) WHERE sql LIKE '%{%' AND reference IS NOT NULL
 $$;
 
 -- Refuses a reference unless one shortest chain of to-one relationships leads to its model.
-CREATE OR REPLACE FUNCTION aidb.check_reach(path text, model text, reference text) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.check_reach(path text, model text, reference text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     wanted text := split_part(reference, '.', 1);
@@ -72,46 +72,37 @@ BEGIN
                 GROUP BY near, far) AS steps
             GROUP BY far) AS further;
         IF reached IS NULL THEN
-            PERFORM aidb.spec_fault(path, format('no to-one relationships lead from "%s" to {%s}', model, reference));
+            PERFORM aidb_private.spec_fault(path, format('no to-one relationships lead from "%s" to {%s}', model, reference));
         END IF;
     END LOOP;
     IF (reached -> wanted)::numeric > 1 THEN
-        PERFORM aidb.spec_fault(path, format('more than one route leads from "%s" to {%s}', model, reference),
+        PERFORM aidb_private.spec_fault(path, format('more than one route leads from "%s" to {%s}', model, reference),
             'Give a model on the route that you mean a dimension for it, and name that one.');
     END IF;
 END
 $$;
 
 -- Checks the references of a model that has been stored.
-CREATE OR REPLACE FUNCTION aidb.check_references(spec jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.check_references(spec jsonb) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     model text := spec ->> 'name';
     used record;
 BEGIN
-    FOR used IN SELECT DISTINCT ON (reference) * FROM aidb.references_in(spec) ORDER BY reference, path LOOP
+    FOR used IN SELECT DISTINCT ON (reference) * FROM aidb_private.references_in(spec) ORDER BY reference, path LOOP
         IF split_part(used.reference, '.', 1) = model THEN
-            PERFORM aidb.spec_fault(used.path, format('{%s} is of this model', used.reference), 'Write its expression instead.');
+            PERFORM aidb_private.spec_fault(used.path, format('{%s} is of this model', used.reference), 'Write its expression instead.');
         END IF;
-        PERFORM aidb.check_reach(used.path, model, used.reference);
+        PERFORM aidb_private.check_reach(used.path, model, used.reference);
         IF used.reference IN (
             WITH RECURSIVE below (name) AS (
-                SELECT reference FROM aidb.reference_tokens(aidb.dimension_named(used.reference) ->> 'sql')
+                SELECT reference FROM aidb_private.reference_tokens(aidb_private.dimension_named(used.reference) ->> 'sql')
                 UNION
-                SELECT reference FROM below, aidb.reference_tokens(aidb.dimension_named(name) ->> 'sql'))
+                SELECT reference FROM below, aidb_private.reference_tokens(aidb_private.dimension_named(name) ->> 'sql'))
             TABLE below
         ) THEN
-            PERFORM aidb.spec_fault(used.path, format('{%s} makes a cycle: it leads back to itself', used.reference));
+            PERFORM aidb_private.spec_fault(used.path, format('{%s} makes a cycle: it leads back to itself', used.reference));
         END IF;
     END LOOP;
 END
 $$;
-
-REVOKE ALL ON FUNCTION
-    aidb.reference_tokens, aidb.dimension_named, aidb.checkable, aidb.with_references, aidb.references_in,
-    aidb.check_reach, aidb.check_references
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.reference_tokens, aidb.dimension_named, aidb.checkable, aidb.with_references, aidb.references_in,
-    aidb.check_reach, aidb.check_references
-TO aidb_admins;

@@ -3,7 +3,7 @@
 -- A scan is the model's table with its alias, ready for FROM.
 
 -- The dimension type for values of an SQL type; null if there is none.
-CREATE OR REPLACE FUNCTION aidb.dimension_type(sql_type regtype) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.dimension_type(sql_type regtype) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE
         WHEN oid = ANY ('{int2, int4, int8, numeric, float4, float8}'::regtype[]) THEN 'number'
@@ -14,7 +14,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_type WHERE oid = sql_type
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_dimension(path text, dimension jsonb, scan text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_dimension(path text, dimension jsonb, scan text) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     expression text;
@@ -22,34 +22,34 @@ DECLARE
     type text;
     grains text[];
 BEGIN
-    PERFORM aidb.check_object(path, dimension,
+    PERFORM aidb_private.check_object(path, dimension,
         '{"name": "string", "description": "string", "expr": "string", "type": "string", "grains": "array"}', '{name, expr}');
-    PERFORM aidb.check_choice(path || '.type', dimension ->> 'type', '{string, number, time, bool}');
-    expression := aidb.checkable(path || '.expr', dimension ->> 'expr');
-    sql_type := aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), expression);
-    PERFORM aidb.analyze_query(path || '.expr', format('SELECT %s FROM %s GROUP BY 1', expression, scan));
+    PERFORM aidb_private.check_choice(path || '.type', dimension ->> 'type', '{string, number, time, bool}');
+    expression := aidb_private.checkable(path || '.expr', dimension ->> 'expr');
+    sql_type := aidb_private.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), expression);
+    PERFORM aidb_private.analyze_query(path || '.expr', format('SELECT %s FROM %s GROUP BY 1', expression, scan));
 
-    IF aidb.dimension_type(sql_type) IS NULL THEN
-        PERFORM aidb.spec_fault(path || '.expr', format('a dimension cannot have type %s', sql_type), 'Cast it.');
+    IF aidb_private.dimension_type(sql_type) IS NULL THEN
+        PERFORM aidb_private.spec_fault(path || '.expr', format('a dimension cannot have type %s', sql_type), 'Cast it.');
     END IF;
     -- A domain over an enum has no comparisons. CASE gives it the enum's type, and is planned away.
     IF (SELECT typtype = 'e' FROM pg_type WHERE oid = sql_type)
-       AND NOT aidb.resolves(format('SELECT FROM %s WHERE %s = $1', scan, expression)) THEN
+       AND NOT aidb_private.resolves(format('SELECT FROM %s WHERE %s = $1', scan, expression)) THEN
         expression := format('(CASE WHEN true THEN %s END)', expression);
     END IF;
-    type := coalesce(dimension ->> 'type', aidb.dimension_type(sql_type));
-    IF type NOT IN ('string', aidb.dimension_type(sql_type)) THEN
-        PERFORM aidb.spec_fault(path || '.type', format('is %s, but the expression gives %s', type, sql_type),
+    type := coalesce(dimension ->> 'type', aidb_private.dimension_type(sql_type));
+    IF type NOT IN ('string', aidb_private.dimension_type(sql_type)) THEN
+        PERFORM aidb_private.spec_fault(path || '.type', format('is %s, but the expression gives %s', type, sql_type),
             'Change the type, or cast the expression.');
     END IF;
 
     IF type = 'time' THEN
         grains := CASE WHEN sql_type <> 'date'::regtype THEN '{hour}'::text[] END || '{day, week, month, quarter, year}';
     ELSIF dimension -> 'grains' <> '[]' THEN
-        PERFORM aidb.spec_fault(path || '.grains', 'only a time dimension has grains');
+        PERFORM aidb_private.spec_fault(path || '.grains', 'only a time dimension has grains');
     END IF;
-    PERFORM aidb.check_choice(grain.path, grain.item, grains)
-    FROM aidb.spec_texts(path || '.grains', dimension -> 'grains') AS grain;
+    PERFORM aidb_private.check_choice(grain.path, grain.item, grains)
+    FROM aidb_private.spec_texts(path || '.grains', dimension -> 'grains') AS grain;
 
     RETURN jsonb_build_object('grains', grains) || dimension - 'expr' || jsonb_build_object(
         'type', type, 'sql', expression, 'sql_type', sql_type,
@@ -60,7 +60,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_custom_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_custom_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     expression text;
@@ -69,28 +69,28 @@ DECLARE
                             WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
     read text[];
 BEGIN
-    PERFORM aidb.check_object(path || '.agg', measure -> 'agg', '{"custom": "object"}', '{custom}');
-    PERFORM aidb.check_object(path || '.agg.custom', measure #> '{agg, custom}', '{"sql": "string"}', '{sql}');
+    PERFORM aidb_private.check_object(path || '.agg', measure -> 'agg', '{"custom": "object"}', '{custom}');
+    PERFORM aidb_private.check_object(path || '.agg.custom', measure #> '{agg, custom}', '{"sql": "string"}', '{sql}');
     path := path || '.agg.custom.sql';
-    expression := aidb.checkable(path, measure #>> '{agg, custom, sql}');
-    sql_type := aidb.expression_type(path, format('SELECT FROM %s AS %s HAVING', relation, alias), expression);
+    expression := aidb_private.checkable(path, measure #>> '{agg, custom, sql}');
+    sql_type := aidb_private.expression_type(path, format('SELECT FROM %s AS %s HAVING', relation, alias), expression);
 
-    IF aidb.resolves(format('SELECT FROM %s AS %s WHERE %s IS NULL', relation, alias, expression)) THEN
-        PERFORM aidb.spec_fault(path, 'does not aggregate the model''s rows');
+    IF aidb_private.resolves(format('SELECT FROM %s AS %s WHERE %s IS NULL', relation, alias, expression)) THEN
+        PERFORM aidb_private.spec_fault(path, 'does not aggregate the model''s rows');
     END IF;
 
     -- Queries give the aggregate only the columns that it reads. To find them, add a second
     -- column of each name in turn, and see whether Postgres then finds the name ambiguous.
-    read := ARRAY(SELECT DISTINCT name FROM unnest(columns || alias) AS name WHERE NOT aidb.resolves(
+    read := ARRAY(SELECT DISTINCT name FROM unnest(columns || alias) AS name WHERE NOT aidb_private.resolves(
         format('SELECT %s FROM (SELECT *, NULL AS %s, NULL AS %2$s FROM %s) AS %s', expression, name, relation, alias)) ORDER BY name);
     IF NOT read <@ columns OR strpos(lower(expression), alias || '.*') > 0 THEN
-        PERFORM aidb.spec_fault(path, 'reads a whole row', 'Name the columns.');
+        PERFORM aidb_private.spec_fault(path, 'reads a whole row', 'Name the columns.');
     END IF;
     RETURN measure - 'expr' || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', read);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_measure(path text, measure jsonb, relation regclass, alias text) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scan text := format('%s AS %s', relation, alias);
@@ -99,45 +99,45 @@ DECLARE
     filter record;
     conditions text[];
 BEGIN
-    PERFORM aidb.check_object(path, measure,
+    PERFORM aidb_private.check_object(path, measure,
         '{"name": "string", "description": "string", "agg": "string or object", "expr": "string",
           "filters": "array", "format": "string"}', '{name, agg}');
-    FOR filter IN SELECT * FROM aidb.spec_texts(path || '.filters', measure -> 'filters') LOOP
-        filter.item := aidb.checkable(filter.path, filter.item);
-        PERFORM aidb.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
+    FOR filter IN SELECT * FROM aidb_private.spec_texts(path || '.filters', measure -> 'filters') LOOP
+        filter.item := aidb_private.checkable(filter.path, filter.item);
+        PERFORM aidb_private.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
         conditions := conditions || filter.item;
     END LOOP;
     IF jsonb_typeof(measure -> 'agg') = 'object' THEN
-        RETURN aidb.compile_custom_measure(path, measure, relation, alias);
+        RETURN aidb_private.compile_custom_measure(path, measure, relation, alias);
     END IF;
-    PERFORM aidb.check_choice(path || '.agg', agg, '{sum, count, count_distinct, avg, min, max}');
+    PERFORM aidb_private.check_choice(path || '.agg', agg, '{sum, count, count_distinct, avg, min, max}');
 
     IF agg = 'count' AND coalesce(measure ->> 'expr', '*') = '*' THEN
         input := NULL;
     ELSIF measure ? 'expr' THEN
-        input := aidb.checkable(path || '.expr', measure ->> 'expr');
+        input := aidb_private.checkable(path || '.expr', measure ->> 'expr');
         -- Postgres would add up reals in single precision, where 16777216 + 1 is 16777216.
-        IF aidb.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input) = 'real'::regtype AND agg = 'sum' THEN
+        IF aidb_private.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input) = 'real'::regtype AND agg = 'sum' THEN
             input := format('(%s::float8)', input);
         END IF;
         -- Where a join repeats rows, queries remove the copies with DISTINCT.
-        PERFORM aidb.analyze_query(path || '.expr', format('SELECT DISTINCT %s FROM %s', input, scan));
+        PERFORM aidb_private.analyze_query(path || '.expr', format('SELECT DISTINCT %s FROM %s', input, scan));
     ELSE
-        PERFORM aidb.spec_fault(path || '.expr', 'is required');
+        PERFORM aidb_private.spec_fault(path || '.expr', 'is required');
     END IF;
 
     IF conditions IS NOT NULL THEN
         input := format('CASE WHEN %s THEN %s END', array_to_string(conditions, ' AND '), coalesce(input, '1'));
     END IF;
 
-    RETURN measure - 'expr' || jsonb_build_object('sql', input, 'sql_type', aidb.expression_type(
+    RETURN measure - 'expr' || jsonb_build_object('sql', input, 'sql_type', aidb_private.expression_type(
         path || '.expr', format('SELECT FROM %s HAVING', scan),
         format('%s(%s)', replace(agg, '_distinct', ''), coalesce(input, '*'))));
 END
 $$;
 
 -- A filter may name another model, which need not exist yet.
-CREATE OR REPLACE FUNCTION aidb.compile_segment(path text, segment jsonb, model text, members jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_segment(path text, segment jsonb, model text, members jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     filter record;
@@ -150,34 +150,34 @@ DECLARE
         FROM jsonb_array_elements((members -> 'dimensions') || (members -> 'measures')) AS own,
              jsonb_array_elements_text('[null]' || coalesce(own -> 'grains', '[]')) AS grain);
 BEGIN
-    PERFORM aidb.check_object(path, segment, '{"name": "string", "description": "string", "filters": "array"}', '{name, filters}');
+    PERFORM aidb_private.check_object(path, segment, '{"name": "string", "description": "string", "filters": "array"}', '{name, filters}');
     IF segment -> 'filters' = '[]' THEN
-        PERFORM aidb.spec_fault(path || '.filters', 'is empty');
+        PERFORM aidb_private.spec_fault(path || '.filters', 'is empty');
     END IF;
-    FOR filter IN SELECT * FROM aidb.spec_items(path || '.filters', segment -> 'filters') LOOP
-        PERFORM aidb.check_object(filter.path, filter.item,
+    FOR filter IN SELECT * FROM aidb_private.spec_items(path || '.filters', segment -> 'filters') LOOP
+        PERFORM aidb_private.check_object(filter.path, filter.item,
             '{"member": "string", "op": "string", "values": "array", "or_group": "number", "related": "string"}', '{member, op}');
-        PERFORM aidb.check_choice(filter.path || '.related', filter.item ->> 'related', '{some, none}');
+        PERFORM aidb_private.check_choice(filter.path || '.related', filter.item ->> 'related', '{some, none}');
         IF filter.item ->> 'or_group' !~ '^-?[0-9]{1,9}$' THEN
-            PERFORM aidb.spec_fault(filter.path || '.or_group', 'must be a whole number');
+            PERFORM aidb_private.spec_fault(filter.path || '.or_group', 'must be a whole number');
         END IF;
         member := filter.item ->> 'member';
         IF split_part(member, '.', 1) IN (model, member) AND member <> 'metric_time' THEN
-            PERFORM aidb.check_choice(filter.path || '.member', member, own);
+            PERFORM aidb_private.check_choice(filter.path || '.member', member, own);
         END IF;
         op := filter.item ->> 'op';
-        PERFORM aidb.check_choice(filter.path || '.op', op,
+        PERFORM aidb_private.check_choice(filter.path || '.op', op,
             '{equals, not_equals, in, not_in, gt, gte, lt, lte, in_range, contains, starts_with, ends_with, is_null, is_not_null}');
 
-        PERFORM aidb.spec_fault(value.path, 'must be a string, number or boolean')
-        FROM aidb.spec_items(filter.path || '.values', filter.item -> 'values') AS value
+        PERFORM aidb_private.spec_fault(value.path, 'must be a string, number or boolean')
+        FROM aidb_private.spec_items(filter.path || '.values', filter.item -> 'values') AS value
         WHERE jsonb_typeof(value.item) NOT IN ('string', 'number', 'boolean');
         texts := ARRAY(SELECT jsonb_array_elements_text(filter.item -> 'values'));
         IF NOT (CASE WHEN op IN ('is_null', 'is_not_null') THEN cardinality(texts) = 0
                      WHEN op IN ('gt', 'gte', 'lt', 'lte') THEN cardinality(texts) = 1
                      WHEN op = 'in_range' THEN cardinality(texts) = 2
                      ELSE cardinality(texts) > 0 END) THEN
-            PERFORM aidb.spec_fault(filter.path || '.values', format('%s cannot take %s values', op, cardinality(texts)));
+            PERFORM aidb_private.spec_fault(filter.path || '.values', format('%s cannot take %s values', op, cardinality(texts)));
         END IF;
         filters := filters || (filter.item || jsonb_build_object('values', texts));
     END LOOP;
@@ -185,10 +185,10 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_members(spec jsonb, relation regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_members(spec jsonb, relation regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    alias text := aidb.model_alias(spec ->> 'name');
+    alias text := aidb_private.model_alias(spec ->> 'name');
     members jsonb := '{}';
     list text;
     compiled jsonb[];
@@ -201,25 +201,16 @@ BEGIN
         IF list = 'segments' THEN
             taken := '{}';
         END IF;
-        FOR member IN SELECT * FROM aidb.spec_items(list, spec -> list) LOOP
+        FOR member IN SELECT * FROM aidb_private.spec_items(list, spec -> list) LOOP
             compiled := compiled || jsonb_strip_nulls(CASE list
-                WHEN 'dimensions' THEN aidb.compile_dimension(member.path, member.item, format('%s AS %s', relation, alias))
-                WHEN 'measures' THEN aidb.compile_measure(member.path, member.item, relation, alias)
-                ELSE aidb.compile_segment(member.path, member.item, spec ->> 'name', members) END);
-            PERFORM aidb.check_name(member.path || '.name', member.item ->> 'name', taken);
+                WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, format('%s AS %s', relation, alias))
+                WHEN 'measures' THEN aidb_private.compile_measure(member.path, member.item, relation, alias)
+                ELSE aidb_private.compile_segment(member.path, member.item, spec ->> 'name', members) END);
+            PERFORM aidb_private.check_name(member.path || '.name', member.item ->> 'name', taken);
             taken := taken || (member.item ->> 'name');
         END LOOP;
         members := members || jsonb_build_object(list, compiled);
     END LOOP;
-    RETURN aidb.with_references(members);
+    RETURN aidb_private.with_references(members);
 END
 $$;
-
-REVOKE ALL ON FUNCTION
-    aidb.dimension_type, aidb.compile_dimension, aidb.compile_custom_measure, aidb.compile_measure,
-    aidb.compile_segment, aidb.compile_members
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.dimension_type, aidb.compile_dimension, aidb.compile_custom_measure, aidb.compile_measure,
-    aidb.compile_segment, aidb.compile_members
-TO aidb_admins;

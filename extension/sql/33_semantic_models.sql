@@ -1,7 +1,7 @@
 
 -- Defining semantic models.
 
-CREATE OR REPLACE FUNCTION aidb.resolve_source(written text) RETURNS regclass
+CREATE OR REPLACE FUNCTION aidb_private.resolve_source(written text) RETURNS regclass
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     parts name[];
@@ -10,7 +10,7 @@ BEGIN
     BEGIN
         parts := parse_ident(written);
     EXCEPTION WHEN invalid_parameter_value THEN
-        PERFORM aidb.spec_fault('source', SQLERRM);
+        PERFORM aidb_private.spec_fault('source', SQLERRM);
     END;
     -- The caller's search_path has no say, so a bare name must be unique.
     matches := ARRAY(
@@ -19,60 +19,60 @@ BEGIN
           AND (parts = ARRAY[nspname, relname] OR cardinality(parts) = 1 AND nspname NOT IN ('information_schema', 'aidb'))
         ORDER BY nspname);
     IF cardinality(matches) = 0 THEN
-        PERFORM aidb.spec_fault('source', format('there is no permanent table or view %s', written));
+        PERFORM aidb_private.spec_fault('source', format('there is no permanent table or view %s', written));
     ELSIF cardinality(matches) > 1 THEN
-        PERFORM aidb.spec_fault('source', format('%s could be any of %s', written, array_to_string(matches, ', ')),
+        PERFORM aidb_private.spec_fault('source', format('%s could be any of %s', written, array_to_string(matches, ', ')),
             'Qualify it with its schema.');
     END IF;
     RETURN matches[1];
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.column_names(relation regclass, numbers smallint[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb_private.column_names(relation regclass, numbers smallint[]) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = ANY (numbers)
                  ORDER BY array_position(numbers, attnum))
 $$;
 
 -- The keys of a table say nothing of the rows that it shows from the tables that inherit from it.
-CREATE OR REPLACE FUNCTION aidb.has_heirs(relation regclass) RETURNS boolean
+CREATE OR REPLACE FUNCTION aidb_private.has_heirs(relation regclass) RETURNS boolean
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (SELECT FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE oid = relation AND relkind <> 'p')
 $$;
 
 -- The columns of a table's primary key, if Postgres guarantees that they tell all its rows apart.
-CREATE OR REPLACE FUNCTION aidb.guaranteed_key(relation regclass) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb_private.guaranteed_key(relation regclass) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT aidb.column_names(relation, conkey) FROM pg_constraint AS key
-    WHERE conrelid = relation AND contype = 'p' AND NOT to_jsonb(key) @> '{"conperiod": true}' AND NOT aidb.has_heirs(relation)
+    SELECT aidb_private.column_names(relation, conkey) FROM pg_constraint AS key
+    WHERE conrelid = relation AND contype = 'p' AND NOT to_jsonb(key) @> '{"conperiod": true}' AND NOT aidb_private.has_heirs(relation)
 $$;
 
 -- Returns the key's columns, quoted for SQL.
-CREATE OR REPLACE FUNCTION aidb.compile_primary_key(declared jsonb, relation regclass) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb_private.compile_primary_key(declared jsonb, relation regclass) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM aidb.spec_fault(path, format('%s has no column "%s"', relation, item))
-    FROM aidb.spec_texts('primary_key', declared)
+    PERFORM aidb_private.spec_fault(path, format('%s has no column "%s"', relation, item))
+    FROM aidb_private.spec_texts('primary_key', declared)
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname::text = item AND attnum > 0);
 
-    RETURN ARRAY(SELECT quote_ident(key) FROM jsonb_array_elements_text(coalesce(declared, to_jsonb(aidb.guaranteed_key(relation)))) AS key);
+    RETURN ARRAY(SELECT quote_ident(key) FROM jsonb_array_elements_text(coalesce(declared, to_jsonb(aidb_private.guaranteed_key(relation)))) AS key);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.check_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.check_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
-    tables text := format('%s AS this, %s AS %s', relation, target_relation, aidb.model_alias(target));
+    tables text := format('%s AS this, %s AS %s', relation, target_relation, aidb_private.model_alias(target));
 BEGIN
-    PERFORM aidb.analyze_query(path, format('SELECT FROM %s WHERE %s', tables, condition));
+    PERFORM aidb_private.analyze_query(path, format('SELECT FROM %s WHERE %s', tables, condition));
     -- With each table there twice, a bare column is ambiguous.
-    IF NOT aidb.resolves(format('SELECT FROM %s, %s AS "1", %s AS "2" WHERE %s', tables, relation, target_relation, condition)) THEN
-        PERFORM aidb.spec_fault(path, format('write each column as this.column or %s.column', aidb.model_alias(target)));
+    IF NOT aidb_private.resolves(format('SELECT FROM %s, %s AS "1", %s AS "2" WHERE %s', tables, relation, target_relation, condition)) THEN
+        PERFORM aidb_private.spec_fault(path, format('write each column as this.column or %s.column', aidb_private.model_alias(target)));
     END IF;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_relationships(spec jsonb, source regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_relationships(spec jsonb, source regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     path text;
@@ -80,20 +80,20 @@ DECLARE
     condition text;
     compiled jsonb := '[]';
 BEGIN
-    FOR path, relationship IN SELECT * FROM aidb.spec_items('relationships', spec -> 'relationships') LOOP
-        PERFORM aidb.check_object(path, relationship,
+    FOR path, relationship IN SELECT * FROM aidb_private.spec_items('relationships', spec -> 'relationships') LOOP
+        PERFORM aidb_private.check_object(path, relationship,
             '{"name": "string", "description": "string", "kind": "string", "target": "string", "on": "string"}',
             '{name, kind, target, on}');
-        PERFORM aidb.check_name(path || '.name', relationship ->> 'name', aidb.names_in(compiled));
-        PERFORM aidb.check_choice(path || '.kind', relationship ->> 'kind', '{many_to_one, one_to_one, one_to_many, many_to_many}');
-        PERFORM aidb.check_name(path || '.target', relationship ->> 'target');
+        PERFORM aidb_private.check_name(path || '.name', relationship ->> 'name', aidb_private.names_in(compiled));
+        PERFORM aidb_private.check_choice(path || '.kind', relationship ->> 'kind', '{many_to_one, one_to_one, one_to_many, many_to_many}');
+        PERFORM aidb_private.check_name(path || '.target', relationship ->> 'target');
         IF relationship -> 'target' = spec -> 'name' THEN
-            PERFORM aidb.spec_fault(path || '.target', 'a model cannot be its own target',
+            PERFORM aidb_private.spec_fault(path || '.target', 'a model cannot be its own target',
                 'Define a second model on the same table, named for the part that it plays.');
         END IF;
 
-        condition := aidb.bracketed(path || '.on', relationship ->> 'on');
-        PERFORM aidb.check_join(path || '.on', condition, source, target.name, target.relation)
+        condition := aidb_private.bracketed(path || '.on', relationship ->> 'on');
+        PERFORM aidb_private.check_join(path || '.on', condition, source, target.name, target.relation)
         FROM aidb.compiled_models AS target
         WHERE target.name = relationship ->> 'target' AND state <> 'dropped';
         compiled := compiled || (relationship || jsonb_build_object('on', condition));
@@ -103,15 +103,15 @@ END
 $$;
 
 -- Checks the relationships that have been waiting for this table.
-CREATE OR REPLACE FUNCTION aidb.check_joins_to(target text, target_relation regclass) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.check_joins_to(target text, target_relation regclass) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT aidb.check_join(format('source: %s.on of model "%s"', path, name), item ->> 'on', relation, target, target_relation)
-    FROM aidb.model_definitions, aidb.spec_items('relationships', outline -> 'relationships')
+    SELECT aidb_private.check_join(format('source: %s.on of model "%s"', path, name), item ->> 'on', relation, target, target_relation)
+    FROM aidb.model_definitions, aidb_private.spec_items('relationships', outline -> 'relationships')
     WHERE outline -> 'targets' ? target AND item ->> 'target' = target AND name <> target
       AND EXISTS (SELECT FROM pg_class WHERE oid = relation)
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     predicate record;
@@ -119,27 +119,27 @@ DECLARE
     max_rows numeric;
     timeout interval;
 BEGIN
-    PERFORM aidb.check_object('safety', aidb.ignoring('safety', safety, 'max_pages'),
+    PERFORM aidb_private.check_object('safety', aidb_private.ignoring('safety', safety, 'max_pages'),
         '{"required_predicates": "array", "require_filters_on": "array", "require_at_least_one_filter": "boolean",
           "max_rows": "number", "timeout": "string"}', '{}');
-    FOR predicate IN SELECT * FROM aidb.spec_texts('safety.required_predicates', safety -> 'required_predicates') LOOP
+    FOR predicate IN SELECT * FROM aidb_private.spec_texts('safety.required_predicates', safety -> 'required_predicates') LOOP
         params := ARRAY(SELECT DISTINCT hit[1]
                         FROM regexp_matches(predicate.item, '[$][{](param:[A-Za-z_][A-Za-z0-9_]*)[}]', 'g') AS hit);
         -- One inside quotes would compare with its own spelling, and never be asked for.
-        PERFORM aidb.spec_fault(predicate.path, format('${%s} is inside a string or comment', param), 'Write it without quotes.')
+        PERFORM aidb_private.spec_fault(predicate.path, format('${%s} is inside a string or comment', param), 'Write it without quotes.')
         FROM unnest(params) AS param
-        WHERE strpos(aidb.checkable(predicate.path, predicate.item, params), format('${%s}', param)) > 0;
-        PERFORM aidb.analyze_query(predicate.path,
-            format('SELECT FROM %s WHERE %s', scan, aidb.checkable(predicate.path, predicate.item, params)));
+        WHERE strpos(aidb_private.checkable(predicate.path, predicate.item, params), format('${%s}', param)) > 0;
+        PERFORM aidb_private.analyze_query(predicate.path,
+            format('SELECT FROM %s WHERE %s', scan, aidb_private.checkable(predicate.path, predicate.item, params)));
     END LOOP;
-    PERFORM aidb.check_choice(path, item, dimensions)
-    FROM aidb.spec_texts('safety.require_filters_on', safety -> 'require_filters_on');
+    PERFORM aidb_private.check_choice(path, item, dimensions)
+    FROM aidb_private.spec_texts('safety.require_filters_on', safety -> 'require_filters_on');
 
     max_rows := safety -> 'max_rows';
-    PERFORM aidb.check_count('safety.max_rows', max_rows, 1000000000);
-    timeout := aidb.as_duration(safety ->> 'timeout');
+    PERFORM aidb_private.check_count('safety.max_rows', max_rows, 1000000000);
+    timeout := aidb_private.as_duration(safety ->> 'timeout');
     IF safety ? 'timeout' AND (timeout BETWEEN '1ms' AND '1 day') IS NOT TRUE THEN
-        PERFORM aidb.spec_fault('safety.timeout', 'must be a duration from 1ms to 24h, such as 10s');
+        PERFORM aidb_private.spec_fault('safety.timeout', 'must be a duration from 1ms to 24h, such as 10s');
     END IF;
 
     RETURN jsonb_build_object(
@@ -150,72 +150,80 @@ END
 $$;
 
 -- Brings up to date what rests on a model: the members that name its dimensions, and the metrics.
-CREATE OR REPLACE FUNCTION aidb.update_above_model(changed text) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.update_above_model(changed text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     model aidb.model_definitions;
     compiled jsonb;
 BEGIN
-    PERFORM aidb.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models @> ARRAY[changed]));
+    PERFORM aidb_private.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models @> ARRAY[changed]));
     FOR model IN SELECT * FROM aidb.model_definitions WHERE outline -> 'references' ? changed ORDER BY name LOOP
         BEGIN
-            compiled := aidb.compile_members(model.spec, model.relation);
+            compiled := aidb_private.compile_members(model.spec, model.relation);
         EXCEPTION WHEN invalid_parameter_value THEN
             RAISE WARNING 'semantic model "%" no longer works in full: %', model.name, SQLERRM;
             CONTINUE;
         END;
         IF compiled <> model.members THEN
             UPDATE aidb.model_definitions SET members = compiled WHERE name = model.name;
-            PERFORM aidb.update_above_model(model.name);
+            PERFORM aidb_private.update_above_model(model.name);
         END IF;
     END LOOP;
+END
+$$;
+
+-- The row for a spec. Without a relation, the spec's source is looked up.
+CREATE OR REPLACE FUNCTION aidb_private.compile_model(spec jsonb, relation regclass DEFAULT NULL) RETURNS aidb.model_definitions
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    model aidb.model_definitions;
+BEGIN
+    PERFORM aidb_private.check_object('', spec,
+        '{"name": "string", "description": "string", "source": "string", "primary_key": "array", "dimensions": "array",
+          "measures": "array", "relationships": "array", "segments": "array", "safety": "object",
+          "default_time": "string", "pre_aggregations": "array"}', '{name, source}');
+    model.name := spec ->> 'name';
+    PERFORM aidb_private.check_name('name', model.name);
+    IF aidb_private.model_alias(model.name) = 'this' THEN
+        PERFORM aidb_private.spec_fault('name', '"this" is reserved for relationships');
+    END IF;
+    model.spec := spec;
+    model.relation := coalesce(relation, aidb_private.resolve_source(spec ->> 'source'));
+    model.members := aidb_private.compile_members(spec, model.relation);
+    PERFORM aidb_private.check_choice('default_time', spec ->> 'default_time',
+        aidb_private.names_in(jsonb_path_query_array(model.members, '$.dimensions[*] ? (@.type == "time")')));
+    model.outline := jsonb_strip_nulls(
+        jsonb_build_object(
+            'compiled_by', aidb.installed_version(),
+            'description', spec -> 'description',
+            'default_time', spec -> 'default_time',
+            'alias', aidb_private.model_alias(model.name),
+            'alias_is_column', EXISTS (SELECT FROM pg_attribute
+                                       WHERE attrelid = model.relation AND quote_ident(attname) = aidb_private.model_alias(model.name)),
+            'primary_key', aidb_private.compile_primary_key(spec -> 'primary_key', model.relation),
+            'relationships', aidb_private.compile_relationships(spec, model.relation),
+            'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))
+        || aidb_private.compile_safety(coalesce(spec -> 'safety', '{}'),
+               format('%s AS %s', model.relation, aidb_private.model_alias(model.name)), aidb_private.names_in(model.members -> 'dimensions'))
+        || aidb_private.compile_rollups(spec -> 'pre_aggregations', model.members)
+        || jsonb_build_object('references', (SELECT jsonb_agg(DISTINCT split_part(reference, '.', 1)) FROM aidb_private.references_in(spec))));
+    RETURN model;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION aidb.create_semantic_model(spec jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    model aidb.model_definitions;
+    model aidb.model_definitions := aidb_private.compile_model(jsonb_strip_nulls(spec));
 BEGIN
-    spec := jsonb_strip_nulls(spec);
-    PERFORM aidb.check_object('', spec,
-        '{"name": "string", "description": "string", "source": "string", "primary_key": "array", "dimensions": "array",
-          "measures": "array", "relationships": "array", "segments": "array", "safety": "object",
-          "default_time": "string", "pre_aggregations": "array"}', '{name, source}');
-    model.name := spec ->> 'name';
-    PERFORM aidb.check_name('name', model.name);
-    IF aidb.model_alias(model.name) = 'this' THEN
-        PERFORM aidb.spec_fault('name', '"this" is reserved for relationships');
-    END IF;
-    model.spec := spec;
-    model.relation := aidb.resolve_source(spec ->> 'source');
-    model.members := aidb.compile_members(spec, model.relation);
-    PERFORM aidb.check_choice('default_time', spec ->> 'default_time',
-        aidb.names_in(jsonb_path_query_array(model.members, '$.dimensions[*] ? (@.type == "time")')));
-    model.outline := jsonb_strip_nulls(
-        jsonb_build_object(
-            'format', 2,
-            'description', spec -> 'description',
-            'default_time', spec -> 'default_time',
-            'alias', aidb.model_alias(model.name),
-            'alias_is_column', EXISTS (SELECT FROM pg_attribute
-                                       WHERE attrelid = model.relation AND quote_ident(attname) = aidb.model_alias(model.name)),
-            'primary_key', aidb.compile_primary_key(spec -> 'primary_key', model.relation),
-            'relationships', aidb.compile_relationships(spec, model.relation),
-            'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))
-        || aidb.compile_safety(coalesce(spec -> 'safety', '{}'),
-               format('%s AS %s', model.relation, aidb.model_alias(model.name)), aidb.names_in(model.members -> 'dimensions'))
-        || aidb.compile_rollups(spec -> 'pre_aggregations', model.members)
-        || jsonb_build_object('references', (SELECT jsonb_agg(DISTINCT split_part(reference, '.', 1)) FROM aidb.references_in(spec))));
-
     IF NOT EXISTS (SELECT FROM aidb.model_definitions WHERE name = model.name AND relation = model.relation) THEN
-        PERFORM aidb.check_joins_to(model.name, model.relation);
+        PERFORM aidb_private.check_joins_to(model.name, model.relation);
     END IF;
     INSERT INTO aidb.model_definitions SELECT model.*
     ON CONFLICT (name) DO UPDATE
         SET (relation, spec, outline, members) = (model.relation, model.spec, model.outline, model.members);
-    PERFORM aidb.check_references(spec);
-    PERFORM aidb.update_above_model(model.name);
+    PERFORM aidb_private.check_references(model.spec);
+    PERFORM aidb_private.update_above_model(model.name);
     RETURN model.name;
 END
 $$;
@@ -232,14 +240,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION aidb.delete_semantic_model IS 'Removes a semantic model';
-
-REVOKE ALL ON FUNCTION
-    aidb.resolve_source, aidb.column_names, aidb.has_heirs, aidb.guaranteed_key, aidb.compile_primary_key,
-    aidb.check_join, aidb.compile_relationships, aidb.check_joins_to, aidb.compile_safety, aidb.update_above_model,
-    aidb.create_semantic_model, aidb.delete_semantic_model
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.resolve_source, aidb.column_names, aidb.has_heirs, aidb.guaranteed_key, aidb.compile_primary_key,
-    aidb.check_join, aidb.compile_relationships, aidb.check_joins_to, aidb.compile_safety, aidb.update_above_model,
-    aidb.create_semantic_model, aidb.delete_semantic_model
-TO aidb_admins;

@@ -2,7 +2,7 @@
 -- Defining metrics: what is made of measures and of other metrics.
 
 -- The given measures and metrics, and all that those are made of.
-CREATE OR REPLACE FUNCTION aidb.operands_below(names text[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb_private.operands_below(names text[]) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE below (operand) AS (
         SELECT unnest(names) COLLATE "C"
@@ -12,53 +12,53 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT ARRAY(TABLE below)
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.models_below(names text[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION aidb_private.models_below(names text[]) RETURNS text[]
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT ARRAY(SELECT DISTINCT split_part(below, '.', 1) FROM unnest(aidb.operands_below(names)) AS below WHERE below LIKE '%.%')
+    SELECT ARRAY(SELECT DISTINCT split_part(below, '.', 1) FROM unnest(aidb_private.operands_below(names)) AS below WHERE below LIKE '%.%')
 $$;
 
 -- A filter must fit the table of every measure below the operands.
-CREATE OR REPLACE FUNCTION aidb.check_metric_filter(path text, filter text, operands text[]) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.check_metric_filter(path text, filter text, operands text[]) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     model record;
 BEGIN
-    FOR model IN SELECT name, relation FROM aidb.model_definitions WHERE name = ANY (aidb.models_below(operands)) ORDER BY name LOOP
-        PERFORM aidb.analyze_query(format('%s: in model "%s"', path, model.name),
-            format('SELECT FROM %s AS %s WHERE %s', model.relation, aidb.model_alias(model.name), aidb.checkable(path, filter)));
-        PERFORM aidb.check_reach(path, model.name, reference) FROM aidb.reference_tokens(filter) WHERE reference IS NOT NULL;
+    FOR model IN SELECT name, relation FROM aidb.model_definitions WHERE name = ANY (aidb_private.models_below(operands)) ORDER BY name LOOP
+        PERFORM aidb_private.analyze_query(format('%s: in model "%s"', path, model.name),
+            format('SELECT FROM %s AS %s WHERE %s', model.relation, aidb_private.model_alias(model.name), aidb_private.checkable(path, filter)));
+        PERFORM aidb_private.check_reach(path, model.name, reference) FROM aidb_private.reference_tokens(filter) WHERE reference IS NOT NULL;
     END LOOP;
 END
 $$;
 
 -- An operand is a name, or an object with a member and a filter. Returns its name, and a null of its type.
-CREATE OR REPLACE FUNCTION aidb.compile_operand(path text, operand jsonb, metric text, OUT member text, OUT sample text)
+CREATE OR REPLACE FUNCTION aidb_private.compile_operand(path text, operand jsonb, metric text, OUT member text, OUT sample text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF jsonb_typeof(operand) = 'object' THEN
-        PERFORM aidb.check_object(path, operand, '{"member": "string", "filter": "string"}', '{member}');
+        PERFORM aidb_private.check_object(path, operand, '{"member": "string", "filter": "string"}', '{member}');
     END IF;
     member := coalesce(operand ->> 'member', operand #>> '{}');
-    IF metric = ANY (aidb.operands_below(ARRAY[member])) THEN
-        PERFORM aidb.spec_fault(path, format('"%s" makes a cycle: it leads back to "%s"', member, metric));
+    IF metric = ANY (aidb_private.operands_below(ARRAY[member])) THEN
+        PERFORM aidb_private.spec_fault(path, format('"%s" makes a cycle: it leads back to "%s"', member, metric));
     END IF;
     sample := '(NULL::' || coalesce(
         (SELECT sql_type FROM aidb.metric_definitions WHERE name = member),
         (SELECT measure ->> 'sql_type' FROM aidb.model_definitions, jsonb_array_elements(members -> 'measures') AS measure
          WHERE name = split_part(member, '.', 1) AND name || '.' || (measure ->> 'name') = member)) || ')';
     IF sample IS NULL THEN
-        PERFORM aidb.spec_fault(path, format('there is no measure or metric "%s"', member),
+        PERFORM aidb_private.spec_fault(path, format('there is no measure or metric "%s"', member),
             'Write model.measure or the name of a metric, and define that first.');
     END IF;
-    PERFORM aidb.check_metric_filter(path || '.filter', operand ->> 'filter', ARRAY[member]);
+    PERFORM aidb_private.check_metric_filter(path || '.filter', operand ->> 'filter', ARRAY[member]);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_derived(written text, metric text, OUT operands text[], OUT sql_type text)
+CREATE OR REPLACE FUNCTION aidb_private.compile_derived(written text, metric text, OUT operands text[], OUT sql_type text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
     path constant text := 'kind.derived.expr';
-    tokens text[] := aidb.sql_tokens(written);
+    tokens text[] := aidb_private.sql_tokens(written);
     parts text[];
     operand record;
     expression text;
@@ -66,7 +66,7 @@ BEGIN
     FOR i IN 1 .. cardinality(tokens) LOOP
         IF tokens[i] LIKE '{%}' THEN
             parts := regexp_match(tokens[i], '^\{([^|]*)(?:\|(.*))?\}$');
-            operand := aidb.compile_operand(path,
+            operand := aidb_private.compile_operand(path,
                 jsonb_strip_nulls(jsonb_build_object('member', btrim(parts[1], E' \t\r\n'), 'filter', parts[2])), metric);
             operands := operands || operand.member;
             tokens[i] := operand.sample;
@@ -75,35 +75,35 @@ BEGIN
         END IF;
     END LOOP;
     IF operands IS NULL THEN
-        PERFORM aidb.spec_fault(path, 'names no measure', 'Write each in braces, as in {orders.revenue}.');
+        PERFORM aidb_private.spec_fault(path, 'names no measure', 'Write each in braces, as in {orders.revenue}.');
     END IF;
-    expression := aidb.bracketed(path, array_to_string(tokens, ''));
-    PERFORM aidb.analyze_query(path, 'SELECT ' || expression);
-    sql_type := aidb.expression_type(path, 'SELECT WHERE', expression);
+    expression := aidb_private.bracketed(path, array_to_string(tokens, ''));
+    PERFORM aidb_private.analyze_query(path, 'SELECT ' || expression);
+    sql_type := aidb_private.expression_type(path, 'SELECT WHERE', expression);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.check_window(path text, frame jsonb, grains text[]) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.check_window(path text, frame jsonb, grains text[]) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF frame = '"running_total"' THEN
         RETURN;
     ELSIF jsonb_typeof(frame) <> 'object' OR (frame ? 'grain_to_date') = (frame ? 'trailing') THEN
-        PERFORM aidb.spec_fault(path, 'must be "running_total", {"grain_to_date": {"grain": ...}} or {"trailing": {"periods": ...}}');
+        PERFORM aidb_private.spec_fault(path, 'must be "running_total", {"grain_to_date": {"grain": ...}} or {"trailing": {"periods": ...}}');
     END IF;
-    PERFORM aidb.check_object(path, frame, '{"grain_to_date": "object", "trailing": "object"}', '{}');
+    PERFORM aidb_private.check_object(path, frame, '{"grain_to_date": "object", "trailing": "object"}', '{}');
     IF frame ? 'trailing' THEN
-        PERFORM aidb.check_object(path || '.trailing', frame -> 'trailing', '{"periods": "number"}', '{periods}');
-        PERFORM aidb.check_count(path || '.trailing.periods', (frame #> '{trailing, periods}')::numeric, 10000);
+        PERFORM aidb_private.check_object(path || '.trailing', frame -> 'trailing', '{"periods": "number"}', '{periods}');
+        PERFORM aidb_private.check_count(path || '.trailing.periods', (frame #> '{trailing, periods}')::numeric, 10000);
     ELSE
-        PERFORM aidb.check_object(path || '.grain_to_date', frame -> 'grain_to_date', '{"grain": "string"}', '{grain}');
-        PERFORM aidb.check_choice(path || '.grain_to_date.grain', frame #>> '{grain_to_date, grain}', grains);
+        PERFORM aidb_private.check_object(path || '.grain_to_date', frame -> 'grain_to_date', '{"grain": "string"}', '{grain}');
+        PERFORM aidb_private.check_choice(path || '.grain_to_date.grain', frame #>> '{grain_to_date, grain}', grains);
     END IF;
 END
 $$;
 
 -- Checks the settings of a kind other than derived. Returns a pattern for format() that has the type of its result.
-CREATE OR REPLACE FUNCTION aidb.check_metric_kind(kind text, settings jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.check_metric_kind(kind text, settings jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     path text := 'kind.' || kind;
@@ -112,25 +112,25 @@ DECLARE
 BEGIN
     CASE kind
     WHEN 'ratio' THEN
-        PERFORM aidb.check_object(path, settings,
+        PERFORM aidb_private.check_object(path, settings,
             '{"numerator": "string or object", "denominator": "string or object"}', '{numerator, denominator}');
     WHEN 'share' THEN
-        PERFORM aidb.check_object(path, settings, measure || '{"over": "array", "agg": "string"}', '{measure}');
-        PERFORM aidb.check_choice(path || '.agg', settings ->> 'agg', '{sum}');
-        PERFORM aidb.spec_fault(over.path, format('there is no dimension "%s"', item), 'Write model.dimension, and define that first.')
-        FROM aidb.spec_texts(path || '.over', settings -> 'over') AS over, regexp_match(item, '^(metric_time|(?!metric_time[.])[^.]+[.][^.]+)(?:[.](.*))?$') AS parts,
-             coalesce(aidb.dimension_named(parts[1]), CASE parts[1] WHEN 'metric_time' THEN jsonb_build_object('grains', grains) END) AS dimension
+        PERFORM aidb_private.check_object(path, settings, measure || '{"over": "array", "agg": "string"}', '{measure}');
+        PERFORM aidb_private.check_choice(path || '.agg', settings ->> 'agg', '{sum}');
+        PERFORM aidb_private.spec_fault(over.path, format('there is no dimension "%s"', item), 'Write model.dimension, and define that first.')
+        FROM aidb_private.spec_texts(path || '.over', settings -> 'over') AS over, regexp_match(item, '^(metric_time|(?!metric_time[.])[^.]+[.][^.]+)(?:[.](.*))?$') AS parts,
+             coalesce(aidb_private.dimension_named(parts[1]), CASE parts[1] WHEN 'metric_time' THEN jsonb_build_object('grains', grains) END) AS dimension
         WHERE (dimension IS NOT NULL AND (parts[2] IS NULL OR dimension -> 'grains' ? parts[2])) IS NOT TRUE;
     WHEN 'cumulative' THEN
-        PERFORM aidb.check_object(path, settings, measure || '{"window": "string or object", "agg": "string"}', '{measure}');
-        PERFORM aidb.check_window(path || '.window', settings -> 'window', grains);
-        PERFORM aidb.check_choice(path || '.agg', settings ->> 'agg', '{sum, avg, min, max}');
+        PERFORM aidb_private.check_object(path, settings, measure || '{"window": "string or object", "agg": "string"}', '{measure}');
+        PERFORM aidb_private.check_window(path || '.window', settings -> 'window', grains);
+        PERFORM aidb_private.check_choice(path || '.agg', settings ->> 'agg', '{sum, avg, min, max}');
         RETURN coalesce(nullif(settings ->> 'agg', 'sum'), '') || '(%s)';
     WHEN 'offset' THEN
-        PERFORM aidb.check_object(path, settings, measure || '{"periods": "number", "grain": "string", "output": "string"}', '{measure}');
-        PERFORM aidb.check_count(path || '.periods', (settings -> 'periods')::numeric, 10000);
-        PERFORM aidb.check_choice(path || '.grain', settings ->> 'grain', grains);
-        PERFORM aidb.check_choice(path || '.output', settings ->> 'output', '{value, delta, growth}');
+        PERFORM aidb_private.check_object(path, settings, measure || '{"periods": "number", "grain": "string", "output": "string"}', '{measure}');
+        PERFORM aidb_private.check_count(path || '.periods', (settings -> 'periods')::numeric, 10000);
+        PERFORM aidb_private.check_choice(path || '.grain', settings ->> 'grain', grains);
+        PERFORM aidb_private.check_choice(path || '.output', settings ->> 'output', '{value, delta, growth}');
         RETURN CASE settings ->> 'output' WHEN 'growth' THEN '((%1$s - %1$s)::numeric / %1$s::numeric)'
                                           WHEN 'delta' THEN '(%1$s - %1$s)' ELSE '%s' END;
     END CASE;
@@ -138,7 +138,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.compile_metric(spec jsonb) RETURNS aidb.metric_definitions
+CREATE OR REPLACE FUNCTION aidb_private.compile_metric(spec jsonb) RETURNS aidb.metric_definitions
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     metric aidb.metric_definitions;
@@ -148,36 +148,36 @@ DECLARE
     path text;
     operand record;
 BEGIN
-    PERFORM aidb.check_object('', spec,
+    PERFORM aidb_private.check_object('', spec,
         '{"name": "string", "description": "string", "format": "string", "filter": "string", "kind": "object"}', '{name, kind}');
-    PERFORM aidb.check_name('name', spec ->> 'name');
-    PERFORM aidb.check_object('kind', spec -> 'kind',
+    PERFORM aidb_private.check_name('name', spec ->> 'name');
+    PERFORM aidb_private.check_object('kind', spec -> 'kind',
         '{"ratio": "object", "derived": "object", "cumulative": "object", "offset": "object", "share": "object"}', '{}');
     SELECT min(given) INTO kind FROM jsonb_object_keys(spec -> 'kind') AS given HAVING count(*) = 1;
     IF kind IS NULL THEN
-        PERFORM aidb.spec_fault('kind', 'needs exactly one of ratio, derived, cumulative, offset and share');
+        PERFORM aidb_private.spec_fault('kind', 'needs exactly one of ratio, derived, cumulative, offset and share');
     END IF;
     metric := (spec ->> 'name', spec, '{}'::text[], '{}'::text[], NULL::text);
 
     IF kind = 'derived' THEN
-        PERFORM aidb.check_object('kind.derived', spec #> '{kind, derived}', '{"expr": "string"}', '{expr}');
-        SELECT * INTO metric.operands, metric.sql_type FROM aidb.compile_derived(spec #>> '{kind, derived, expr}', metric.name);
+        PERFORM aidb_private.check_object('kind.derived', spec #> '{kind, derived}', '{"expr": "string"}', '{expr}');
+        SELECT * INTO metric.operands, metric.sql_type FROM aidb_private.compile_derived(spec #>> '{kind, derived, expr}', metric.name);
     ELSE
-        pattern := aidb.check_metric_kind(kind, spec -> 'kind' -> kind);
+        pattern := aidb_private.check_metric_kind(kind, spec -> 'kind' -> kind);
         FOREACH key IN ARRAY CASE kind WHEN 'ratio' THEN '{numerator, denominator}' ELSE '{measure}'::text[] END LOOP
             path := concat_ws('.', 'kind', kind, key);
-            operand := aidb.compile_operand(path, spec -> 'kind' -> kind -> key, metric.name);
+            operand := aidb_private.compile_operand(path, spec -> 'kind' -> kind -> key, metric.name);
             metric.operands := metric.operands || operand.member;
-            metric.sql_type := aidb.expression_type(path, 'SELECT HAVING', format(pattern, operand.sample));
+            metric.sql_type := aidb_private.expression_type(path, 'SELECT HAVING', format(pattern, operand.sample));
         END LOOP;
     END IF;
-    PERFORM aidb.check_metric_filter('filter', spec ->> 'filter', metric.operands);
+    PERFORM aidb_private.check_metric_filter('filter', spec ->> 'filter', metric.operands);
     RETURN metric;
 END
 $$;
 
 -- Compiles these metrics again, and all that are made of them. A plan made while the table was small must not scan it.
-CREATE OR REPLACE FUNCTION aidb.update_metrics_above(names text[]) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.update_metrics_above(names text[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
     metric text;
@@ -190,9 +190,10 @@ BEGIN
         )
         SELECT name FROM above GROUP BY name ORDER BY max(height), name
     LOOP
-        UPDATE aidb.metric_definitions SET models = aidb.models_below(operands) WHERE name = metric;
+        UPDATE aidb.metric_definitions SET models = aidb_private.models_below(operands) WHERE name = metric;
         BEGIN
-            UPDATE aidb.metric_definitions SET sql_type = (aidb.compile_metric(spec)).sql_type WHERE name = metric;
+            UPDATE aidb.metric_definitions SET (operands, sql_type) = (SELECT operands, sql_type FROM aidb_private.compile_metric(spec))
+            WHERE name = metric;
         EXCEPTION WHEN invalid_parameter_value THEN
             RAISE WARNING 'metric "%" no longer works: %', metric, SQLERRM;
         END;
@@ -203,11 +204,11 @@ $$;
 CREATE OR REPLACE FUNCTION aidb.create_metric(spec jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    metric aidb.metric_definitions := aidb.compile_metric(jsonb_strip_nulls(spec));
+    metric aidb.metric_definitions := aidb_private.compile_metric(jsonb_strip_nulls(spec));
 BEGIN
     INSERT INTO aidb.metric_definitions SELECT metric.*
     ON CONFLICT (name) DO UPDATE SET (spec, operands, sql_type) = (metric.spec, metric.operands, metric.sql_type);
-    PERFORM aidb.update_metrics_above(ARRAY[metric.name]);
+    PERFORM aidb_private.update_metrics_above(ARRAY[metric.name]);
     RETURN metric.name;
 END
 $$;
@@ -223,14 +224,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION aidb.delete_metric IS 'Removes a metric';
-
-REVOKE ALL ON FUNCTION
-    aidb.operands_below, aidb.models_below, aidb.check_metric_filter, aidb.compile_operand, aidb.compile_derived,
-    aidb.check_window, aidb.check_metric_kind, aidb.compile_metric, aidb.update_metrics_above, aidb.create_metric,
-    aidb.delete_metric
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.operands_below, aidb.models_below, aidb.check_metric_filter, aidb.compile_operand, aidb.compile_derived,
-    aidb.check_window, aidb.check_metric_kind, aidb.compile_metric, aidb.update_metrics_above, aidb.create_metric,
-    aidb.delete_metric
-TO aidb_admins;

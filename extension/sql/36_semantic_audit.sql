@@ -2,7 +2,7 @@
 -- Testing what the models claim against the tables as they are now. Unlike a definition, this reads the rows.
 
 -- Why a query finds a fault: the given problem if it returns a row, or else its error. Null if it finds none.
-CREATE OR REPLACE FUNCTION aidb.problem_found(path text, query text, problem text) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.problem_found(path text, query text, problem text) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET DateStyle = 'ISO, YMD' AS $$
 DECLARE
     faulty boolean;
@@ -14,25 +14,25 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.relationship_problems(model aidb.model_definitions) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION aidb_private.relationship_problems(model aidb.model_definitions) RETURNS SETOF text
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT CASE WHEN target.name IS NULL THEN format('%s.target: there is no model "%s"', path, item ->> 'target') ELSE aidb.problem_found(path, format(
+    SELECT CASE WHEN target.name IS NULL THEN format('%s.target: there is no model "%s"', path, item ->> 'target') ELSE aidb_private.problem_found(path, format(
         'SELECT FROM (SELECT *, row_number() OVER () AS "row number" FROM %s) AS this
          JOIN (SELECT *, row_number() OVER () AS "row number" FROM %s) AS %s ON %s GROUP BY %s."row number" HAVING count(*) > 1',
-        model.relation, target.relation, aidb.model_alias(target.name), item ->> 'on', side.alias),
+        model.relation, target.relation, aidb_private.model_alias(target.name), item ->> 'on', side.alias),
         format('"%s" is %s, but a row of "%s" matches several of "%s"', item ->> 'name', item ->> 'kind', side.one, side.several)) END
-    FROM aidb.spec_items('relationships', model.outline -> 'relationships')
+    FROM aidb_private.spec_items('relationships', model.outline -> 'relationships')
     LEFT JOIN aidb.model_definitions AS target ON target.name = item ->> 'target',
     LATERAL (VALUES ('one_to_many', 'this', model.name, target.name),
-                    ('many_to_one', aidb.model_alias(target.name), target.name, model.name)) AS side (may_repeat, alias, one, several)
+                    ('many_to_one', aidb_private.model_alias(target.name), target.name, model.name)) AS side (may_repeat, alias, one, several)
     WHERE item ->> 'kind' NOT IN (side.may_repeat, 'many_to_many')
 $$;
 
 -- Compiles each member by itself, so that one fault hides no other.
-CREATE OR REPLACE FUNCTION aidb.member_problems(model aidb.model_definitions) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION aidb_private.member_problems(model aidb.model_definitions) RETURNS SETOF text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
-    alias text := aidb.model_alias(model.name);
+    alias text := aidb_private.model_alias(model.name);
     scan text := format('%s AS %s', model.relation, alias);
     member record;
     sql_type text;
@@ -40,21 +40,21 @@ BEGIN
     FOR member IN
         SELECT list, path, item, model.members -> list -> (n::integer - 1) ->> 'sql_type' AS was
         FROM unnest('{dimensions, measures}'::text[]) AS list,
-             aidb.spec_items(list, model.spec -> list) WITH ORDINALITY AS items (path, item, n)
+             aidb_private.spec_items(list, model.spec -> list) WITH ORDINALITY AS items (path, item, n)
     LOOP
         BEGIN
-            sql_type := CASE member.list WHEN 'dimensions' THEN aidb.compile_dimension(member.path, member.item, scan)
-                             ELSE aidb.compile_measure(member.path, member.item, model.relation, alias) END ->> 'sql_type';
+            sql_type := CASE member.list WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, scan)
+                             ELSE aidb_private.compile_measure(member.path, member.item, model.relation, alias) END ->> 'sql_type';
             IF sql_type <> member.was THEN
-                PERFORM aidb.spec_fault(member.path, format('was %s when it was defined, and is now %s', member.was, sql_type));
+                PERFORM aidb_private.spec_fault(member.path, format('was %s when it was defined, and is now %s', member.was, sql_type));
             END IF;
         EXCEPTION WHEN invalid_parameter_value THEN
             RETURN NEXT format('%s (in "%s")', SQLERRM, member.item ->> 'name');
         END;
     END LOOP;
     BEGIN
-        PERFORM aidb.compile_safety(coalesce(model.spec -> 'safety', '{}'), scan, aidb.names_in(model.members -> 'dimensions'));
-        PERFORM aidb.check_references(model.spec);
+        PERFORM aidb_private.compile_safety(coalesce(model.spec -> 'safety', '{}'), scan, aidb_private.names_in(model.members -> 'dimensions'));
+        PERFORM aidb_private.check_references(model.spec);
     EXCEPTION WHEN invalid_parameter_value THEN
         RETURN NEXT SQLERRM;
     END;
@@ -73,17 +73,17 @@ BEGIN
             CONTINUE;
         END IF;
         RETURN QUERY SELECT checked.name COLLATE "default", finding FROM (
-            SELECT aidb.problem_found('primary_key', format('SELECT FROM %s GROUP BY %s HAVING count(*) > 1', checked.relation, key),
+            SELECT aidb_private.problem_found('primary_key', format('SELECT FROM %s GROUP BY %s HAVING count(*) > 1', checked.relation, key),
                                       format('(%s) repeats', key))
             FROM (SELECT string_agg(name, ', ') FROM jsonb_array_elements_text(checked.outline -> 'primary_key') AS name) AS columns (key)
             WHERE key IS NOT NULL
-            UNION ALL SELECT DISTINCT * FROM aidb.relationship_problems(checked)
-            UNION ALL SELECT * FROM aidb.member_problems(checked)
+            UNION ALL SELECT DISTINCT * FROM aidb_private.relationship_problems(checked)
+            UNION ALL SELECT * FROM aidb_private.member_problems(checked)
         ) AS findings (finding) WHERE finding IS NOT NULL;
     END LOOP;
     FOR metric IN SELECT * FROM aidb.metric_definitions ORDER BY name LOOP
         BEGIN
-            PERFORM aidb.compile_metric(metric.spec);
+            PERFORM aidb_private.compile_metric(metric.spec);
         EXCEPTION WHEN invalid_parameter_value THEN
             RETURN QUERY VALUES (metric.models[1] COLLATE "default", format('metric "%s": %s', metric.name, SQLERRM) COLLATE "default");
         END;
@@ -91,10 +91,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION aidb.check_semantic_models IS 'Keys that repeat, to-one relationships that match several rows, and members that no longer resolve';
-
-REVOKE ALL ON FUNCTION
-    aidb.problem_found, aidb.relationship_problems, aidb.member_problems, aidb.check_semantic_models
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.problem_found, aidb.relationship_problems, aidb.member_problems, aidb.check_semantic_models
-TO aidb_admins;

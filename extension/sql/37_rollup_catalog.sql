@@ -79,23 +79,3 @@ CREATE OR REPLACE VIEW aidb.rollups WITH (security_barrier) AS
     LEFT JOIN aidb.readable_builds AS readable USING (model, name)
     WHERE pg_has_role('aidb_admins', 'USAGE') OR (SELECT state FROM aidb.compiled_models WHERE name = model) = 'readable';
 COMMENT ON VIEW aidb.rollups IS 'Each rollup''s rows, size in bytes and age, or why you cannot use it';
-
--- Default privileges may have let somebody at the tables.
-DO $$
-DECLARE
-    revocation text;
-BEGIN
-    FOR revocation IN
-        SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-        FROM pg_class, aclexplode(relacl)
-        WHERE oid IN ('aidb.rollup_builds'::regclass, 'aidb.rollup_storage'::regclass) AND grantee <> relowner
-    LOOP
-        EXECUTE revocation;
-    END LOOP;
-END
-$$;
-REVOKE ALL ON aidb.rollup_definitions, aidb.readable_builds, aidb.rollup_rows, aidb.rollup_intake, aidb.rollups FROM PUBLIC;
-GRANT SELECT (model, name), INSERT, DELETE ON aidb.rollup_builds TO aidb_admins;
-GRANT SELECT ON aidb.rollup_definitions TO aidb_admins;
-GRANT INSERT ON aidb.rollup_intake TO aidb_admins;
-GRANT SELECT ON aidb.readable_builds, aidb.rollup_rows, aidb.rollups TO PUBLIC;

@@ -2,7 +2,7 @@
 -- Defining and building rollups.
 
 -- Returns the keys that a model's pre_aggregations add to its outline.
-CREATE OR REPLACE FUNCTION aidb.compile_rollups(list jsonb, members jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_rollups(list jsonb, members jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     path text;
@@ -13,35 +13,35 @@ DECLARE
     refresh interval;
     compiled jsonb := '[]';
 BEGIN
-    FOR path, rollup IN SELECT * FROM aidb.spec_items('pre_aggregations', list) LOOP
-        rollup := aidb.ignoring(path, rollup, 'partition_by');
-        PERFORM aidb.check_object(path, rollup,
+    FOR path, rollup IN SELECT * FROM aidb_private.spec_items('pre_aggregations', list) LOOP
+        rollup := aidb_private.ignoring(path, rollup, 'partition_by');
+        PERFORM aidb_private.check_object(path, rollup,
             '{"name": "string", "dimensions": "array", "measures": "array", "refresh": "string", "time_zone": "string"}', '{name, measures}');
-        PERFORM aidb.check_name(path || '.name', rollup ->> 'name', aidb.names_in(compiled));
+        PERFORM aidb_private.check_name(path || '.name', rollup ->> 'name', aidb_private.names_in(compiled));
         taken := '{}';
-        FOR entry IN SELECT * FROM aidb.spec_texts(path || '.dimensions', rollup -> 'dimensions') LOOP
-            PERFORM aidb.check_choice(entry.path, entry.item, ARRAY(
+        FOR entry IN SELECT * FROM aidb_private.spec_texts(path || '.dimensions', rollup -> 'dimensions') LOOP
+            PERFORM aidb_private.check_choice(entry.path, entry.item, ARRAY(
                 SELECT concat_ws('.', own ->> 'name', grain) FROM jsonb_array_elements(members -> 'dimensions') AS own,
                        jsonb_array_elements_text('[null]' || coalesce(own -> 'grains', '[]')) AS grain));
             IF split_part(entry.item, '.', 1) = ANY (taken) THEN
-                PERFORM aidb.spec_fault(entry.path, format('"%s" is there already', split_part(entry.item, '.', 1)), 'Keep only a grain that makes up the others.');
+                PERFORM aidb_private.spec_fault(entry.path, format('"%s" is there already', split_part(entry.item, '.', 1)), 'Keep only a grain that makes up the others.');
             END IF;
             taken := taken || split_part(entry.item, '.', 1);
         END LOOP;
-        FOR entry IN SELECT * FROM aidb.spec_texts(path || '.measures', rollup -> 'measures') LOOP
-            PERFORM aidb.check_choice(entry.path, entry.item, aidb.names_in(members -> 'measures'));
-            IF NOT EXISTS (SELECT FROM aidb.stored_measures(members, jsonb_build_array(entry.item))) THEN
+        FOR entry IN SELECT * FROM aidb_private.spec_texts(path || '.measures', rollup -> 'measures') LOOP
+            PERFORM aidb_private.check_choice(entry.path, entry.item, aidb_private.names_in(members -> 'measures'));
+            IF NOT EXISTS (SELECT FROM aidb_private.stored_measures(members, jsonb_build_array(entry.item))) THEN
                 RAISE NOTICE '%: "%" cannot be rolled up, so requests for it read the table', entry.path, entry.item;
             END IF;
         END LOOP;
 
-        refresh := aidb.as_duration(rollup ->> 'refresh');
+        refresh := aidb_private.as_duration(rollup ->> 'refresh');
         IF rollup ? 'refresh' AND refresh >= '1s' IS NOT TRUE THEN
-            PERFORM aidb.spec_fault(path || '.refresh', 'must be a duration of at least 1s, such as 1h');
+            PERFORM aidb_private.spec_fault(path || '.refresh', 'must be a duration of at least 1s, such as 1h');
         END IF;
         zone := coalesce(rollup ->> 'time_zone', 'UTC');
         IF zone <> 'UTC' AND NOT EXISTS (SELECT FROM pg_timezone_names WHERE lower(name) = lower(zone) AND name LIKE '%/%') THEN
-            PERFORM aidb.spec_fault(path || '.time_zone', 'must be UTC or a region such as Europe/Berlin');
+            PERFORM aidb_private.spec_fault(path || '.time_zone', 'must be UTC or a region such as Europe/Berlin');
         END IF;
         compiled := compiled || (rollup || jsonb_build_object('refresh', extract(epoch FROM refresh), 'time_zone', zone));
     END LOOP;
@@ -52,18 +52,18 @@ $$;
 
 -- The aggregates that stand for these measures, for those whose results can be put together again.
 -- The text of money and of arrays depends on the reader's settings.
-CREATE OR REPLACE FUNCTION aidb.stored_measures(members jsonb, names jsonb) RETURNS TABLE (key text, input text, pattern text)
+CREATE OR REPLACE FUNCTION aidb_private.stored_measures(members jsonb, names jsonb) RETURNS TABLE (key text, input text, pattern text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT name || '.' || part, coalesce(sql, '1'),
            part || CASE WHEN (agg, part, sql_type) = ('avg', 'sum', 'double precision') THEN '(%s::float8)' ELSE '(%s)' END
     FROM jsonb_to_recordset(members -> 'measures') AS measure (name text, agg text, sql text, sql_type text),
          unnest(CASE agg WHEN 'avg' THEN '{sum, count}' ELSE ARRAY[agg] END) AS part
-    WHERE names ? name AND part IN ('sum', 'count', 'min', 'max') AND aidb.dimension_type(sql_type::regtype) IS NOT NULL
-      AND NOT EXISTS (SELECT FROM aidb.reference_tokens(sql) WHERE reference IS NOT NULL)
+    WHERE names ? name AND part IN ('sum', 'count', 'min', 'max') AND aidb_private.dimension_type(sql_type::regtype) IS NOT NULL
+      AND NOT EXISTS (SELECT FROM aidb_private.reference_tokens(sql) WHERE reference IS NOT NULL)
 $$;
 
 -- What a rollup stores, in the order of its cells: an expression of the table, and a pattern for format() that cuts or aggregates it.
-CREATE OR REPLACE FUNCTION aidb.rollup_layout(members jsonb, rollup jsonb)
+CREATE OR REPLACE FUNCTION aidb_private.rollup_layout(members jsonb, rollup jsonb)
 RETURNS TABLE (n bigint, key text, input text, pattern text, grain text, is_dimension boolean)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT row_number() OVER (), * FROM (
@@ -74,13 +74,13 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         JOIN jsonb_to_recordset(members -> 'dimensions') AS dimension (name text, sql text, sql_type text) ON name = split_part(entry, '.', 1),
         nullif(nullif(split_part(entry, '.', 2), ''), CASE sql_type WHEN 'date' THEN 'day' END) AS grain
         UNION ALL
-        SELECT *, NULL, false FROM aidb.stored_measures(members, rollup -> 'measures')
+        SELECT *, NULL, false FROM aidb_private.stored_measures(members, rollup -> 'measures')
     ) AS cells
 $$;
 
 -- Why a view of one table could give two roles different values, from its parse tree. Null if it cannot.
 -- A function in SQL or PL/pgSQL is not trusted, whatever volatility it claims.
-CREATE OR REPLACE FUNCTION aidb.caller_dependence(expressions regclass) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.caller_dependence(expressions regclass) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     SELECT reason FROM pg_rewrite, LATERAL (
         SELECT CASE node[1] WHEN 'SUBLINK' THEN 'a subquery' WHEN 'SQLVALUEFUNCTION' THEN 'the current role or time' ELSE lower(node[1]) END
@@ -106,7 +106,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET standard_conformin
 $$;
 
 -- Raises object_not_in_prerequisite_state, with the reason, if the rollup cannot be used.
-CREATE OR REPLACE FUNCTION aidb.build_rollup(defined aidb.rollup_definitions) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.build_rollup(defined aidb.rollup_definitions) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET standard_conforming_strings = on
 SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 3 SET bytea_output = hex SET TimeZone = 'UTC' AS $$
 DECLARE
@@ -122,25 +122,25 @@ BEGIN
     PERFORM set_config('TimeZone', defined.rollup ->> 'time_zone', true);
     reason := coalesce(
         (SELECT format('the dimension "%s" needs another model', min(key))
-         FROM aidb.rollup_layout(members, defined.rollup), aidb.reference_tokens(input) WHERE reference IS NOT NULL HAVING count(*) > 0),
-        (SELECT 'none of its measures can be rolled up' WHERE NOT EXISTS (SELECT FROM aidb.stored_measures(members, defined.rollup -> 'measures'))),
+         FROM aidb_private.rollup_layout(members, defined.rollup), aidb_private.reference_tokens(input) WHERE reference IS NOT NULL HAVING count(*) > 0),
+        (SELECT 'none of its measures can be rolled up' WHERE NOT EXISTS (SELECT FROM aidb_private.stored_measures(members, defined.rollup -> 'measures'))),
         (WITH RECURSIVE below (part) AS (SELECT defined.relation::oid UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = part)
          SELECT 'a foreign partition can show each role other rows' FROM below JOIN pg_foreign_table ON ftrelid = part LIMIT 1));
     IF reason IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = reason;
     END IF;
 
-    SELECT string_agg(format('%s AS c%s', aidb.bracketed(key, input), n), ', '),
+    SELECT string_agg(format('%s AS c%s', aidb_private.bracketed(key, input), n), ', '),
            string_agg(format(pattern, 'c' || n) || ' AS c' || n, ', ' ORDER BY n),
            -- Values that are equal but spelled differently, such as 1.0 and 1.00, stay apart: a filter may test their text.
            'GROUP BY ' || string_agg(n || CASE WHEN grain IS NULL THEN format(', concat(c%s) COLLATE "C"', n) ELSE '' END, ', ')
                           FILTER (WHERE is_dimension),
            string_agg(format('CASE WHEN num_nulls(c%s) = 0 THEN concat(c%1$s) END', n), ', ' ORDER BY n)
-    INTO inputs, outputs, groups, texts FROM aidb.rollup_layout(members, defined.rollup);
+    INTO inputs, outputs, groups, texts FROM aidb_private.rollup_layout(members, defined.rollup);
     -- As views, the expressions can be examined before they run, and what runs is what was examined.
-    EXECUTE format('CREATE TEMP VIEW rollup_inputs AS SELECT %s FROM %s AS %s', inputs, defined.relation, aidb.model_alias(defined.model));
+    EXECUTE format('CREATE TEMP VIEW rollup_inputs AS SELECT %s FROM %s AS %s', inputs, defined.relation, aidb_private.model_alias(defined.model));
     EXECUTE format('CREATE TEMP VIEW rollup_outputs AS SELECT %s FROM pg_temp.rollup_inputs %s', outputs, groups);
-    reason := aidb.caller_dependence(to_regclass('pg_temp.rollup_inputs'));
+    reason := aidb_private.caller_dependence(to_regclass('pg_temp.rollup_inputs'));
     IF reason IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format('it uses %s, whose result can depend on the caller', reason);
     END IF;
@@ -152,9 +152,9 @@ BEGIN
     WHERE ev_class = to_regclass('pg_temp.rollup_inputs') AND attrelid = defined.relation;
     SELECT jsonb_object_agg(key, jsonb_build_object('grain', grain, 'sql_type', sql_type, 'sql',
         format('(cells[%s]::%s%s)', n, format_type(sql_type, -1), ' COLLATE ' || nullif(attcollation, 0)::regcollation))) INTO cells
-    FROM aidb.rollup_layout(members, defined.rollup)
+    FROM aidb_private.rollup_layout(members, defined.rollup)
     JOIN pg_attribute ON attrelid = to_regclass('pg_temp.rollup_outputs') AND attnum = n,
-    aidb.expression_type(key, 'SELECT FROM pg_temp.rollup_outputs WHERE', 'c' || n) AS sql_type;
+    aidb_private.expression_type(key, 'SELECT FROM pg_temp.rollup_outputs WHERE', 'c' || n) AS sql_type;
 
     DELETE FROM aidb.rollup_builds WHERE (model, name) = (defined.model, defined.name);
     EXECUTE format($sql$
@@ -184,7 +184,7 @@ BEGIN
         WHERE obstacle IS NULL AND (everything OR problem IS NOT NULL) ORDER BY model, name
     LOOP
         BEGIN
-            PERFORM aidb.build_rollup(defined);
+            PERFORM aidb_private.build_rollup(defined);
             RETURN QUERY SELECT model COLLATE "default", name COLLATE "default", rows, problem COLLATE "default"
                          FROM aidb.rollups WHERE (model, name) = (defined.model, defined.name);
         EXCEPTION WHEN OTHERS THEN
@@ -201,12 +201,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION aidb.refresh_rollups IS 'Builds the rollups that are missing or due, or with everything all of them';
-
-REVOKE ALL ON FUNCTION
-    aidb.compile_rollups, aidb.stored_measures, aidb.rollup_layout, aidb.caller_dependence, aidb.build_rollup,
-    aidb.refresh_rollups
-FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION
-    aidb.compile_rollups, aidb.stored_measures, aidb.rollup_layout, aidb.caller_dependence, aidb.build_rollup,
-    aidb.refresh_rollups
-TO aidb_admins;

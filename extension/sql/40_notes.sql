@@ -53,9 +53,3 @@ END
 $$;
 COMMENT ON FUNCTION aidb.annotate_table IS
     'Stores notes on a table for agents; a null argument keeps that note, and an empty one removes it';
-
-REVOKE ALL ON aidb.note_definitions, aidb.table_notes FROM PUBLIC;
-REVOKE ALL ON FUNCTION aidb.annotate_table FROM PUBLIC;
-GRANT SELECT ON aidb.table_notes TO PUBLIC;
-GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.note_definitions TO aidb_admins;
-GRANT EXECUTE ON FUNCTION aidb.annotate_table TO aidb_admins;

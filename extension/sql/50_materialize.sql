@@ -21,11 +21,12 @@ CREATE OR REPLACE VIEW aidb.materialized_origins WITH (security_barrier) AS
               SELECT FROM pg_class
               WHERE oid = relation AND relname = table_name AND pg_get_userbyid(relowner) <> author)
        OR (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'aidb.origin_definitions'::regclass);
+ALTER VIEW aidb.materialized_origins ALTER author SET DEFAULT current_user;
 COMMENT ON VIEW aidb.materialized_origins IS 'The origins of your own materialized tables';
 
 -- This also binds members of pg_write_all_data, whom no grant keeps out. The
 -- table's owner is exempt, so that it can restore a dump.
-CREATE OR REPLACE FUNCTION aidb.guard_origin() RETURNS trigger
+CREATE OR REPLACE FUNCTION aidb_private.guard_origin() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = TG_RELID)
@@ -41,10 +42,10 @@ BEGIN
 END
 $$;
 CREATE OR REPLACE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON aidb.origin_definitions
-FOR EACH ROW EXECUTE FUNCTION aidb.guard_origin();
+FOR EACH ROW EXECUTE FUNCTION aidb_private.guard_origin();
 
--- A dump of 0.1.0 copies its origins into the view, and COPY needs a trigger for that.
-CREATE OR REPLACE FUNCTION aidb.store_origin() RETURNS trigger
+-- The endpoint and a dump of 0.1.0 copy origins into the view, and COPY needs a trigger for that.
+CREATE OR REPLACE FUNCTION aidb_private.store_origin() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     INSERT INTO aidb.origin_definitions VALUES (NEW.*);
@@ -52,9 +53,4 @@ BEGIN
 END
 $$;
 CREATE OR REPLACE TRIGGER store INSTEAD OF INSERT ON aidb.materialized_origins
-FOR EACH ROW EXECUTE FUNCTION aidb.store_origin();
-
-REVOKE ALL ON aidb.origin_definitions, aidb.materialized_origins FROM PUBLIC;
-REVOKE ALL ON FUNCTION aidb.guard_origin, aidb.store_origin FROM PUBLIC;
-GRANT INSERT ON aidb.origin_definitions TO PUBLIC;
-GRANT SELECT, INSERT, DELETE ON aidb.materialized_origins TO PUBLIC;
+FOR EACH ROW EXECUTE FUNCTION aidb_private.store_origin();

@@ -1,7 +1,7 @@
 
 -- Making and dropping agents. Everything here runs with its caller's rights.
 
-CREATE OR REPLACE FUNCTION aidb.hmac_sha256(key bytea, message bytea) RETURNS bytea
+CREATE OR REPLACE FUNCTION aidb_private.hmac_sha256(key bytea, message bytea) RETURNS bytea
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     padded bit(512) := ('x' || encode(key, 'hex'))::bit(512);
@@ -14,7 +14,7 @@ $$;
 
 -- What Postgres stores for an ASCII password of up to 64 bytes (RFC 5802). A
 -- password inside CREATE ROLE could reach the log and pg_stat_statements.
-CREATE OR REPLACE FUNCTION aidb.scram_secret(password bytea) RETURNS text
+CREATE OR REPLACE FUNCTION aidb_private.scram_secret(password bytea) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     salt bytea := uuid_send(gen_random_uuid());
@@ -22,16 +22,16 @@ DECLARE
     total bit(256) := 0::bit(256);
 BEGIN
     FOR round IN 1..4096 LOOP
-        block := aidb.hmac_sha256(password, block);
+        block := aidb_private.hmac_sha256(password, block);
         total := total # ('x' || encode(block, 'hex'))::bit(256);
     END LOOP;
     block := substr(bit_send(total), 5);
     RETURN format('SCRAM-SHA-256$4096:%s$%s:%s', encode(salt, 'base64'),
-        encode(sha256(aidb.hmac_sha256(block, 'Client Key')), 'base64'), encode(aidb.hmac_sha256(block, 'Server Key'), 'base64'));
+        encode(sha256(aidb_private.hmac_sha256(block, 'Client Key')), 'base64'), encode(aidb_private.hmac_sha256(block, 'Server Key'), 'base64'));
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.grant_schema(agent text, schema text, writes boolean) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.grant_schema(agent text, schema text, writes boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     namespace oid := (SELECT oid FROM pg_namespace WHERE nspname::text = schema);
@@ -40,7 +40,7 @@ DECLARE
 BEGIN
     IF namespace IS NULL THEN
         RAISE invalid_schema_name USING MESSAGE = format('schema "%s" does not exist', schema);
-    ELSIF schema IN ('aidb', 'information_schema') OR starts_with(schema, 'pg_') THEN
+    ELSIF schema IN ('aidb', 'aidb_private', 'information_schema') OR starts_with(schema, 'pg_') THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('cannot open schema "%s" to an agent', schema),
             DETAIL = 'Agents can already read what they need there. The rest holds secrets, or decides what other roles run.';
@@ -96,10 +96,10 @@ BEGIN
     ELSE
         password := replace(gen_random_uuid()::text, '-', '');
         "authorization" := 'Basic ' || replace(encode(convert_to(name || ':' || password, getdatabaseencoding()), 'base64'), E'\n', '');
-        EXECUTE format('CREATE ROLE %I LOGIN PASSWORD %L IN ROLE aidb_users', name, aidb.scram_secret(password::bytea));
+        EXECUTE format('CREATE ROLE %I LOGIN PASSWORD %L IN ROLE aidb_users', name, aidb_private.scram_secret(password::bytea));
     END IF;
-    PERFORM aidb.grant_schema(name, schema, false) FROM unnest(read) AS schema;
-    PERFORM aidb.grant_schema(name, schema, true) FROM unnest(write) AS schema;
+    PERFORM aidb_private.grant_schema(name, schema, false) FROM unnest(read) AS schema;
+    PERFORM aidb_private.grant_schema(name, schema, true) FROM unnest(write) AS schema;
 
     IF NOT has_library THEN
         RAISE WARNING 'agent "%" has its grants but no policy, which needs the extension''s library', name
@@ -149,6 +149,3 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION aidb.drop_agent IS 'Takes back an agent''s grants and drops its role; it drops no table';
-
-REVOKE ALL ON FUNCTION aidb.hmac_sha256, aidb.scram_secret, aidb.grant_schema, aidb.create_agent, aidb.drop_agent FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.hmac_sha256, aidb.scram_secret, aidb.grant_schema, aidb.create_agent, aidb.drop_agent TO aidb_admins;

@@ -3,35 +3,35 @@
 -- model, a message starts with the path of the fault.
 
 -- A key without a value counts as absent. Nulls further in may be part of a default.
-CREATE OR REPLACE FUNCTION aidb.given_keys(spec jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.given_keys(spec jsonb) RETURNS jsonb
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE jsonb_typeof(spec) WHEN 'object' THEN spec - ARRAY(SELECT key FROM jsonb_each(spec) WHERE value = 'null') ELSE spec END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb.define_param(path text, spec jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.define_param(path text, spec jsonb) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     default_text text := spec ->> 'default_value';
     hint text;
 BEGIN
-    PERFORM aidb.check_object(path, spec,
+    PERFORM aidb_private.check_object(path, spec,
         '{"name": "string", "type": "string", "description": "string", "required": "boolean",
           "default_value": "string, number, boolean, array or object"}', '{name, type}');
     BEGIN
-        IF jsonb_typeof(spec -> 'default_value') = 'array' AND (aidb.element_type(aidb.resolve_type(spec ->> 'type'))).is_array THEN
+        IF jsonb_typeof(spec -> 'default_value') = 'array' AND (aidb_private.element_type(aidb_private.resolve_type(spec ->> 'type'))).is_array THEN
             default_text := ARRAY(SELECT jsonb_array_elements_text(spec -> 'default_value'));
         END IF;
         RETURN aidb.tool_param(spec ->> 'name', spec ->> 'type', spec ->> 'description', (spec -> 'required')::boolean, default_text);
     EXCEPTION WHEN OTHERS THEN
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-        PERFORM aidb.spec_fault(
+        PERFORM aidb_private.spec_fault(
             path || CASE SQLSTATE WHEN '42602' THEN '.name' WHEN '22023' THEN '.default_value' ELSE '.type' END, SQLERRM, hint);
     END;
 END
 $$;
 
 -- Finds a function as the session would in psql. One that is not overloaded needs no argument types.
-CREATE OR REPLACE FUNCTION aidb.resolve_function(written text) RETURNS regprocedure
+CREATE OR REPLACE FUNCTION aidb_private.resolve_function(written text) RETURNS regprocedure
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     has_arguments boolean := written ~ '[)]\s*$';
@@ -47,28 +47,28 @@ DECLARE
     params jsonb;
     hint text;
 BEGIN
-    spec := aidb.given_keys(spec);
+    spec := aidb_private.given_keys(spec);
     IF spec ? 'function' THEN
-        PERFORM aidb.check_object('', spec, '{"name": "string", "function": "string", "replace": "boolean"}', '{}');
+        PERFORM aidb_private.check_object('', spec, '{"name": "string", "function": "string", "replace": "boolean"}', '{}');
     ELSE
-        PERFORM aidb.check_object('', spec,
+        PERFORM aidb_private.check_object('', spec,
             '{"name": "string", "description": "string", "sql_statement": "string", "params": "array",
               "read_only": "boolean", "replace": "boolean", "function": "string"}', '{name, description, sql_statement}');
-        params := to_jsonb(ARRAY(SELECT aidb.define_param(path, aidb.given_keys(item)) FROM aidb.spec_items('params', spec -> 'params')));
+        params := to_jsonb(ARRAY(SELECT aidb_private.define_param(path, aidb_private.given_keys(item)) FROM aidb_private.spec_items('params', spec -> 'params')));
     END IF;
     spec := '{"read_only": true, "replace": true}' || spec;
     BEGIN
         IF spec ? 'function' THEN
-            RETURN aidb.create_function_tool(aidb.resolve_function(spec ->> 'function'), spec ->> 'name', (spec -> 'replace')::boolean);
+            RETURN aidb.create_function_tool(aidb_private.resolve_function(spec ->> 'function'), spec ->> 'name', (spec -> 'replace')::boolean);
         END IF;
         RETURN aidb.create_sql_tool(spec ->> 'name', spec ->> 'description', spec ->> 'sql_statement', params,
                                     (spec -> 'read_only')::boolean, (spec -> 'replace')::boolean);
     EXCEPTION
         WHEN undefined_function OR ambiguous_function OR invalid_text_representation THEN
-            PERFORM aidb.spec_fault('function', SQLERRM, 'Write its schema and the types of its arguments, as in shop.priciest(text, integer).');
+            PERFORM aidb_private.spec_fault('function', SQLERRM, 'Write its schema and the types of its arguments, as in shop.priciest(text, integer).');
         WHEN OTHERS THEN
             GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-            PERFORM aidb.spec_fault(CASE
+            PERFORM aidb_private.spec_fault(CASE
                 WHEN SQLERRM ~ '^(invalid )?tool ' THEN 'name'
                 WHEN spec ? 'function' THEN 'function'
                 WHEN SQLERRM ~ '^parameter ' THEN 'params'
@@ -84,21 +84,18 @@ DECLARE
     relation regclass;
     hint text;
 BEGIN
-    spec := aidb.given_keys(spec);
-    PERFORM aidb.check_object('', spec,
+    spec := aidb_private.given_keys(spec);
+    PERFORM aidb_private.check_object('', spec,
         '{"relation": "string", "wiki": "string", "examples": "array", "required_filters": "array"}', '{relation}');
     BEGIN
-        relation := aidb.resolve_source(spec ->> 'relation');
+        relation := aidb_private.resolve_source(spec ->> 'relation');
     EXCEPTION WHEN invalid_parameter_value THEN
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-        PERFORM aidb.spec_fault('relation', regexp_replace(SQLERRM, '^source: ', ''), hint);
+        PERFORM aidb_private.spec_fault('relation', regexp_replace(SQLERRM, '^source: ', ''), hint);
     END;
     PERFORM aidb.annotate_table(relation, coalesce(spec ->> 'wiki', ''),
-        ARRAY(SELECT item FROM aidb.spec_texts('examples', spec -> 'examples')),
-        ARRAY(SELECT item FROM aidb.spec_texts('required_filters', spec -> 'required_filters')));
+        ARRAY(SELECT item FROM aidb_private.spec_texts('examples', spec -> 'examples')),
+        ARRAY(SELECT item FROM aidb_private.spec_texts('required_filters', spec -> 'required_filters')));
     RETURN relation;
 END
 $$;
-
-REVOKE ALL ON FUNCTION aidb.given_keys, aidb.define_param, aidb.resolve_function, aidb.define_tool, aidb.define_note FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.given_keys, aidb.define_param, aidb.resolve_function, aidb.define_tool, aidb.define_note TO aidb_admins;

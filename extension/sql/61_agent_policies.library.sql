@@ -3,7 +3,7 @@
 
 -- The server's value of each policy setting. Where this session has its own, the
 -- server's is only in the configuration files, which take a superuser to read.
-CREATE OR REPLACE FUNCTION aidb.server_policy() RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.server_policy() RETURNS jsonb
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT jsonb_object_agg(name, CASE
         WHEN source IN ('default', 'configuration file', 'command line') THEN current_setting(name)
@@ -22,7 +22,7 @@ CREATE OR REPLACE VIEW aidb.agents AS
         UNION
         SELECT below.member FROM pg_auth_members AS below JOIN members ON below.roleid = members.member
     ), server AS MATERIALIZED (
-        SELECT aidb.server_policy() AS policy
+        SELECT aidb_private.server_policy() AS policy
     )
     SELECT rolname::text AS role, rolcanlogin AS can_login, applied.*
     FROM members JOIN pg_roles ON oid = member, server,
@@ -44,8 +44,3 @@ CREATE OR REPLACE VIEW aidb.agents AS
         max_rows_changed text, allow_ddl text, confirm_changes text,
         calls_per_minute text, allowed_addresses text, log_calls text, log_sql text);
 COMMENT ON VIEW aidb.agents IS 'The members of aidb_users, each with the policy that applies to it in this database';
-
-REVOKE ALL ON FUNCTION aidb.server_policy FROM PUBLIC;
-REVOKE ALL ON aidb.agents FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION aidb.server_policy TO aidb_admins, pg_monitor;
-GRANT SELECT ON aidb.agents TO aidb_admins, pg_monitor;

@@ -3,7 +3,7 @@ package updates
 
 import "embed"
 
-// Files holds VERSION.sql for each earlier version, and the two files that keep an administrator's grants.
+// Files holds what every update runs, and a folder of steps for each release that "mcp-endpoint install" can update.
 //
-//go:embed *.sql
+//go:embed *.sql */*.sql
 var Files embed.FS

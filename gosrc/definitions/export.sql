@@ -1,4 +1,4 @@
--- Every definition, in the form that apply reads. It uses nothing that 0.1.0 lacks.
+-- Every definition, in the form that apply reads.
 -- $1 names the schemas to leave out.
 WITH RECURSIVE relations AS (
     SELECT oid::regclass AS relation, relnamespace IN (SELECT oid FROM pg_namespace WHERE nspname = ANY ($1::name[])) AS excluded

@@ -37,10 +37,10 @@ func (c *Catalog) linked() (*graph, error) {
 				continue
 			}
 			g.neighbours[owner], g.neighbours[target] = append(g.neighbours[owner], target), append(g.neighbours[target], owner)
-			if declared.Kinds == nil || !isToMany(declared.Kinds[i]) {
+			if !isToMany(declared.Kinds[i]) {
 				g.toOne[[2]int{owner, target}] = true
 			}
-			if declared.Kinds == nil || !isFromMany(declared.Kinds[i]) {
+			if !isFromMany(declared.Kinds[i]) {
 				g.toOne[[2]int{target, owner}] = true
 			}
 		}

@@ -2,4 +2,4 @@
 package version
 
 // Number is the version of the library, the program and the extension's SQL.
-const Number = "0.2.0"
+const Number = "0.3.0"

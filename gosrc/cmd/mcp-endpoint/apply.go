@@ -8,7 +8,6 @@ import (
 
 	"mcp_endpoint/gosrc/definitions"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/specfile"
 	"mcp_endpoint/gosrc/tools"
 )
 
@@ -34,11 +33,6 @@ func applyCommand() *cobra.Command {
 		err = inTransaction(command.Context(), *dsn, "apply", pg.ReadWrite, !*dryRun, func(call *tools.Call) (err error) {
 			if err := call.RequireExtension("cannot apply"); err != nil {
 				return err
-			}
-			if len(specs[specfile.Tool])+len(specs[specfile.Note]) > 0 {
-				if err := call.RequireUpdate("applying tools and notes"); err != nil {
-					return err
-				}
 			}
 			changes, err = definitions.Apply(call.Conn, specs, *prune)
 			return err

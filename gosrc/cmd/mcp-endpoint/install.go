@@ -2,9 +2,9 @@ package main
 
 import (
 	_ "embed"
-	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,14 +12,12 @@ import (
 
 	"mcp_endpoint/extension/sql"
 	"mcp_endpoint/extension/updates"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/version"
 )
-
-// firstInstallFile is the one file that an update leaves out.
-const firstInstallFile = "00_schema.sql"
 
 //go:embed install.sql
 var prepareInstallSQL string
@@ -49,62 +47,66 @@ func installCommand() *cobra.Command {
 
 func install(call *tools.Call) (outcome string, err error) {
 	call.Conn.Queue(prepareInstallSQL)
-	var script []string
-	switch found, err := call.Installation(); {
+	found, err := call.Installation()
+	script := filesOf(sql.Files, "*.sql")
+	switch {
 	case err != nil:
 		return "", err
 	case found.Extension:
-		return "", fmt.Errorf("database %q has the extension already\nHINT: To update it, run ALTER EXTENSION mcp_endpoint UPDATE.", call.Database)
-	case found.Distrust != "":
-		return "", errors.New(found.Distrust)
-	case found.Standalone:
-		var from string
-		if err := call.Conn.QueryJSON(&from, "SELECT to_json(aidb.installed_version())"); err != nil {
-			return "", err
-		}
-		if script, err = updateScript(from); err != nil {
+		return "", fault.New("database %q has the extension already", call.Database).WithHint("To update it, run ALTER EXTENSION mcp_endpoint UPDATE.")
+	case found.Distrust != nil:
+		return "", found.Distrust
+	case found.Version == "":
+		outcome = fmt.Sprintf("installed schema aidb %s in database %q", version.Number, call.Database)
+	default:
+		script, err = updateScript(updates.Files, found.Version, script)
+		if err != nil {
 			return "", err
 		}
 		// What an update adds must belong to the owner of the rest.
 		call.Conn.Queue("SELECT set_config('role', pg_get_userbyid(nspowner), true) FROM pg_namespace WHERE nspname = 'aidb'")
 		outcome = fmt.Sprintf("updated schema aidb in database %q, which is now at %s", call.Database, version.Number)
-	default:
-		script = append(read(sql.Files, firstInstallFile), repeatableFiles()...)
-		outcome = fmt.Sprintf("installed schema aidb %s in database %q", version.Number, call.Database)
 	}
 
+	var text strings.Builder
 	for _, file := range script {
-		// A connection takes one statement at a time, and EXECUTE takes a whole file.
-		call.Conn.Queue("DO " + sqltext.QuoteLiteral("BEGIN EXECUTE "+sqltext.QuoteLiteral(file)+"; END"))
+		text.WriteString(strings.ReplaceAll(file.text, "@VERSION@", version.Number))
 	}
-	_, err = call.Conn.Exec("CREATE OR REPLACE FUNCTION aidb.installed_version() RETURNS text IMMUTABLE RETURN " + sqltext.QuoteLiteral(version.Number))
+	// A connection takes one statement at a time, and EXECUTE takes any number.
+	_, err = call.Conn.Exec("DO " + sqltext.QuoteLiteral("BEGIN EXECUTE "+sqltext.QuoteLiteral(text.String())+"; END"))
 	return outcome, err
 }
 
-// updateScript has the parts of the extension's, which the Makefile joins.
-func updateScript(from string) ([]string, error) {
-	changes := read(updates.Files, from+".sql")
-	if changes == nil && from != version.Number {
-		return nil, fmt.Errorf("schema aidb is at version %s, which this program (%s) does not know\nHINT: Use a newer mcp-endpoint.", from, version.Number)
+type scriptFile struct{ name, text string }
+
+// updateScript runs each release's folder in turn, from the one that is installed. An earlier folder is a whole update.
+// The last one's steps are sorted in among the files of the install and of every update, as in the Makefile.
+func updateScript(folders fs.FS, from string, install []scriptFile) (script []scriptFile, err error) {
+	releases, _ := fs.Glob(folders, "*.*.[0-9]")                  // The pattern is valid.
+	last := slices.Concat(filesOf(folders, "*.sql"), install[1:]) // Only a first install runs the first file.
+	first := slices.Index(releases, from)
+	switch {
+	case first >= 0:
+		for _, release := range releases[first : len(releases)-1] {
+			script = append(script, filesOf(folders, release+"/*.sql")...)
+		}
+		last = append(last, filesOf(folders, releases[len(releases)-1]+"/*.sql")...)
+	case from != version.Number:
+		return nil, fault.New("schema aidb is at version %s, which this program (%s) does not know", from, version.Number).
+			WithHint("Use a newer mcp-endpoint.")
 	}
-	return slices.Concat(read(updates.Files, "save_grants.sql"), changes, repeatableFiles(), read(updates.Files, "restore_grants.sql")), nil
+	slices.SortFunc(last, func(a, b scriptFile) int { return strings.Compare(a.name, b.name) })
+	return append(script, last...), nil
 }
 
-func repeatableFiles() (script []string) {
-	names, _ := fs.Glob(sql.Files, "*.sql") // The pattern is valid.
+// filesOf leaves out what needs the library. The files are embedded, so reading them cannot fail.
+func filesOf(files fs.FS, pattern string) (script []scriptFile) {
+	names, _ := fs.Glob(files, pattern)
 	for _, name := range names {
-		if name != firstInstallFile && !strings.HasSuffix(name, ".library.sql") {
-			script = append(script, read(sql.Files, name)...)
+		if !strings.HasSuffix(name, ".library.sql") {
+			text, _ := fs.ReadFile(files, name)
+			script = append(script, scriptFile{path.Base(name), string(text)})
 		}
 	}
 	return script
-}
-
-// read returns the file as a script of one part, or nil if there is no such file.
-func read(files fs.FS, name string) []string {
-	content, err := fs.ReadFile(files, name)
-	if err != nil {
-		return nil
-	}
-	return []string{string(content)}
 }

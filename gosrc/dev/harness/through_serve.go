@@ -74,7 +74,7 @@ func (c *Cluster) execBeside(database, sql string) ([][]string, error) {
 func (c *Cluster) namesOurs(message string) bool {
 	name := sqltext.QuoteLiteral(message[strings.LastIndex(message, " ")+1:])
 	return c.Value(`SELECT `+name+` IN (SELECT 'aidb' UNION SELECT relname FROM pg_class WHERE relnamespace = 'aidb'::regnamespace
-		UNION SELECT proname FROM pg_proc WHERE pronamespace = 'aidb'::regnamespace)`) == "t"
+		UNION SELECT proname FROM pg_proc WHERE pronamespace = ANY ('{aidb, aidb_private}'::regnamespace[]))`) == "t"
 }
 
 var flagMention = regexp.MustCompile(`\B--[a-z]+(-[a-z]+)+\b`)

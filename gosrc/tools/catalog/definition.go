@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
@@ -77,7 +78,7 @@ func (d *definition) callFunction(call *tools.Call) error {
 		if omitted != "" {
 			// Postgres cannot skip an argument of a variadic function, even by name.
 			if !param.Named || d.params[len(d.params)-1].Variadic {
-				return fmt.Errorf("argument '%s' can be given only together with '%s'", param.Name, omitted)
+				return fault.New("argument '%s' can be given only together with '%s'", param.Name, omitted)
 			}
 			item = sqltext.QuoteIdent(param.Name) + " => " + item
 		}

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"sync"
 
-	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/version"
 )
 
 var (
@@ -19,18 +20,10 @@ var (
 )
 
 const (
-	insufficientPrivilege = "42501"
 	// A Finder holds at most maxRemembered definitions, each of at most maxRememberedSize bytes.
 	maxRemembered     = 512
 	maxRememberedSize = 16 << 10
 )
-
-// ErrNotFound marks the errors of Find that mean that the caller has no such tool.
-var ErrNotFound = errors.New("tool not found")
-
-type notFound struct{ error }
-
-func (n notFound) Unwrap() []error { return []error{n.error, ErrNotFound} }
 
 // Finder finds tools, and remembers them so that a later call needs no round trip for that. The zero value is ready.
 type Finder struct {
@@ -59,7 +52,7 @@ func (f *Finder) Find(call *tools.Call, name string) (*tools.Tool, error) {
 	}
 	if remembered {
 		// The row type makes sure that no look-alike of the table is ever read.
-		call.Conn.Assume(unchangedSQL, name, found.version, found.rowType)
+		call.Conn.Assume(unchangedSQL, name, found.version, version.Number, found.rowType)
 	}
 	return found.tool(name), nil
 }
@@ -84,8 +77,8 @@ func (f *Finder) read(call *tools.Call, name string) (found *definition, err err
 	installed, err := call.Installation()
 	if err != nil {
 		return nil, err
-	} else if !installed.Extension && !installed.Standalone {
-		return nil, notFound{call.RequireExtension(fmt.Sprintf("tool '%.100s' not found", name))}
+	} else if !installed.Usable() {
+		return nil, call.RequireExtension(fmt.Sprintf("tool '%.100s' not found", name))
 	}
 	var size int
 	_, err = call.Conn.Each(func(row [][]byte) error {
@@ -94,10 +87,8 @@ func (f *Finder) read(call *tools.Call, name string) (found *definition, err err
 		return errors.Join(json.Unmarshal(row[2], &found.params), json.Unmarshal(row[5], &found.rowType))
 	}, findSQL, name)
 	switch {
-	case pg.Code(err) == insufficientPrivilege:
-		err = notFound{err}
 	case err == nil && found == nil:
-		err = notFound{fmt.Errorf("tool '%.100s' not found in aidb.tools", name)}
+		err = fault.New("tool '%.100s' not found in aidb.tools", name)
 	case err == nil && installed.Extension && size <= maxRememberedSize: // A standalone schema must earn trust anew in each call.
 		f.remember(key{call.Database, call.Role, name}, found)
 	}

@@ -3,11 +3,11 @@ package materialize
 import (
 	"bytes"
 	_ "embed"
+	"encoding/csv"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/ingest"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -52,38 +52,33 @@ func originOf(args tools.Args) (*origin, error) {
 	}
 	switch given := slices.DeleteFunc([]string{from.SQL, from.File, from.URL}, func(text string) bool { return text == "" }); {
 	case len(given) != 1:
-		return nil, errors.New("give exactly one of 'sql', 'file' and 'url'")
+		return nil, fault.New("give exactly one of 'sql', 'file' and 'url'")
 	case from.SQL == "" && len(from.Params) > 0:
-		return nil, errors.New("'params' goes only with 'sql'")
+		return nil, fault.New("'params' goes only with 'sql'")
 	case from.SQL != "" && (from.Format != "" || len(from.Types) > 0 || !from.Options.IsZero()):
-		return nil, errors.New("'format' and 'options' go only with 'file' or 'url'")
+		return nil, fault.New("'format' and 'options' go only with 'file' or 'url'")
 	}
 	return from, nil
 }
 
 // store sends the origin by COPY, because Postgres may log a parameter and a URL may hold a secret.
-// It goes through a table of its own, because COPY does not work with row security.
 func (o *origin) store(call *tools.Call, name string) error {
 	text, err := json.Marshal(o)
 	if err != nil {
 		return err
 	}
-	carrier := qualified(scratchName())
-	call.Conn.Queue("SET LOCAL row_security = on") // The swap may have turned it off.
+	var row bytes.Buffer
+	_ = csv.NewWriter(&row).WriteAll([][]string{{qualified(name), name, string(text)}}) // A buffer takes everything.
 	call.Conn.Queue(forgetOriginsSQL, name)
-	call.Conn.Queue("CREATE UNLOGGED TABLE " + carrier + " (origin pg_catalog.json)")
-	if _, err := call.Conn.CopyFrom("COPY "+carrier+" FROM STDIN", bytes.NewReader(bytes.ReplaceAll(text, []byte(`\`), []byte(`\\`)))); err != nil {
-		return err
-	}
-	call.Conn.Queue("INSERT INTO aidb.materialized_origins SELECT $1::pg_catalog.regclass, $2, current_user, origin FROM "+carrier, qualified(name), name)
-	_, err = call.Conn.Exec("DROP TABLE " + carrier)
+	_, err = call.Conn.CopyFrom("COPY aidb.materialized_origins (relation, table_name, origin) FROM STDIN (FORMAT csv)", &row)
 	return err
 }
 
 func loadOrigin(call *tools.Call, of *table) (from *origin, err error) {
-	if err := ownQuery(call, &from, loadOriginSQL, of.Qualified, of.Name); err != nil || from != nil {
+	err = ownQuery(call, &from, loadOriginSQL, of.Qualified, of.Name)
+	if err != nil || from != nil {
 		return from, err
 	}
-	return nil, fmt.Errorf("%s has no origin: materialize did not make it, or its name or owner has changed\nHINT: Call materialize with its name.",
-		of.Qualified)
+	return nil, fault.New("%s has no origin: materialize did not make it, or its name or owner has changed", of.Qualified).
+		WithHint("Call materialize with its name.")
 }

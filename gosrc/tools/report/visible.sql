@@ -4,7 +4,7 @@
 source AS NOT MATERIALIZED (
     SELECT oid, nspname, quote_ident(nspname) AS name, has_schema_privilege(oid, 'USAGE') AS usable
     FROM pg_namespace AS namespace
-    WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'aidb')
+    WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'aidb', 'aidb_private')
       AND (nspname = 'materialized'
            OR oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND deptype = 'e')
            -- An extension's schema counts once somebody has put a table of their own in it.

@@ -19,18 +19,14 @@ var (
 
 const (
 	metricsSQL = "SELECT name, sql_type, spec FROM aidb.metrics"
-	linksSQL   = "SELECT json_object_agg(name, json_build_object('targets', targets, 'kinds', kinds)) FROM "
-	// oldLinks is for a database at 0.1.0, which lacks aidb.model_links. It shows no kinds for what the caller cannot read.
-	oldLinks = `(SELECT name, outline -> 'targets' AS targets,
-		nullif(jsonb_path_query_array(outline, '$.relationships[*].kind'), '[]') AS kinds FROM aidb.compiled_models) AS links`
+	linksSQL   = "SELECT json_object_agg(name, json_build_object('targets', targets, 'kinds', kinds)) FROM aidb.model_links"
 	rollupsSQL = "SELECT json_agg(build ORDER BY rows, name) FROM aidb.readable_builds AS build WHERE model = $1 AND NOT is_due"
 )
 
 // reader fills a catalog from the extension's views, which show the caller only what it can use.
 type reader struct {
-	conn      *pg.Conn
-	catalog   *semantic.Catalog
-	isUpdated bool
+	conn    *pg.Conn
+	catalog *semantic.Catalog
 }
 
 // openCatalog also fixes the settings that give a model's SQL its meaning, for the rest of the transaction.
@@ -51,10 +47,8 @@ func (r *reader) read(wanted semantic.Wanted) (err error) {
 		_, err = r.conn.Each(r.addModel, modelsSQL+"WHERE name = ANY ($2)", append([]string{}, wanted.Models...), slices.Concat(wanted.Models, wanted.Outlines))
 	case wanted.Metrics != nil:
 		_, err = r.conn.Each(r.addMetric, metricsSQL+" WHERE name = ANY ($1)", wanted.Metrics)
-	case wanted.Links && r.isUpdated:
-		err = r.conn.QueryJSON(&r.catalog.Links, linksSQL+"aidb.model_links")
 	case wanted.Links:
-		err = r.conn.QueryJSON(&r.catalog.Links, linksSQL+oldLinks)
+		err = r.conn.QueryJSON(&r.catalog.Links, linksSQL)
 	case wanted.RollupsOf != "":
 		err = r.conn.QueryJSON(&r.catalog.Rollups, rollupsSQL, wanted.RollupsOf)
 	}
@@ -63,12 +57,11 @@ func (r *reader) read(wanted semantic.Wanted) (err error) {
 
 func (r *reader) addModel(row [][]byte) error {
 	name, outline, members, unreadable := string(row[0]), row[3], row[4], row[5]
-	r.isUpdated = string(row[6]) == "t"
 	model := cmp.Or(r.catalog.Models[name], &semantic.Model{})
 	if model.Dimensions != nil {
 		return nil // The compiler may hold pointers to its members.
 	}
-	*model = semantic.Model{Name: name, State: semantic.State(row[1]), Source: string(row[2]), RowSecurity: string(row[7]) == "t"}
+	*model = semantic.Model{Name: name, State: semantic.State(row[1]), Source: string(row[2]), RowSecurity: string(row[6]) == "t"}
 	r.catalog.Models[name] = model
 	return cmp.Or(decode(outline, model), decode(members, model), decode(unreadable, &model.Unreadable))
 }

@@ -3,6 +3,5 @@ SELECT name, state, relation, outline, CASE WHEN $1::text[] IS NULL OR name = AN
        CASE WHEN state = 'readable' AND NOT has_table_privilege(relation, 'SELECT') THEN (
            SELECT json_agg(attname) FROM pg_attribute
            WHERE attrelid = relation AND attnum > 0 AND NOT has_column_privilege(attrelid, attnum, 'SELECT')) END,
-       to_regclass('aidb.model_links') IS NOT NULL,
        state = 'readable' AND row_security_active(relation)
 FROM aidb.compiled_models

@@ -32,7 +32,7 @@ func TestStatisticsCountRealRolesAndTools(t *testing.T) {
 		db.Admin("SELECT role, database, tool, calls, errors, rows, bytes FROM aidb.stat_calls ORDER BY role"))
 	assert.Equal(t, "t", db.Value("SELECT max_ms >= 50 AND total_ms > max_ms AND last_call <= now() FROM aidb.stat_calls WHERE role = 'first'"))
 
-	assert.Equal(t, `[{"role":"first"}]`, first.SQL("SELECT role FROM aidb.stat_calls UNION SELECT role FROM aidb.read_stat_calls()"))
+	assert.Equal(t, `[{"role":"first"}]`, first.SQL("SELECT role FROM aidb.stat_calls UNION SELECT role FROM aidb_private.read_stat_calls()"))
 	db.Admin("CREATE ROLE outsider")
 	for role, rows := range map[string]string{"aidb_admins": "2", "pg_monitor": "2", "first": "1", "aidb_users": "0"} {
 		assert.Equal(t, rows, db.Value("SET ROLE "+role+"; SELECT count(*) FROM aidb.stat_calls"), role)

@@ -5,10 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/harness"
-	"mcp_endpoint/gosrc/dev/sandbox"
 )
 
 func TestExportAndApplyGoRound(t *testing.T) {
@@ -125,20 +123,4 @@ func TestAStrayConnectionStringIsNotRepeated(t *testing.T) {
 		assert.Contains(t, output, "--dsn")
 		assert.NotContains(t, output, "hunter2")
 	}
-}
-
-func TestTheProgramWorksOnTheRelease(t *testing.T) {
-	t.Parallel()
-	db := harness.Boot(t, sandbox.Options{})
-	require.NoError(t, db.WaitServing())
-	db.Admin(harness.CreateRelease)
-	furnish(db)
-	db.Admin("CREATE ROLE author LOGIN PASSWORD 'sesame' IN ROLE aidb_admins; SELECT aidb.delete_semantic_model('dropped')")
-	assert.Equal(t, "applied: models 1, metrics 0\n", db.Runs("author", 0, "apply", db.Save("model.yaml", "- {name: more, source: sales}")))
-	exported := db.Runs("author", 0, "export")
-	assert.Contains(t, db.Runs("author", 1, "apply", db.Save("all.yaml", exported)), "ALTER EXTENSION mcp_endpoint UPDATE")
-
-	db.Admin("ALTER EXTENSION mcp_endpoint UPDATE")
-	assert.Regexp(t, "^applied: ", db.Runs("author", 0, "apply", "--prune", "all.yaml"))
-	assert.Equal(t, exported, db.Runs("author", 0, "export"))
 }

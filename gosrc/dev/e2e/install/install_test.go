@@ -87,6 +87,11 @@ func TestALookAlikeSchemaIsNeverUsed(t *testing.T) {
 	assert.Contains(t, boss.Fails("planted", nil), "a superuser must not run")
 	assert.Contains(t, db.Runs("boss", 1, "install"), "a superuser must not run")
 
+	db.Admin("ALTER SCHEMA aidb_private OWNER TO heir")
+	assert.NotContains(t, reader.ToolNames(), "planted")
+	assert.Contains(t, reader.Fails("planted", nil), "schema aidb_private belongs to role heir, which does not own the database")
+	db.Admin("ALTER SCHEMA aidb_private OWNER TO keeper")
+
 	// The schema is now a perfect copy, made by a role that does not own the database.
 	db.Admin("ALTER DATABASE postgres OWNER TO heir")
 	const refusal = "schema aidb belongs to role keeper, which does not own the database"
@@ -116,7 +121,7 @@ func TestBindingWithoutTheLibraryAgreesWithPostgres(t *testing.T) {
 		"/* */ COMMIT", "end", "PREPARE TRANSACTION 'a'", "PREPARE transaction AS SELECT 1", "SELECT $1", "SELECT ${c}", "SELECT ${a", "SELECT a${a}",
 		"SELECT date'\\', ${a}", "SELECT E'a'\n'\\' -- '; SELECT nextval('runs')", "SELECT E'a'\n'\\''; SELECT nextval('runs') --'",
 	} {
-		assert.Equal(t, bind("by_library", statement), bind("aidb.bind_statement", statement), statement)
+		assert.Equal(t, bind("by_library", statement), bind("aidb_private.bind_statement", statement), statement)
 	}
 
 	noise := rapid.SliceOfN(rapid.SampledFrom([]string{"${a}", "${c}", "$1", ";", "--", "/*", "*/", "'", "''", `"`, `\`, "$$", "$", "é", "e", " "}), 0, 3)
@@ -130,7 +135,7 @@ func TestBindingWithoutTheLibraryAgreesWithPostgres(t *testing.T) {
 			}
 			statement := "SELECT " + strings.Join(items, ", ")
 			want := bind("by_library", statement)
-			require.Equal(t, want, bind("aidb.bind_statement", statement), statement)
+			require.Equal(t, want, bind("aidb_private.bind_statement", statement), statement)
 			if want != "refused" {
 				accepted++
 			}
@@ -145,6 +150,7 @@ func TestInstalledFunctionsNeedNoLibrary(t *testing.T) {
 	db := harness.BootOwned(t)
 	db.Runs("keeper", 0, "install")
 	// A function that names one which only the library has would fail at its first call.
-	assert.Empty(t, db.Admin(`SELECT DISTINCT proname, named[1] FROM pg_proc, regexp_matches(prosrc, 'aidb[.](\w+)[(]', 'g') AS named
-		WHERE pronamespace = 'aidb'::regnamespace AND named[1] NOT IN (SELECT proname FROM pg_proc WHERE pronamespace = 'aidb'::regnamespace)`))
+	assert.Empty(t, db.Admin(`WITH ours AS (SELECT * FROM pg_proc WHERE pronamespace = ANY ('{aidb, aidb_private}'::regnamespace[]))
+		SELECT DISTINCT proname, named[1] FROM ours, regexp_matches(prosrc, '(aidb\w*[.]\w+)[(]', 'g') AS named
+		WHERE named[1] NOT IN (SELECT pronamespace::regnamespace || '.' || proname FROM ours)`))
 }

@@ -173,12 +173,8 @@ func TestSemanticModelsOfTheFirstReleaseAnswer(t *testing.T) {
 	c.Admin(harness.CreateRelease + "; CREATE ROLE analyst LOGIN PASSWORD 'sesame';" + semanticShopSQL)
 	require.NoError(t, c.WaitServing())
 	amendModel(c, "customers", `{"safety": {"required_predicates": ["region = 'east'"]}}`)
-	answers := func() {
-		assert.Equal(t, `[["a",190]]`, ask(c.As("analyst", "sesame"), measures(`"net"`)+by("items.kind")+where("items.kind", "is_not_null")))
-	}
-	answers()
 	c.Admin("ALTER EXTENSION mcp_endpoint UPDATE")
-	answers()
+	assert.Equal(t, `[["a",190]]`, ask(c.As("analyst", "sesame"), measures(`"net"`)+by("items.kind")+where("items.kind", "is_not_null")))
 }
 
 func TestApplyTakesIncludesAndKeysOfOtherLayers(t *testing.T) {

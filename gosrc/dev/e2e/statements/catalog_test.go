@@ -129,7 +129,7 @@ func TestToolListSuitsEveryProvider(t *testing.T) {
 	reader := db.Agent("reader")
 	builtins := reader.ToolNames()
 	assert.Less(t, len(reader.Post(harness.Message("tools/list", nil)).Message()), 12_000)
-	assert.ElementsMatch(t, builtins, strings.Split(db.Value("SELECT array_to_string(aidb.builtin_tool_names(), ' ')"), " "))
+	assert.ElementsMatch(t, builtins, strings.Split(db.Value("SELECT array_to_string(aidb_private.builtin_tool_names(), ' ')"), " "))
 
 	db.Admin(`SELECT aidb.create_sql_tool('t' || n, 'd', 'SELECT 1') FROM generate_series(150, 2, -1) n;
 		SELECT aidb.create_sql_tool('t1', 'd', 'SELECT ${a}, ${b}, ${c}, ${d}', aidb.tool_params(aidb.tool_param('a', 'int[]', 'd'),

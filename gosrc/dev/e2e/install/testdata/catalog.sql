@@ -1,11 +1,11 @@
--- Everything about schemas aidb and materialized, and the extension, that does not depend on OIDs.
+-- Everything about our schemas and the extension, that does not depend on OIDs.
 WITH relations AS (
-    SELECT tableoid, * FROM pg_class WHERE relnamespace = 'aidb'::regnamespace
+    SELECT tableoid, * FROM pg_class WHERE relnamespace = ANY ('{aidb, aidb_private}'::regnamespace[])
 ), objects (classid, objid, acl) AS (
     SELECT tableoid, oid, relacl FROM relations
-    UNION ALL SELECT tableoid, oid, proacl FROM pg_proc WHERE pronamespace = 'aidb'::regnamespace
+    UNION ALL SELECT tableoid, oid, proacl FROM pg_proc WHERE pronamespace = ANY ('{aidb, aidb_private}'::regnamespace[])
     UNION ALL SELECT tableoid, oid, typacl FROM pg_type WHERE typnamespace = 'aidb'::regnamespace
-    UNION ALL SELECT tableoid, oid, nspacl FROM pg_namespace WHERE nspname IN ('aidb', 'materialized')
+    UNION ALL SELECT tableoid, oid, nspacl FROM pg_namespace WHERE nspname IN ('aidb', 'aidb_private', 'materialized')
 )
 SELECT concat_ws(' ', pg_describe_object(classid, objid, 0),
     'privileges', ARRAY(SELECT unnest(acl)::text ORDER BY 1),
@@ -19,7 +19,7 @@ UNION ALL
 SELECT concat_ws(' ', 'dump', config::regclass, filter)
 FROM pg_extension, unnest(extconfig, extcondition) AS dumped (config, filter)
 UNION ALL
-SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'aidb'::regnamespace AND prokind <> 'a'
+SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = ANY ('{aidb, aidb_private}'::regnamespace[]) AND prokind <> 'a'
 UNION ALL
 SELECT concat_ws(' ', relname, relkind, relpersistence, relrowsecurity, reloptions, pg_get_viewdef(oid), pg_get_indexdef(oid))
 FROM relations

@@ -1,0 +1,15 @@
+
+-- Built-in tools need no membership, so what they read guards itself.
+GRANT USAGE ON SCHEMA aidb, aidb_private, materialized TO PUBLIC;
+GRANT SELECT ON aidb.compiled_models, aidb.model_links, aidb.semantic_models, aidb.metrics, aidb.model_required_filters,
+    aidb.readable_builds, aidb.rollup_rows, aidb.rollups, aidb.table_notes TO PUBLIC;
+GRANT SELECT, INSERT, DELETE ON aidb.materialized_origins TO PUBLIC;
+GRANT INSERT ON aidb.origin_definitions TO PUBLIC;
+
+GRANT SELECT ON aidb.tool_definitions, aidb.tools TO aidb_users, aidb_admins;
+GRANT EXECUTE ON FUNCTION aidb.get_mcp_tools, aidb_private.param_schema, aidb_private.element_type, aidb_private.enum_labels TO aidb_users;
+
+GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.tool_definitions, aidb.note_definitions, aidb.model_definitions, aidb.metric_definitions TO aidb_admins;
+GRANT SELECT (model, name), INSERT, DELETE ON aidb.rollup_builds TO aidb_admins;
+GRANT SELECT ON aidb.rollup_definitions TO aidb_admins;
+GRANT INSERT ON aidb.rollup_intake TO aidb_admins;

@@ -1,0 +1,3 @@
+
+-- This fails if somebody has taken the name.
+CREATE SCHEMA aidb_private;

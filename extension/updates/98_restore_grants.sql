@@ -1,0 +1,41 @@
+
+-- Makes the administrator's GRANTs and REVOKEs again. They are the difference from what the extension
+-- first granted or, with no extension, from what this update has just granted. Objects are matched
+-- by name, so a step may drop one that is then made anew.
+DO $$
+DECLARE
+    object record;
+    change record;
+BEGIN
+    FOR object IN
+        SELECT after.*, before.owner AS old_owner, before.acl AS wanted, coalesce(before.initprivs, after.acl) AS standard
+        FROM pg_temp.saved_grants AS before JOIN aidb_private.objects() AS after USING (name, kind)
+        WHERE before.acl <> coalesce(before.initprivs, after.acl)
+    LOOP
+        FOR change IN
+            WITH wanted AS (SELECT grantee, privilege_type, is_grantable FROM aclexplode(object.wanted)),
+                 standard AS (SELECT grantee, privilege_type, is_grantable FROM aclexplode(object.standard))
+            SELECT * FROM (
+                SELECT 'REVOKE %s ON %s %s FROM %s' AS command, * FROM (TABLE standard EXCEPT TABLE wanted) AS revoked
+                UNION ALL
+                SELECT 'GRANT %s ON %s %s TO %s' || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END, *
+                FROM (TABLE wanted EXCEPT TABLE standard) AS granted
+            ) AS changes WHERE grantee NOT IN (object.owner, object.old_owner) ORDER BY command DESC
+        LOOP
+            EXECUTE format(change.command, change.privilege_type, object.kind, object.target,
+                CASE change.grantee WHEN 0 THEN 'PUBLIC' ELSE change.grantee::regrole::text END);
+        END LOOP;
+
+        -- Postgres has now recorded these as the extension's own, which pg_dump leaves out and DROP ROLE stops at.
+        IF object.initprivs IS NOT NULL THEN
+            UPDATE pg_init_privs SET initprivs = object.initprivs WHERE (classoid, objoid, objsubid) = (object.classoid, object.objoid, 0);
+            DELETE FROM pg_shdepend
+            WHERE (classid, objid, objsubid, deptype) = (object.classoid, object.objoid, 0, 'i')
+              AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+              AND refobjid NOT IN (SELECT grantee FROM aclexplode(object.initprivs));
+        END IF;
+    END LOOP;
+END
+$$;
+
+DROP TABLE pg_temp.saved_grants;
