@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 )
 
 // An axis has at most maxPeriods, and at most maxCells for all its series together.
@@ -86,7 +87,7 @@ func (c *compiler) repeatsOverTime(model *Model) bool {
 }
 
 func (c *compiler) seriesColumns() []string {
-	return each(c.groupedBy(grouping{total: []int{c.axis.position}}), dimensionColumn)
+	return lists.Map(c.groupedBy(grouping{total: []int{c.axis.position}}), dimensionColumn)
 }
 
 func (a *axis) step() string {

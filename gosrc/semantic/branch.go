@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 )
 
 // branch aggregates one model's rows. Its columns are d1, d2, … by the request's dimensions, and its aggregates'.
@@ -97,7 +98,7 @@ func (a aggregate) input() string {
 	if a.filters == nil {
 		return input
 	}
-	return fmt.Sprintf("CASE WHEN %s THEN %s END", strings.Join(each(a.filters, bracketed), " AND "), input)
+	return fmt.Sprintf("CASE WHEN %s THEN %s END", strings.Join(lists.Map(a.filters, bracketed), " AND "), input)
 }
 
 func (c *compiler) branchSQL(b *branch) (string, error) {
@@ -184,7 +185,7 @@ func (r *branchRows) prepare(b *branch, dimensions []string) error {
 				joined, b.model.Name, b.aggregates[i].measure.Name).
 				WithHint("Leave out the members of '%s', or have a member of aidb_admins give the model a primary_key.", joined)
 		}
-		key, r.distinct = each(b.model.PrimaryKey, r.root.column), "DISTINCT "
+		key, r.distinct = lists.Map(b.model.PrimaryKey, r.root.column), "DISTINCT "
 	}
 	if key == nil && !slices.ContainsFunc(b.aggregates, func(a aggregate) bool { return a.agg == "custom" }) {
 		return nil

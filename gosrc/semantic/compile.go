@@ -83,7 +83,7 @@ func Compile(catalog *Catalog, request Request) (*Query, error) {
 	if err := request.Check(); err != nil {
 		return nil, err
 	}
-	names := slices.Concat(request.Measures, request.Dimensions, request.Segments, each(request.Filters, func(f Filter) string { return f.Member }))
+	names := slices.Concat(request.Measures, request.Dimensions, request.Segments, lists.Map(request.Filters, func(f Filter) string { return f.Member }))
 	if err := catalog.needMembers(names); err != nil {
 		return nil, err
 	}
@@ -180,7 +180,7 @@ func (c *compiler) checkMetricTime() error {
 
 // rowMembers returns the request's dimensions, and then those of its filters.
 func (c *compiler) rowMembers() []member {
-	return slices.Concat(c.dimensions, each(filtersIn(c.rowFilters...), func(f filter) member { return f.member }))
+	return slices.Concat(c.dimensions, lists.Map(filtersIn(c.rowFilters...), func(f filter) member { return f.member }))
 }
 
 // models returns those that are in the query so far.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 var update = flag.Bool("update", false, "rewrite the SQL in testdata/requests.txt")
@@ -21,7 +23,7 @@ func shop(t *testing.T) *Catalog {
 	require.NoError(t, json.Unmarshal(text, catalog))
 	for name, model := range catalog.Models {
 		model.Name = name
-		catalog.Links[name] = Declared{model.Targets, each(model.Relationships, func(r Relationship) string { return r.Kind })}
+		catalog.Links[name] = Declared{model.Targets, lists.Map(model.Relationships, func(r Relationship) string { return r.Kind })}
 	}
 	return catalog
 }

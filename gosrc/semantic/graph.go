@@ -3,6 +3,8 @@ package semantic
 import (
 	"maps"
 	"slices"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 const (
@@ -77,7 +79,7 @@ func (g *graph) paths(s search) (found [][]string, complete bool) {
 	walk = func(path []int, left int) {
 		at := path[len(path)-1]
 		if at == to {
-			if names := each(path, func(i int) string { return g.names[i] }); left == 0 && liesOn(s.through, names) {
+			if names := lists.Map(path, func(i int) string { return g.names[i] }); left == 0 && liesOn(s.through, names) {
 				found = append(found, names)
 			}
 			return

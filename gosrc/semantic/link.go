@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -160,7 +161,7 @@ func (c *Catalog) Neighbours(model *Model) ([]Neighbour, error) {
 	}
 	var names []string
 	if at, exists := slices.BinarySearch(g.names, model.Name); exists {
-		names = each(g.neighbours[at], func(i int) string { return g.names[i] })
+		names = lists.Map(g.neighbours[at], func(i int) string { return g.names[i] })
 	}
 	if err := c.Need(Wanted{Outlines: names}); err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 )
 
 func (c *compiler) outerQuery() (string, error) {
-	values := each(c.groupedBy(grouping{}), dimensionColumn)
+	values := lists.Map(c.groupedBy(grouping{}), dimensionColumn)
 	for _, t := range c.measures {
 		v, err := c.value(t, scope{})
 		if err != nil {
@@ -88,7 +88,7 @@ func (c *compiler) groups() (from string, err error) {
 	}
 	for i, b := range c.branches {
 		if b.total != nil && b.aggregates != nil {
-			columns := clause(", ", each(b.aggregates, func(a aggregate) string { return a.column }), ", ")
+			columns := clause(", ", lists.Map(b.aggregates, func(a aggregate) string { return a.column }), ", ")
 			from = fmt.Sprintf("(SELECT groups.*%s FROM %s\nLEFT JOIN %s AS %s ON %s) AS groups",
 				columns, from, written[i], b.name, sameGroup([]string{"groups"}, b.name, c.groupedBy(b.grouping)))
 		}
@@ -105,10 +105,10 @@ func (c *compiler) matched(names, items []string) string {
 	for i := 1; i < len(items); i++ {
 		from += "\nFULL JOIN " + items[i] + " ON " + sameGroup(names[:i], names[i], all)
 	}
-	columns := each(all, func(i int) string { return dimensionOfAny(names, i) + " AS " + dimensionColumn(i) })
+	columns := lists.Map(all, func(i int) string { return dimensionOfAny(names, i) + " AS " + dimensionColumn(i) })
 	for _, b := range c.branches {
 		if b.total == nil {
-			columns = append(columns, each(b.aggregates, func(a aggregate) string { return a.column })...)
+			columns = append(columns, lists.Map(b.aggregates, func(a aggregate) string { return a.column })...)
 		}
 	}
 	return fmt.Sprintf("(SELECT %s FROM %s) AS groups", strings.Join(columns, ", "), from)
@@ -119,13 +119,13 @@ func sameGroup(left []string, right string, dimensions []int) string {
 	if dimensions == nil {
 		return "true"
 	}
-	return strings.Join(each(dimensions, func(i int) string {
+	return strings.Join(lists.Map(dimensions, func(i int) string {
 		return fmt.Sprintf("ARRAY[%s] = ARRAY[%s.%s]", dimensionOfAny(left, i), right, dimensionColumn(i))
 	}), " AND ")
 }
 
 func dimensionOfAny(items []string, dimension int) string {
-	columns := each(items, func(item string) string { return item + "." + dimensionColumn(dimension) })
+	columns := lists.Map(items, func(item string) string { return item + "." + dimensionColumn(dimension) })
 	if len(columns) == 1 {
 		return columns[0]
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 )
 
 // maxSearches bounds the searches of one request.
@@ -38,7 +39,7 @@ func (r route) usable() error {
 
 func (r route) String() string {
 	last := r[len(r)-1]
-	text := r[0].other(r[0].to).Name + clause(" -> ", each(r, func(s step) string { return s.to.Name }), " -> ")
+	text := r[0].other(r[0].to).Name + clause(" -> ", lists.Map(r, func(s step) string { return s.to.Name }), " -> ")
 	if last.Name == "" {
 		return text
 	}
@@ -67,7 +68,7 @@ func (c *Catalog) waypoint(name string) (waypoint, error) {
 		}
 	}
 	return waypoint{}, fmt.Errorf("via: %w",
-		unknown("relationship", name, each(model.Relationships, func(r Relationship) string { return modelName + "." + r.Name })))
+		unknown("relationship", name, lists.Map(model.Relationships, func(r Relationship) string { return modelName + "." + r.Name })))
 }
 
 // liesOn reports whether a path of models has all the waypoints.

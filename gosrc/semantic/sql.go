@@ -69,12 +69,3 @@ func clause(keyword string, items []string, separator string) string {
 	}
 	return keyword + strings.Join(items, separator)
 }
-
-// each converts every item of a list.
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}

@@ -151,7 +151,7 @@ func quotient(dividend, divisor string) string {
 // dividingAsRatiosDo makes each division keep its remainder, and give null if a divisor in braces or brackets is zero.
 // It turns the braces into brackets.
 func dividingAsRatiosDo(words []string) string {
-	out := each(words, func(word string) string {
+	out := lists.Map(words, func(word string) string {
 		if isBraced(word) {
 			return "(" + unbraced(word) + ")"
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 )
 
 // A reply names at most maxChoices joins that could have gone another way, and as many ways for each.
@@ -117,7 +118,7 @@ func (c *compiler) checkConnected() error {
 }
 
 func (c *compiler) trips() []trip {
-	return each(c.roots, func(root *Model) trip {
+	return lists.Map(c.roots, func(root *Model) trip {
 		t := trip{root: root}
 		for _, m := range c.rowMembers() {
 			if m.model != root {
@@ -135,7 +136,7 @@ func (c *compiler) ambiguous(t trip, target int, routes []route) error {
 		via, _ := json.Marshal(other.Via) // Strings always encode.
 		hints = append(hints, fmt.Sprintf(`"via": %s for %s`, via, other.Route))
 	}
-	return fault.New("the join from '%s' to '%s' is ambiguous: %s", t.root.Name, t.targets[target].Name, strings.Join(each(routes, route.String), ", or ")).
+	return fault.New("the join from '%s' to '%s' is ambiguous: %s", t.root.Name, t.targets[target].Name, strings.Join(lists.Map(routes, route.String), ", or ")).
 		WithHint("%s.", cmp.Or(clause("Pass ", hints, ", or "), "Use query for this"))
 }
 
@@ -166,10 +167,10 @@ func (c *compiler) others(t trip, target int, routes []route) (others []Other) {
 		if wanted.usable() != nil {
 			continue
 		}
-		models := each(wanted[:len(wanted)-1], func(s step) string { return s.to.Name })
-		links := each(wanted, func(s step) string { return s.names[0] })
+		models := lists.Map(wanted[:len(wanted)-1], func(s step) string { return s.to.Name })
+		links := lists.Map(wanted, func(s step) string { return s.names[0] })
 		alone := append(slices.Collect(slices.Chunk(slices.Concat(models, links), 1)), models, links)
-		tries := append(each(alone, func(added []string) []string { return slices.Concat(c.request.Via, added) }), alone...)
+		tries := append(lists.Map(alone, func(added []string) []string { return slices.Concat(c.request.Via, added) }), alone...)
 		if i := slices.IndexFunc(tries, func(via []string) bool {
 			best, passable, err := c.router.pick(t, via)
 			return err == nil && len(via) > 0 && slices.Contains(passable, via[len(via)-1]) && len(best[target]) == 1 && best[target][0].is(wanted)
