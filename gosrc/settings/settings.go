@@ -13,7 +13,7 @@ const Prefix = "edb.endpoints_mcp_"
 type Calls struct {
 	Policy
 	Toolsets               []string      `name:"toolsets" list:"names" default:"query, schema, semantic, materialize, diagnostics, transactions" help:"built-in toolsets to offer"`
-	MaxConnections         int           `name:"max_connections" default:"32" min:"1" help:"the most calls that hold a connection at once"`
+	MaxConnections         int           `name:"max_connections" default:"32" min:"1" max:"10000" help:"the most calls that hold a connection at once"`
 	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
 	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" min:"0" help:"refused logins for one address and role; 0 sets no limit"`
 	ImportDir              string        `name:"import_dir" help:"the directory that materialize may read files from"`

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -56,6 +57,8 @@ func TestLogSQLIsBoundedAndLeavesTheLogReadable(t *testing.T) {
 	watched.Call("own", `{"n":1e999999,"text":"\u0000\ud800"}`)
 	watched.Fails("materialize", args{"name": "t", "url": "https://me:secret@files.test/a.csv?signature=secret"})
 	watched.Call("own", args{"long": strings.Repeat("x", 100_000)})
+	watched.OK("execute_transaction", strconv.Quote(`{"statements":[{"sql":"SELECT 1"}]}`))
+	watched.Fails("materialize", strconv.Quote(`{"name":"t","url":"https://files.test/a.csv?signature=secret"}`))
 	db.As("watched", "wrong").SQLFails("SELECT 'from a stranger'")
 
 	assert.Equal(t, [][]string{
@@ -65,8 +68,10 @@ func TestLogSQLIsBoundedAndLeavesTheLogReadable(t *testing.T) {
 		{"", `{"n":1e999999,"text":"\u0000\ud800"}`},
 		{"", `{"name":"t","url":"https://files.test/a.csv"}`},
 		{"", `{"long":"` + strings.Repeat("x", 3988) + "..."},
+		{"", `{"statements":[{"sql":"SELECT 1"}]}`},
+		{"", `{"name":"t","url":"https://files.test/a.csv"}`},
 		{"", ""},
-	}, audited(db, 7, "sql, arguments"))
+	}, audited(db, 9, "sql, arguments"))
 }
 
 func TestLogCallsWritesKeepsErrorsAndChanges(t *testing.T) {

@@ -2,8 +2,12 @@ package server
 
 import (
 	"io/fs"
+	"maps"
+	"math"
 	"os"
+	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,7 +22,8 @@ import (
 func TestGoAndPostgresAgreeOnTheSettings(t *testing.T) {
 	t.Parallel()
 	defaults := map[string]string{}
-	for _, row := range harness.Start(t).Admin("SELECT name, boot_val FROM pg_settings WHERE starts_with(name, '" + harness.Setting + "')") {
+	declared := harness.Start(t).Admin("SELECT name, boot_val, min_val, max_val FROM pg_settings WHERE starts_with(name, '" + harness.Setting + "')")
+	for _, row := range declared {
 		defaults[strings.TrimPrefix(row[0], harness.Setting)] = row[1]
 	}
 	var calls settings.Calls
@@ -29,7 +34,11 @@ func TestGoAndPostgresAgreeOnTheSettings(t *testing.T) {
 	assert.Equal(t, settings.Defaults[settings.Calls](), calls)
 	assert.Equal(t, settings.Defaults[settings.Listener](), listener)
 
-	mention := regexp.MustCompile(`(?:edb\.endpoints_mcp_|settings\.Invalid\(")([a-z_]+)`)
+	for _, row := range declared {
+		assertSameRange(t, defaults, strings.TrimPrefix(row[0], harness.Setting), row[2], row[3])
+	}
+
+	mention := regexp.MustCompile(`(?:edb\.endpoints_mcp_|settings\.Invalid\("|fault\.Setting\(")([a-z_]+)`)
 	for _, dir := range []string{"gosrc", "docs", "extension"} {
 		require.NoError(t, fs.WalkDir(os.DirFS(harness.Installation.SourceDir), dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Name() == "node_modules" {
@@ -42,6 +51,24 @@ func TestGoAndPostgresAgreeOnTheSettings(t *testing.T) {
 			}
 			return err
 		}))
+	}
+}
+
+// assertSameRange tries a number at both ends of its range in Postgres, and past them. A flag may exceed 32 bits.
+func assertSameRange(t *testing.T, defaults map[string]string, name, minimum, maximum string) {
+	least, notNumber := strconv.Atoi(minimum)
+	if notNumber != nil {
+		return
+	}
+	most, _ := strconv.Atoi(maximum)
+	for value, valid := range map[int]bool{least - 1: false, least: true, most: true, most + 1: most == math.MaxInt32} {
+		var calls settings.Calls
+		values := maps.Clone(defaults)
+		values[name] = strconv.Itoa(value)
+		require.NoError(t, settings.Read(values, &calls))
+		if !reflect.DeepEqual(calls, settings.Defaults[settings.Calls]()) { // Otherwise it is the default, or no setting of a call.
+			assert.Equal(t, valid, settings.Check(&calls) == nil, "%s = %d", name, value)
+		}
 	}
 }
 
