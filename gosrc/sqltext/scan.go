@@ -30,7 +30,10 @@ func IsParameter(token string) bool {
 	return len(token) > 1 && token[0] == '$' && token[1] >= '0' && token[1] <= '9'
 }
 
-// Names yields each name in sql, keywords among them, as its parts between dots. The parts are as typed.
+// maxParts is more than any valid name has.
+const maxParts = 8
+
+// Names yields each name in sql, keywords among them, as its first parts between dots. The parts are as typed.
 func Names(sql string) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		var parts []string
@@ -42,7 +45,8 @@ func Names(sql string) iter.Seq[[]string] {
 				}
 				parts = nil
 			}
-			if last = token; IsName(token) {
+			last = token
+			if IsName(token) && len(parts) < maxParts {
 				parts = append(parts, token)
 			}
 		}

@@ -14,6 +14,8 @@ const (
 	nearestCount = 3
 	// maxAliases bounds the work for a table that a statement joins over and over.
 	maxAliases = 20
+	// maxAliasSize bounds an alias as typed, since a hint repeats it for each column.
+	maxAliasSize = 2 * sqltext.MaxNameSize
 )
 
 var (
@@ -47,7 +49,7 @@ func (f failure) tables() (tables []table) {
 			continue
 		case slices.Contains(beforeTables, word), slices.Contains(afterTables, word):
 			amongTables = slices.Contains(beforeTables, word)
-		case amongTables && sqltext.IsName(token):
+		case amongTables && sqltext.IsName(token) && len(token) <= maxAliasSize:
 			for i := range tables {
 				if tables[i].Bare == last && len(tables[i].aliases) < maxAliases {
 					tables[i].aliases = append(tables[i].aliases, token)

@@ -45,7 +45,13 @@ func (f failure) culprit() []string {
 	return nil
 }
 
-func folded(parts []string) []string { return lists.Map(parts, sqltext.FoldName) }
+// folded gives the names that Postgres reads, which it cuts short.
+func folded(parts []string) []string {
+	return lists.Map(parts, func(part string) string {
+		name := sqltext.FoldName(part)
+		return strings.ToValidUTF8(name[:min(len(name), sqltext.MaxNameSize)], "")
+	})
+}
 
 // lookUp runs a query over named.sql, which finds what the statement's names mean to the caller.
 func (f failure) lookUp(dest any, sql string, args ...any) {

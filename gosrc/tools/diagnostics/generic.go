@@ -56,6 +56,9 @@ type subject struct {
 // newSubject checks a caller's statement. One with parameters is prepared under the number, which works on every version,
 // while EXPLAIN (GENERIC_PLAN) needs 16 and the simple protocol.
 func newSubject(call *tools.Call, sql string, number int) (subject, error) {
+	if err := call.Conn.ReserveArgs(len(sql)); err != nil { // It is copied into the statements that are sent.
+		return subject{}, err
+	}
 	sql, count := withValidParameters(strings.TrimPrefix(sql, preparation.FindString(sql)))
 	if count == 0 {
 		_, err := call.Conn.Check(sql)

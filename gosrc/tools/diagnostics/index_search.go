@@ -39,6 +39,8 @@ type statement struct {
 	subject subject
 	// first is its plan as things are, and plan the one with the candidates that exist now.
 	first, plan *planNode
+	// reserved is the memory that the call has paid for them.
+	reserved int
 }
 
 func (s *statement) saving() float64 { return s.calls * (s.first.Cost - s.plan.Cost) }
@@ -74,7 +76,15 @@ func (s *indexSearch) add(next *statement, number int) (err error) {
 
 func (s *indexSearch) planOf(planned *statement) (*planNode, error) {
 	var plans [1]struct{ Plan planNode }
-	err := planned.subject.explain(s.call, "VERBOSE, FORMAT JSON", func(text []byte) error { return json.Unmarshal(text, &plans) })
+	err := planned.subject.explain(s.call, "VERBOSE, FORMAT JSON", func(text []byte) error {
+		const copies = 4 // The first plan, the current one, the next, and the keys taken from them.
+		more := max(0, copies*len(text)-planned.reserved)
+		planned.reserved += more
+		if err := s.call.Out.Reserve(more); err != nil {
+			return err
+		}
+		return json.Unmarshal(text, &plans)
+	})
 	return &plans[0].Plan, err
 }
 

@@ -141,7 +141,8 @@ func (s *indexSearch) suggestionOf(index *candidate) suggestion {
 	for _, statement := range helped {
 		made.CostBefore, made.CostAfter = made.CostBefore+statement.first.Cost, made.CostAfter+statement.plan.Cost
 		if made.StatementCount++; made.StatementCount <= shownStatements {
-			made.Statements = append(made.Statements, report.Shorten(strings.Join(strings.Fields(statement.text), " "), statementBytes))
+			words := strings.Fields(report.Shorten(statement.text, maxQueryText))
+			made.Statements = append(made.Statements, report.Shorten(strings.Join(words, " "), statementBytes))
 		}
 	}
 	made.CostBefore, made.CostAfter = math.Round(made.CostBefore*100)/100, math.Round(made.CostAfter*100)/100

@@ -61,7 +61,13 @@ func describe(call *tools.Call, table string, withValues bool) ([]byte, error) {
 		return nil, err
 	}
 	var description bytes.Buffer
-	found, err := call.Conn.Each(func(row [][]byte) error { return json.Compact(&description, row[0]) }, sql, table, withValues)
+	found, err := call.Conn.Each(func(row [][]byte) error {
+		const copies = 3 // This one, and two while it is cut.
+		if err := call.Out.Reserve(copies * len(row[0])); err != nil {
+			return err
+		}
+		return json.Compact(&description, row[0])
+	}, sql, table, withValues)
 	if err == nil && found == 0 {
 		err = errors.New("the table was dropped or revoked during the call")
 	}

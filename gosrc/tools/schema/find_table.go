@@ -11,13 +11,18 @@ import (
 	"mcp_endpoint/gosrc/tools/report"
 )
 
-const invalidParameterValue = "22023"
+const (
+	invalidParameterValue = "22023"
+	// maxTableName is longer than any table's name, with its schema and all its quotes.
+	maxTableName = 1000
+)
 
 //go:embed find_table.sql
 var findTableSQL string
 
 // findTable gives the OID of the one table that name can mean, within sources if there are any.
 func findTable(call *tools.Call, name string, sources []string) (string, error) {
+	name = report.Shorten(name, maxTableName)
 	parts := []string{name}
 	err := call.Conn.Try(func() error { return call.Conn.QueryJSON(&parts, "SELECT to_json(parse_ident($1))", name) })
 	// Text that is no valid SQL name, such as Ship Log, may still be a table's name without its quotes.
