@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -29,12 +30,26 @@ type Statement struct {
 type Column struct {
 	Name  string
 	Codec *pgjson.Codec
+	// modifier is what follows the type's name in brackets, packed, or -1.
+	modifier int32
+}
+
+// Digits returns the precision and scale of a numeric column, or of an array's elements, if it declares them.
+// The scale may be negative, or above the precision.
+func (c Column) Digits() (precision, scale int, declared bool) {
+	const header, scaleBits = 4, 11
+	if cmp.Or(c.Codec.Element, c.Codec).Kind != pgjson.Decimal || c.modifier < header {
+		return 0, 0, false
+	}
+	packed := c.modifier - header
+	return int(packed >> 16), int(packed << (32 - scaleBits) >> (32 - scaleBits)), true
 }
 
 // shape is the names and types of a result's columns.
 type shape struct {
-	names []string
-	oids  []uint32
+	// columns lack their codecs, which last for one call.
+	columns []Column
+	oids    []uint32
 }
 
 func shapeOf(body []byte) (*shape, error) {
@@ -42,7 +57,8 @@ func shapeOf(body []byte) (*shape, error) {
 	err := description.Decode(body)
 	result := new(shape)
 	for _, field := range description.Fields {
-		result.names, result.oids = append(result.names, string(field.Name)), append(result.oids, field.DataTypeOID)
+		result.columns = append(result.columns, Column{Name: string(field.Name), modifier: field.TypeModifier})
+		result.oids = append(result.oids, field.DataTypeOID)
 	}
 	return result, err
 }
@@ -73,13 +89,13 @@ func (c *Conn) Describe(sql string) (*Statement, error) {
 	if c.transaction == implicit && sqltext.CanCommit(sql) {
 		c.begin(Implicit) // It can commit only as the first statement of its transaction, so not after the look-up.
 	}
-	statement.Columns = make([]Column, len(result.names))
-	for i, name := range result.names {
+	statement.Columns = append([]Column{}, result.columns...)
+	for i, column := range result.columns {
 		codec, err := c.types.Codec(result.oids[i])
 		if err != nil {
-			return nil, fmt.Errorf("column %q: %w", name, err)
+			return nil, fmt.Errorf("column %q: %w", column.Name, err)
 		}
-		statement.Columns[i] = Column{Name: name, Codec: codec}
+		statement.Columns[i].Codec = codec
 	}
 	return statement, nil
 }

@@ -13,7 +13,11 @@ type array struct {
 
 func newArray(elementOID uint32, element *Codec) *Codec {
 	a := array{elementOID, element}
-	return newContainer(element.Name+"[]", a.appendBinary, a.appendLiteral, element)
+	c := newContainer(element.Name+"[]", a.appendBinary, a.appendLiteral, element)
+	if c.Format == binaryFormat {
+		c.Kind, c.Element = List, element
+	}
+	return c
 }
 
 // newVector serves int2vector and oidvector, which are arrays in all but their text.

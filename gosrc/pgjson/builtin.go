@@ -115,6 +115,7 @@ func builtinCodecs() map[uint32]*Codec {
 	}
 	for _, s := range builtinScalars {
 		c := newScalar(s.name, s.fromBinary, s.fromText)
+		c.Kind = builtinKinds[s.name]
 		c.structured = s.oid == pgtype.JSONOID || s.oid == pgtype.JSONBOID
 		add(s.oid, s.arrayOID, c)
 	}

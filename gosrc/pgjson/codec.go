@@ -38,6 +38,9 @@ type Codec struct {
 	Name string
 	// Format is the result format to ask Postgres for: 1 is binary, 0 is text.
 	Format int16
+	// Kind is that of the base type, for a domain. Element is the codec of a List's elements.
+	Kind    Kind
+	Element *Codec
 
 	// Postgres sends a container wholly in one format, so a codec keeps a
 	// renderer for each format. needsText rules out fromBinary, and needsBinary fromText.

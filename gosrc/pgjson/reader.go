@@ -34,6 +34,17 @@ func (r *reader) int32() int32     { return int32(r.uint32()) }
 func (r *reader) int64() int64     { return int64(r.uint64()) }
 func (r *reader) float64() float64 { return math.Float64frombits(r.uint64()) }
 
+// integer takes the rest as a signed number of 2, 4 or 8 bytes.
+func (r *reader) integer() int64 {
+	switch len(r.rest) {
+	case 2:
+		return int64(int16(r.uint16()))
+	case 4:
+		return int64(r.int32())
+	}
+	return r.int64()
+}
+
 // count takes the number of items that follow. It fails unless there is room
 // for that many of at least minSize bytes, which bounds any loop over them.
 func (r *reader) count(minSize int) int {
