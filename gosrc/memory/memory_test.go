@@ -21,8 +21,16 @@ func TestTextsKeepTheirBytesAndRepayTheBudget(t *testing.T) {
 		for step := range rapid.IntRange(1, 30).Draw(t, "steps") {
 			i := rapid.IntRange(0, 1).Draw(t, "text")
 			piece := bytes.Repeat([]byte{byte(step)}, rapid.IntRange(0, 3*chunkSize).Draw(t, "size"))
-			tail, err := texts[i].Tail(rapid.IntRange(0, len(piece)).Draw(t, "room"))
-			if err == nil && texts[i].Keep(append(tail, piece...)) == nil {
+			draft, err := texts[i].Draft(rapid.IntRange(0, len(piece)).Draw(t, "guess"), size, func(dst []byte, limit int) ([]byte, error) {
+				if len(piece) > limit {
+					return nil, ErrFull
+				}
+				return append(dst, piece...), nil
+			})
+			if err == nil {
+				_, err = texts[i].Write(draft)
+			}
+			if err == nil {
 				want[i] = append(want[i], piece...)
 			}
 			require.GreaterOrEqual(t, budget.free.Load(), int64(0))

@@ -68,11 +68,11 @@ func (c *Call) cannotFit(size int) error {
 func (c *Call) limitOf(size int) any {
 	switch {
 	case size >= c.Limits.MaxResultBytes:
-		return "max_result_bytes"
+		return fault.Setting("max_result_bytes")
 	case c.Args.Has(MaxBytesParam.Name):
 		return MaxBytesParam.Name
 	}
-	return "reply_budget"
+	return fault.Setting("reply_budget")
 }
 
 // WriteObjects runs a caller's statement and makes all its rows the result, or the number that it affected.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/rawjson"
@@ -16,6 +17,7 @@ const (
 	// maxCutRow is the size of the largest row that is read in order to be cut, unless max_result_bytes allows more.
 	maxCutRow = 16 << 20
 
+	bytesHint    = "Select fewer or shorter columns."
 	pagingHint   = "For the next page, order by a unique key and filter to those after the last one here. Or aggregate."
 	cutHint      = "For the rest of a cut cell, select it alone, with substr(x::text, from, count) or a larger max_bytes."
 	geometryHint = "Geometry comes as hex; select ST_AsText(x) to read it."
@@ -80,7 +82,7 @@ func (c *Call) WriteTable(table Table) error {
 	}
 	size = min(size, c.Limits.MaxResultBytes)
 	reply := tableReply{Call: c, bytes: bound{size, c.limitOf(size)}}
-	reply.rows = bound{maxRows, "max_rows"}.orLower(c.Limits.MaxRows, "the setting max_rows").orLower(table.MaxRows, "the model's max_rows")
+	reply.rows = bound{maxRows, "max_rows"}.orLower(c.Limits.MaxRows, fault.Setting("max_rows")).orLower(table.MaxRows, "the model's max_rows")
 
 	statement, err := c.Conn.Describe(table.SQL)
 	if err != nil {
@@ -156,9 +158,9 @@ func (t *tableReply) end(count int, met pg.Cap, cutColumns []string) []byte {
 	var hints []string
 	switch met {
 	case pg.RowCap:
-		hints = append(hints, fmt.Sprintf("More rows exist past %s (%d).", t.rows.name, t.rows.size), pagingHint)
+		hints = append(hints, fault.Textf("More rows exist past %s (%d).", t.rows.name, t.rows.size).Spell(t.Spell), pagingHint)
 	case pg.ByteCap:
-		hints = append(hints, fmt.Sprintf("The next row would pass %s (%d). Select fewer or shorter columns.", t.bytes.name, t.bytes.size), pagingHint)
+		hints = append(hints, fault.Textf("The next row would pass %s (%d).", t.bytes.name, t.bytes.size).Spell(t.Spell), bytesHint, pagingHint)
 	}
 	if cutColumns != nil {
 		names, _ := json.Marshal(cutColumns) // Strings always encode.

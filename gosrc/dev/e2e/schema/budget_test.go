@@ -15,6 +15,7 @@ import (
 
 	"mcp_endpoint/gosrc/dev/harness"
 	"mcp_endpoint/gosrc/dev/sandbox"
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -71,12 +72,13 @@ func TestTruncatedReplyNamesItsCap(t *testing.T) {
 	reader, bounded := db.Agent("reader"), db.Agent("bounded")
 	db.Admin("ALTER ROLE bounded SET edb.endpoints_mcp_reply_budget = 2000; CREATE TYPE geometry AS (x int)")
 	const many, wide = "SELECT generate_series(1, 9000)", "SELECT repeat('x', 90) FROM generate_series(1, 900)"
+	named := fault.AsSetting
 	for hint, reply := range map[string]string{
-		"past max_rows (1000)":             reader.OK("query", args{"sql": many}),
-		"past the setting max_rows (2000)": reader.OK("query", args{"sql": many, "max_rows": 5000}),
-		"pass max_result_bytes (65536)":    reader.OK("query", args{"sql": wide}),
-		"pass max_bytes (500)":             reader.OK("query", args{"sql": wide, "max_bytes": 500}),
-		"pass reply_budget (2000)":         bounded.OK("query", args{"sql": wide}),
+		"past max_rows (1000)":                           reader.OK("query", args{"sql": many}),
+		"past " + named("max_rows") + " (2000)":          reader.OK("query", args{"sql": many, "max_rows": 5000}),
+		"pass " + named("max_result_bytes") + " (65536)": reader.OK("query", args{"sql": wide}),
+		"pass max_bytes (500)":                           reader.OK("query", args{"sql": wide, "max_bytes": 500}),
+		"pass " + named("reply_budget") + " (2000)":      bounded.OK("query", args{"sql": wide}),
 	} {
 		assert.Contains(t, reply, hint)
 		assert.Contains(t, reply, "order by a unique key")

@@ -43,7 +43,7 @@ func TestDescribeTableGivesTypicalValues(t *testing.T) {
 	assert.Equal(t, []string{"[0399-01-01 BC 11501-01-01]", "[-infinity 0120-01-01]", "[00:01:00 02:00:00]"},
 		harness.Pluck(t, reader.DescribeTable("eras"), "columns", "range"))
 
-	db.Admin("ALTER ROLE reader SET edb.endpoints_mcp_reply_budget = 2000")
+	db.Admin("ALTER ROLE reader SET edb.endpoints_mcp_reply_budget = 1800")
 	db.AwaitNoBackends()
 	reply = reader.DescribeTable("visits")
 	assert.Len(t, harness.Pluck(t, reply, "columns", "name"), 9)
