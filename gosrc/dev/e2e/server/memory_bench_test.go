@@ -44,6 +44,8 @@ func BenchmarkAbuse(b *testing.B) {
 	sqlAtOnce := func(sql string) func(*testing.B, *harness.Cluster, *harness.Agent) {
 		return atOnce("execute_sql", args{"sql": sql}, "busy")
 	}
+	dotted, longName := strings.Repeat("a.", 1_900_000)+"a", strings.Repeat("A", 3_800_000)
+	swelling := args{"sql": "SELECT repeat(chr(1), 2700000) FROM pg_sleep(0.5)"}
 	withParams := func(count int, value string) string {
 		members := make([]string, count)
 		for i := range members {
@@ -86,6 +88,16 @@ func BenchmarkAbuse(b *testing.B) {
 		{"32 results at the cap", sqlAtOnce("SELECT repeat('x', 1039) AS s FROM generate_series(1, 10000)")},
 		{"32 rows at the cap", sqlAtOnce("SELECT repeat(repeat('x', 1048), 10000) AS s")},
 		{"32 bodies at the limit", sqlAtOnce("SELECT 1 -- " + strings.Repeat("x", 4_000_000))},
+		{"32 dotted names", atOnce("query", args{"sql": "SELECT " + dotted}, "busy|too many dotted names")},
+		{"32 dotted names after an error", atOnce("query", args{"sql": "SELECT nn, " + dotted + " FROM pg_class"}, "busy|does not exist")},
+		{"32 dotted table names", atOnce("describe_table", args{"table": dotted}, "busy|does not exist")},
+		{"32 long aliases", atOnce("query", args{"sql": "SELECT relnamx FROM pg_class " + longName}, "busy|does not exist")},
+		{"32 long plans", atOnce("explain_query", args{"sql": "SELECT FROM pg_class WHERE relname::text = '" + longName + "'"}, "busy")},
+		{"32 rows of escapes", atOnce("execute_sql", swelling, "busy|max_result_bytes")},
+		{"32 rows of escapes in query", atOnce("query", swelling, "busy")},
+		{"32 rows of escapes to cut", atOnce("query", args{"sql": swelling["sql"], "max_bytes": 10 << 20}, "busy")},
+		{"32 arrays of huge numbers", atOnce("query", args{"sql": "SELECT array_fill(1e131071::numeric, ARRAY[125]) FROM pg_sleep(0.5)"}, "busy")},
+		{"32 results to cut", atOnce("query", args{"sql": "SELECT repeat('x', 30000) FROM generate_series(1, 1000)", "max_bytes": 10 << 20}, "busy")},
 		{"32 calls with 320000 nulls", atOnce("materialize", withParams(320_000, "null"), "busy|more than 100000 values")},
 		{"32 calls with 99000 values", atOnce("materialize", withParams(99_000, "1"), "busy|param")},
 		{"parameter used 300 times", func(_ *testing.B, _ *harness.Cluster, reader *harness.Agent) {
@@ -118,7 +130,7 @@ func BenchmarkAbuse(b *testing.B) {
 				load.apply(b, db, reader)
 			}
 			b.ReportMetric(harness.PeakMB(b, pid), "peak-MB")
-			assert.LessOrEqual(b, harness.PeakMB(b, pid), 300.0)
+			assert.LessOrEqual(b, harness.PeakMB(b, pid), 250.0)
 
 			reader.SQL("SELECT 1")
 			db.AwaitNoBackends()
