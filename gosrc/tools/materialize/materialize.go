@@ -1,6 +1,9 @@
 package materialize
 
-import "mcp_endpoint/gosrc/tools"
+import (
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/report"
+)
 
 var materialize = tools.Tool{
 	Name: "materialize",
@@ -49,13 +52,13 @@ func runMaterialize(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	return call.WriteJSON(struct {
+	return report.WriteObject(call, struct {
 		Name      string   `json:"name"`
 		FilePath  string   `json:"file_path"`
 		RowCount  int64    `json:"row_count"`
 		SizeBytes int64    `json:"size_bytes"`
 		Columns   []column `json:"columns"`
-	}{made.Qualified, made.FilePath, call.Rows, made.Size, made.Columns})
+	}{made.Qualified, made.FilePath, call.Rows, made.Size, made.Columns}, "The table is whole. Find its other columns with list_columns.")
 }
 
 // build makes the named table hold what the origin gives now, and counts the rows in the call.
