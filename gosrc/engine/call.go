@@ -38,7 +38,7 @@ func (j *job) resolve() (err error) {
 
 func (j *job) readArguments() (err error) {
 	j.call.Args, err = j.tool.ReadArgs(j.request.Arguments, j.caller.Lease)
-	j.accepted = err == nil
+	j.meansToWrite = err == nil && j.tool.Effect == tools.Writes
 	return err
 }
 

@@ -7,7 +7,6 @@ import (
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
-	"mcp_endpoint/gosrc/tools"
 )
 
 // fail is the one place where a job's error is put into words.
@@ -26,7 +25,7 @@ func (j *job) fail(err error) *mcp.Reply {
 func (j *job) withOutcome(err error) fault.Error {
 	failure := fault.Of(err)
 	switch {
-	case !j.accepted || j.tool.Effect != tools.Writes || errors.Is(err, pg.ErrOutcomeUnknown):
+	case !j.meansToWrite || errors.Is(err, pg.ErrOutcomeUnknown):
 	case j.commitsEarly:
 		const warning = "This statement can commit as it goes, so its earlier commits may have stayed. Check before you retry."
 		failure.Detail = fault.Textf("%s", strings.TrimSpace(failure.Detail.Spell(j.spell)+" "+warning))

@@ -40,8 +40,10 @@ type job struct {
 	started time.Time
 	// timer ends the call at its timeout.
 	timer *time.Timer
-	// rated is set once the job has counted against the rate, and accepted once its arguments have been read.
-	rated, accepted bool
+	// rated is set once the job has counted against the rate.
+	rated bool
+	// meansToWrite is set once the arguments of a tool that writes have been accepted.
+	meansToWrite bool
 	// commitsEarly is set once a statement has been sent that an error may not roll back whole.
 	commitsEarly bool
 	// changed is what the guard has let through to the commit, if it was measured.
