@@ -22,7 +22,7 @@ type ImportSite struct {
 func StartImporting(t testing.TB, settings ...string) *ImportSite {
 	t.Helper()
 	site := &ImportSite{Cluster: Start(t, settings...), Routes: http.NewServeMux()}
-	site.Dir = filepath.Join(site.Dir, "imports")
+	site.Dir = filepath.Join(site.Cluster.Dir, "imports")
 	require.NoError(t, os.Mkdir(site.Dir, 0o755))
 	site.Routes.Handle("/files/", http.StripPrefix("/files/", http.FileServer(http.Dir(site.Dir))))
 	server := httptest.NewServer(site.Routes)
