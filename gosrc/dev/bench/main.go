@@ -34,7 +34,6 @@ func run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, installation.Remove()) }()
 	cluster, err := installation.NewCluster(sandbox.Options{Settings: map[string]string{"dynamic_shared_memory_type": "posix"}})
 	if err != nil {
 		return err

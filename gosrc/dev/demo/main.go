@@ -33,7 +33,6 @@ func run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, installation.Remove()) }()
 
 	fmt.Println("Starting a throwaway cluster...")
 	settings := map[string]string{}

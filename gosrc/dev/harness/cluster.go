@@ -44,8 +44,8 @@ func StartWith(t testing.TB, options sandbox.Options) *Cluster {
 	if Serving() {
 		return startBeside(t, options)
 	}
+	options.Contents = sandbox.Extension
 	c := Boot(t, options)
-	c.Admin("CREATE EXTENSION mcp_endpoint")
 	require.NoError(t, c.WaitServing())
 	return c
 }
@@ -54,6 +54,10 @@ func StartWith(t testing.TB, options sandbox.Options) *Cluster {
 func Boot(t testing.TB, options sandbox.Options) *Cluster {
 	t.Helper()
 	settings := EndpointSettings([]string{"reuse_connections", strconv.FormatBool(Reusing())})
+	if _, benchmark := t.(*testing.B); !benchmark {
+		options.InMemory = true
+		settings["shared_buffers"] = "16MB" // It starts sooner.
+	}
 	maps.Copy(settings, options.Settings)
 	options.Settings = settings
 	started, err := Installation.NewCluster(options)

@@ -66,7 +66,6 @@ func Main(m *testing.M) {
 	Installation, err = sandbox.Install()
 	if err == nil {
 		err = runPasses(m)
-		_ = Installation.Remove()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

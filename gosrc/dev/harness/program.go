@@ -53,9 +53,12 @@ func (c *Cluster) LoginEnv(role string) []string {
 	return []string{"PGHOST=" + c.SocketDir, fmt.Sprint("PGPORT=", c.Port), "PGDATABASE=postgres", "PGUSER=" + role, "PGPASSWORD=sesame"}
 }
 
+// Program prepares mcp-endpoint. A data race in it fails the test.
 func Program(t testing.TB, env []string, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), ProgramPath(), arguments...)
-	command.Env = append([]string{}, env...)
+	reports := t.TempDir()
+	t.Cleanup(func() { require.NoError(t, sandbox.Races(reports)) })
+	command.Env = append([]string{sandbox.RaceEnv(reports)}, env...)
 	return command
 }
 

@@ -22,10 +22,8 @@ type beside struct {
 // startBeside is startWith on a managed Postgres. Its database belongs to keeper, who is no superuser.
 func startBeside(t testing.TB, options sandbox.Options) *Cluster {
 	t.Helper()
+	options.Contents = sandbox.Managed
 	c := BootWithoutLibrary(t, options)
-	c.Admin(`CREATE ROLE keeper LOGIN CREATEROLE CREATEDB PASSWORD 'sesame' IN ROLE pg_monitor, pg_signal_backend, pg_read_all_data, pg_write_all_data;
-		ALTER DATABASE postgres OWNER TO keeper`)
-	c.Runs("keeper", 0, "install")
 	c.Beside = &beside{settings: map[string]string{}}
 	c.serveWith(options.Settings)
 	return c

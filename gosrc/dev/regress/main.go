@@ -28,7 +28,6 @@ func run(tests []string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, installation.Remove()) }()
 
 	cluster, err := installation.NewCluster(sandbox.Options{
 		Settings: map[string]string{"edb.endpoints_mcp_database": database},

@@ -51,15 +51,6 @@ func (a account) ownDirs(root string) error {
 	})
 }
 
-// makeTempDir keeps other users out, as the superuser needs no password inside.
-func (a account) makeTempDir(prefix string) (string, error) {
-	dir, err := os.MkdirTemp("", prefix)
-	if err != nil {
-		return "", err
-	}
-	return dir, a.own(dir)
-}
-
 func (a account) writeFile(path string, content []byte) error {
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		return err

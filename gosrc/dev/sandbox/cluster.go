@@ -26,6 +26,8 @@ type Options struct {
 	Settings   map[string]string // by full name
 	HBA        string            // all of pg_hba.conf; DefaultHBA when empty
 	InitdbArgs []string
+	Contents   Contents
+	InMemory   bool     // keep the files off the disk, where there is room
 	Env        []string // NAME=value, added to the server's environment
 }
 
@@ -40,19 +42,14 @@ type Cluster struct {
 	installation *Installation
 	env          []string
 	settings     map[string]string
-	portClaims   []io.Closer
+	inMemory     bool
+	claims       []io.Closer // on Dir and the ports
 	postmaster   *postmaster
 }
 
-// NewCluster starts a cluster with the library preloaded. It neither creates
-// the extension nor waits for the endpoint.
+// NewCluster starts a cluster with the library preloaded. It does not wait for the endpoint.
 func (in *Installation) NewCluster(options Options) (*Cluster, error) {
-	return in.launch(options, func(c *Cluster) error {
-		if len(options.InitdbArgs) > 0 {
-			return c.initdb(c.DataDir, options.InitdbArgs)
-		}
-		return c.copyTemplate()
-	})
+	return in.launch(options, func(c *Cluster) error { return c.copyTemplate(options) })
 }
 
 // NewStandby starts a streaming replica of c, with c's settings and ports of its own.
@@ -65,18 +62,20 @@ func (c *Cluster) NewStandby() (*Cluster, error) {
 	for _, name := range []string{"port", "unix_socket_directories", endpointPortSetting} {
 		delete(settings, name)
 	}
-	return c.installation.launch(Options{Settings: settings, HBA: string(hba), Env: c.env}, func(standby *Cluster) error {
+	return c.installation.launch(Options{Settings: settings, HBA: string(hba), Env: c.env, InMemory: c.inMemory}, func(standby *Cluster) error {
 		_, err := run(c.Command("pg_basebackup", "--pgdata", standby.DataDir, "--write-recovery-conf", "--checkpoint=fast", "--no-sync"))
 		return err
 	})
 }
 
 func (in *Installation) launch(options Options, fillDataDir func(*Cluster) error) (_ *Cluster, err error) {
-	dir, err := in.account.makeTempDir("mcp-cluster-")
+	scratch, err := in.account.claimScratch(options.InMemory)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir, DataDir: filepath.Join(dir, "data"), SocketDir: dir, installation: in, env: options.Env}
+	dir := scratch.Name()
+	c := &Cluster{Dir: dir, DataDir: filepath.Join(dir, "data"), SocketDir: dir, installation: in, env: options.Env, inMemory: options.InMemory}
+	c.claims = []io.Closer{scratch}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.Remove())
@@ -99,32 +98,14 @@ func (in *Installation) launch(options Options, fillDataDir func(*Cluster) error
 	return c, c.Start()
 }
 
-func (c *Cluster) initdb(dataDir string, extraArgs []string) error {
-	args := []string{"--pgdata", dataDir, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"}
-	_, err := run(c.Command("initdb", append(args, extraArgs...)...))
-	return err
-}
-
-// copyTemplate is many times quicker than initdb, which runs once per installation.
-func (c *Cluster) copyTemplate() error {
-	in := c.installation
-	template := filepath.Join(in.Dir, "template")
-	in.templateOnce.Do(func() { in.templateErr = c.initdb(template, nil) })
-	if in.templateErr != nil {
-		return in.templateErr
-	}
-	_, err := run(exec.Command("cp", "--archive", template, c.DataDir))
-	return err
-}
-
-// Remove stops the cluster and deletes its files.
+// Remove stops the cluster and deletes its files. It fails if the endpoint had a data race.
 func (c *Cluster) Remove() error {
-	err := c.Stop("immediate")
-	for _, claim := range c.portClaims {
+	err := errors.Join(c.Stop("immediate"), Races(c.Dir), os.RemoveAll(c.Dir))
+	for _, claim := range c.claims {
 		err = errors.Join(err, claim.Close())
 	}
-	c.portClaims = nil
-	return errors.Join(err, os.RemoveAll(c.Dir))
+	c.claims = nil
+	return err
 }
 
 // Command prepares a Postgres program, given by name or by absolute path, to
@@ -137,7 +118,7 @@ func (c *Cluster) Command(program string, args ...string) *exec.Cmd {
 	cmd.Dir = c.Dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: c.installation.account.credential}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PG") })
-	cmd.Env = append(cmd.Env, "HOME="+c.Dir, "LC_ALL=C.UTF-8",
+	cmd.Env = append(cmd.Env, "HOME="+c.Dir, "LC_ALL=C.UTF-8", RaceEnv(c.Dir),
 		"PGHOST="+c.SocketDir, "PGPORT="+strconv.Itoa(c.Port), "PGUSER=postgres")
 	return cmd
 }

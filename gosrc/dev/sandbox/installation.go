@@ -11,12 +11,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"sync"
 	"syscall"
+	"time"
 )
 
-// Installation is a private copy of a PostgreSQL tree with the extension in it.
+// Installation is a copy of a PostgreSQL tree with the extension in it. Processes that
+// have the same sources share it, so it must not be changed.
 type Installation struct {
 	Dir       string // the root of the copy
 	BinDir    string
@@ -24,9 +24,7 @@ type Installation struct {
 	SourceDir string // the source tree that was built
 
 	account account
-
-	templateOnce sync.Once
-	templateErr  error
+	entry   *os.File // our claim on the cache's entry, which holds Dir and the templates
 }
 
 // Install builds the extension for $PG_CONFIG, or else for pg_config.
@@ -34,74 +32,80 @@ func Install() (*Installation, error) {
 	return InstallFor(cmp.Or(os.Getenv("PG_CONFIG"), "pg_config"))
 }
 
-// InstallFor builds the extension for the PostgreSQL that pgConfig describes.
-// The working directory must be inside the source tree.
+// InstallFor builds the extension for the PostgreSQL that pgConfig describes, unless an earlier
+// process has built the same sources. The working directory must be inside the source tree.
 func InstallFor(pgConfig string) (*Installation, error) {
-	source, err := findSourceDir()
+	build, err := newBuild(pgConfig)
 	if err != nil {
 		return nil, err
 	}
+	for {
+		in, err := install(build)
+		if !errors.Is(err, errSourcesChanged) {
+			return in, err
+		}
+	}
+}
+
+var errSourcesChanged = errors.New("the sources changed during the build")
+
+func install(b *build) (*Installation, error) {
 	account, err := serverAccount()
 	if err != nil {
 		return nil, err
 	}
-	dir, err := account.makeTempDir("mcp-install-")
+	builds, err := openCache(os.TempDir(), "builds", time.Hour)
 	if err != nil {
 		return nil, err
 	}
-	in := &Installation{Dir: dir, SourceDir: source, account: account}
-	if err := in.populate(pgConfig); err != nil {
-		return nil, errors.Join(err, in.Remove())
+	key, err := b.key()
+	if err != nil {
+		return nil, err
+	}
+	entry, err := builds.claim(key)
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(entry.Name(), "root")
+	in := &Installation{Dir: dir, BinDir: filepath.Join(dir, b.binDir), LibDir: filepath.Join(dir, b.libDir),
+		SourceDir: b.sourceDir, account: account, entry: entry}
+	err = makeOnce(dir, func() error {
+		err := b.install(builds, dir)
+		if err != nil {
+			return err
+		}
+		built, err := b.key()
+		if err != nil || built != key {
+			return cmp.Or(err, errSourcesChanged)
+		}
+		return in.addPostgres(b)
+	})
+	if err != nil {
+		return nil, errors.Join(err, entry.Close())
 	}
 	return in, nil
 }
 
-// Remove deletes the installation. Remove its clusters first.
+// Remove lets a later build delete the installation. So does the end of this process.
 func (in *Installation) Remove() error {
-	return os.RemoveAll(in.Dir)
+	return in.entry.Close()
 }
 
-// populate relies on Postgres finding its files relative to its programs. It
+// addPostgres relies on Postgres finding its files relative to its programs. It
 // resolves symbolic links to do so, which is why the programs are real files.
-func (in *Installation) populate(pgConfig string) error {
-	answer, err := run(exec.Command(pgConfig, "--bindir", "--pkglibdir", "--sharedir", "--cc"))
-	if err != nil {
-		return err
-	}
-	lines := strings.Split(strings.TrimSpace(answer), "\n")
-	if len(lines) != 4 {
-		return fmt.Errorf("unexpected answer from %s: %q", pgConfig, answer)
-	}
-	binDir, libDir, shareDir, compiler := lines[0], lines[1], lines[2], lines[3]
-	in.BinDir, in.LibDir = filepath.Join(in.Dir, binDir), filepath.Join(in.Dir, libDir)
-	fromConda := strings.Contains(compiler, "-conda-")
-
-	if err := in.makeInstall(pgConfig, fromConda); err != nil {
-		return err
-	}
-	if fromConda {
-		if err := in.relocateCondaServer(binDir, libDir, shareDir); err != nil {
+func (in *Installation) addPostgres(b *build) error {
+	if b.fromConda {
+		err := in.relocateCondaServer(b.binDir, b.libDir, b.shareDir)
+		if err != nil {
 			return err
 		}
 	}
 	return errors.Join(
-		mirror(binDir, in.BinDir, linkOrCopy),
-		mirror(libDir, in.LibDir, os.Symlink),
-		mirror(shareDir, filepath.Join(in.Dir, shareDir), os.Symlink),
-		in.account.ownDirs(in.Dir),
+		mirror(b.binDir, in.BinDir, linkOrCopy),
+		mirror(b.libDir, in.LibDir, os.Symlink),
+		mirror(b.shareDir, filepath.Join(in.Dir, b.shareDir), os.Symlink),
+		in.account.ownDirs(in.entry.Name()),
 	)
-}
-
-func findSourceDir() (string, error) {
-	goMod, err := run(exec.Command("go", "env", "GOMOD"))
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Dir(strings.TrimSpace(goMod))
-	if _, err := os.Stat(filepath.Join(dir, "control.in")); err != nil {
-		return "", fmt.Errorf("the working directory is outside the mcp_endpoint source tree: %w", err)
-	}
-	return dir, nil
 }
 
 // mirror places each entry of from in to, keeping those that to already has.

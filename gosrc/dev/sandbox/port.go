@@ -20,7 +20,7 @@ func (c *Cluster) reservePort() (int, error) {
 		if err != nil {
 			continue
 		}
-		c.portClaims = append(c.portClaims, claim)
+		c.claims = append(c.claims, claim)
 		if PortIsFree(port) {
 			return port, nil
 		}

@@ -138,7 +138,7 @@ func (c *Cluster) waitUntil(goal string, reached func() bool) error {
 			return fmt.Errorf("the server exited while waiting until %s:\n%s", goal, c.Log())
 		case <-deadline:
 			return fmt.Errorf("timed out waiting until %s:\n%s", goal, c.Log())
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(4 * time.Millisecond):
 		}
 	}
 	return nil

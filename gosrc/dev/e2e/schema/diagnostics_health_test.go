@@ -205,9 +205,7 @@ func TestHealthOfReplication(t *testing.T) {
 
 	standby.Admin("SELECT pg_wal_replay_pause()")
 	db.Admin("SELECT pg_create_physical_replication_slot('abandoned', true)")
-	for range 6 {
-		db.Admin("SELECT pg_logical_emit_message(true, '', ''); SELECT pg_switch_wal()")
-	}
+	db.Admin("SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal() FROM generate_series(1, 96)") // A segment has 1 MB.
 	assert.Contains(t, awaitFindings(doctor, "stale_slot", 1, nil)[0].Remedy, "pg_drop_replication_slot('abandoned')")
 	assert.Contains(t, awaitFindings(doctor, "replication_lag", 1, nil)[0].Evidence, "standby 'walreceiver'")
 	assert.Contains(t, awaitFindings(standby.As("doctor", "sesame"), "replication_lag", 1, nil)[0].Evidence, "this standby")
