@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -30,9 +31,23 @@ type statistics struct {
 }
 
 type statisticsKey struct {
-	Role     string `json:"role"`
-	Database string `json:"database"`
-	Tool     string `json:"tool"`
+	Role     byteaText `json:"role"`
+	Database byteaText `json:"database"`
+	Tool     byteaText `json:"tool"`
+}
+
+// byteaText is saved in the escape format of bytea. That is ASCII, so a database of any encoding can read the file.
+type byteaText string
+
+func (t byteaText) MarshalText() (escaped []byte, _ error) {
+	for _, b := range []byte(t) {
+		if b < ' ' || b > '~' || b == '\\' {
+			escaped = fmt.Appendf(escaped, `\%03o`, b)
+		} else {
+			escaped = append(escaped, b)
+		}
+	}
+	return escaped, nil
 }
 
 type statisticsRow struct {
@@ -61,7 +76,7 @@ func (s *statistics) count(call *record) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := statisticsKey{call.Role, call.Database, call.Tool}
+	key := statisticsKey{byteaText(call.Role), byteaText(call.Database), byteaText(call.Tool)}
 	row, known := s.rows[key]
 	if !known && !call.realTool {
 		return

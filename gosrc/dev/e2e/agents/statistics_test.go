@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,6 +39,24 @@ func TestStatisticsCountRealRolesAndTools(t *testing.T) {
 		assert.Equal(t, rows, db.Value("SET ROLE "+role+"; SELECT count(*) FROM aidb.stat_calls"), role)
 	}
 	assert.Contains(t, adminFails(db, "SET ROLE outsider; TABLE aidb.stat_calls"), "permission denied")
+}
+
+func TestStatisticsShowNamesInEveryEncoding(t *testing.T) {
+	t.Parallel()
+	db := harness.Start(t, "database", "postgres, latin1, euc_jp, sql_ascii")
+	zoe := db.Agent("zoë")
+	for _, caller := range []*harness.Agent{db.Agent(`a\101`), zoe, db.Agent("日本")} {
+		caller.SQL("SELECT 1")
+	}
+	db.Await("SELECT count(*) = 3 FROM aidb.stat_calls")
+
+	for encoding, japan := range map[string]string{"latin1": `\346\227\245\346\234\254`, "euc_jp": "日本", "sql_ascii": "日本"} {
+		db.Admin(fmt.Sprintf("CREATE DATABASE %s TEMPLATE template0 ENCODING '%[1]s' LOCALE 'C'", encoding))
+		db.AdminIn(encoding, "CREATE EXTENSION mcp_endpoint")
+		assert.ElementsMatch(t, [][]string{{`a\101`}, {"zoë"}, {japan}}, db.AdminIn(encoding, "SELECT DISTINCT role FROM aidb.stat_calls"), encoding)
+		assert.Equal(t, `[{"role":"zoë"}]`, zoe.At(db.URL()+"/"+encoding).SQL("SELECT DISTINCT role FROM aidb.stat_calls"), encoding)
+	}
+	assert.Equal(t, `[{"n":1}]`, db.As(`a\101`, "sesame").SQL("SELECT count(*) AS n FROM aidb.stat_calls"))
 }
 
 func TestAStandbyHasPolicyAndItsOwnStatistics(t *testing.T) {
