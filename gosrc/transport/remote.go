@@ -175,19 +175,16 @@ func readReply(body io.Reader, receive func([]byte)) error {
 // readRefusal passes on a JSON-RPC error that names its request. Any other body becomes a StatusError.
 func readRefusal(response *http.Response, receive func([]byte)) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough without it.
-	var refusal struct {
+	err := &StatusError{Status: response.StatusCode}
+	refusal := struct {
 		ID    any
-		Error struct {
-			Message string
-			Data    fault.Data
-		}
-	}
+		Error mcp.Error
+	}{Error: mcp.Error{Data: &err.Data}}
 	var line bytes.Buffer
 	if json.Unmarshal(body, &refusal) == nil && refusal.ID != nil && json.Compact(&line, body) == nil {
 		receive(line.Bytes())
 		return nil
 	}
-	err := &StatusError{Status: response.StatusCode, Data: refusal.Error.Data}
 	err.Message = cmp.Or(err.Message, refusal.Error.Message, "this is not an MCP reply")
 	if err.Status == http.StatusBadGateway || err.Status == http.StatusGatewayTimeout {
 		return fmt.Errorf("%w: %w", errNoAnswer, err)

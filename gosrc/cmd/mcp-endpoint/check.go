@@ -233,17 +233,14 @@ func (c *checkup) ask(ctx context.Context, method string, params, result any) er
 	if err := c.remote.Post(ctx, request, mcp.Headers{}, func(message []byte) { answer = message }); err != nil {
 		return err
 	}
+	var failure rpcError
 	response := struct {
 		Result any
-		Error  *struct {
-			Message string
-			Data    fault.Data
-		}
-	}{Result: result}
-	if err := json.Unmarshal(answer, &response); err != nil || response.Error == nil {
+		Error  mcp.Error
+	}{result, mcp.Error{Data: &failure.Data}}
+	if err := json.Unmarshal(answer, &response); err != nil || response.Error.Message == "" {
 		return err
 	}
-	failure := rpcError{response.Error.Data}
 	failure.Message = cmp.Or(failure.Message, response.Error.Message)
 	return failure
 }
