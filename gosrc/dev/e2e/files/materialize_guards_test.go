@@ -118,6 +118,6 @@ func TestMaterializeFetchesOnlyAllowedURLs(t *testing.T) {
 	site.Set("import_urls", "")
 	assert.Contains(t, site.Maker.Fails("materialize", args{"name": "t", "url": site.Files + "watched.csv"}), "importing URLs is off")
 	assert.Zero(t, strays.Load())
-	assert.Contains(t, site.Log(), "INSERT INTO aidb.materialized_origins")
+	assert.Contains(t, site.Log(), "COPY aidb.materialized_origins")
 	assert.NotContains(t, site.Log(), "hush")
 }
