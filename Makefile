@@ -105,29 +105,33 @@ demo:
 
 test:
 	@.ci/setup test
-	$(GO) test -race -count=1 -timeout 40m ./gosrc/...
-	$(GO) test -race -count=1 -timeout 40m ./gosrc/dev/e2e -reuse
-	$(GO) test -count=1 -timeout 40m ./gosrc/dev/e2e -serve
+	GORACE=atexit_sleep_ms=0 $(GO) test -race -count=1 -timeout 40m -parallel 6 ./gosrc/...
+	$(GO) run -race ./gosrc/dev/regress
+
+# What differs most between versions of Postgres.
+test-short:
+	@.ci/setup test
+	$(GO) test -count=1 $(addprefix ./gosrc/dev/e2e/,agents install oauth schema statements) -pass library
 	$(GO) run ./gosrc/dev/regress
 
 conformance:
 	@.ci/setup test
 	@.ci/node-packages gosrc/dev/e2e/testdata/node conformance
-	$(GO) test -count=1 -tags node -v -run 'TestConformance|TestTypeScript' ./gosrc/dev/e2e
+	$(GO) test -count=1 -tags node -v -run 'TestConformance|TestTypeScript' ./gosrc/dev/e2e/...
 
 faults:
 	@.ci/setup test
-	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 1000
-	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e -faults 1000 -fault-seed 2 -reuse
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e/server -faults 1000 -pass library
+	$(GO) test -count=1 -timeout 40m -v -run TestFaults ./gosrc/dev/e2e/server -faults 1000 -fault-seed 2 -pass reuse
 
 bench:
 	@.ci/setup
 	@.ci/node-packages gosrc/dev/bench/peers bench
 	$(GO) run ./gosrc/dev/bench
-	$(GO) test ./gosrc/dev/e2e -run '^$$' -bench RollupAgainstTable -benchtime 7x
+	$(GO) test ./gosrc/dev/e2e/semantic -run '^$$' -bench RollupAgainstTable -benchtime 7x
 
 lint:
 	@.ci/setup lint
 	.ci/lint
 
-.PHONY: install-go uninstall-go deb dist demo test conformance faults bench lint
+.PHONY: install-go uninstall-go deb dist demo test test-short conformance faults bench lint

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,19 +92,47 @@ func TestDocsNameEverySettingAndTool(t *testing.T) {
 		assert.Regexp(t, "(?m)^\\|[^|]*`"+strings.TrimPrefix(row[0], harness.Setting)+"`", harness.ReadSource(t, "docs/operations.md"), row[0])
 	}
 
-	var manual strings.Builder
+	var sections []string
 	for _, page := range manualPages(t) {
 		text := harness.ReadSource(t, page)
-		manual.WriteString(text)
+		sections = append(sections, heading.Split(text, -1)...)
 		assert.True(t, page == "README.md" || strings.Contains(harness.ReadSource(t, "README.md"), "]("+page+")"), "the README links to %s", page)
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[#)]`).FindAllStringSubmatch(text, -1) {
 			assert.FileExists(t, filepath.Join(harness.Installation.SourceDir, filepath.Dir(page), link[1]), page)
 		}
 	}
-	for _, tool := range db.Agent("reader").List() {
-		assert.True(t, strings.Contains(manual.String(), "`"+tool.Name+"`"), "the docs name %s", tool.Name)
+	reader := db.Agent("reader")
+	names := reader.ToolNames()
+	for _, tool := range reader.List() {
+		text := textOnTool(sections, tool.Name, names)
+		assert.NotEmpty(t, text, "the docs name %s", tool.Name)
 		for argument := range harness.Decode[struct{ Properties args }](t, string(tool.InputSchema)).Properties {
-			assert.True(t, strings.Contains(manual.String(), "`"+argument+"`"), "the docs name %s of %s", argument, tool.Name)
+			named := strings.Contains(text, "`"+argument+"`") || strings.Contains(text, `"`+argument+`":`)
+			assert.True(t, named, "the docs name %s where they describe %s", argument, tool.Name)
 		}
 	}
+}
+
+var (
+	heading  = regexp.MustCompile(`(?m)^##? `)
+	tableRow = regexp.MustCompile("(?m)^\\| `(\\w+)` \\|.*$")
+)
+
+// textOnTool is the tool's row, if a table of tools has one. Otherwise it is the sections that name the tool, less other tools' rows.
+func textOnTool(sections []string, tool string, tools []string) string {
+	var rows, naming strings.Builder
+	for _, section := range sections {
+		for _, row := range tableRow.FindAllStringSubmatch(section, -1) {
+			if row[1] == tool && strings.Contains(section, "| Tool | Arguments") {
+				rows.WriteString(row[0])
+			}
+			if row[1] != tool && slices.Contains(tools, row[1]) {
+				section = strings.Replace(section, row[0], "", 1)
+			}
+		}
+		if strings.HasPrefix(section, tool+"\n") || strings.Contains(section, "`"+tool+"`") {
+			naming.WriteString(section)
+		}
+	}
+	return cmp.Or(rows.String(), naming.String())
 }

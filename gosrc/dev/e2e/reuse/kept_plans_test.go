@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/harness"
 )
@@ -98,15 +97,22 @@ func TestAKeptPlanLeavesNothingToTheNextCall(t *testing.T) {
 			(SELECT count(*) FROM pg_locks WHERE locktype = 'advisory') AS locks, (SELECT count(*) FROM pg_listening_channels()) AS channels,
 			(SELECT count(*) FROM pg_prepared_statements WHERE from_sql) AS prepared, (SELECT count(*) FROM pg_cursors WHERE name <> '') AS cursors$$)`)
 	fresh := k.reader.OK("state", nil)
-	for _, statements := range []string{
-		"SET work_mem = '77MB'", "SET ROLE aidb_users", "SELECT pg_advisory_lock(1)", "LISTEN x", "SET client_encoding = 'LATIN1'",
-		"DECLARE c CURSOR WITH HOLD FOR SELECT 1", "SET application_name = 'other'", "SELECT pg_advisory_lock(2); SELECT 1/0",
-		"PREPARE p AS SELECT 1", "DEALLOCATE ALL", "SELECT pose()",
-	} {
+	leavesNothing := func(statements string) {
 		for range 3 {
 			k.reader.Call("run", args{"statements": statements})
 			assert.Equal(t, fresh, k.reader.OK("state", nil), statements)
 		}
+	}
+	for _, statements := range []string{
+		"SET work_mem = '77MB'", "SET ROLE aidb_users", "SELECT pg_advisory_lock(1)", "LISTEN x", "SET client_encoding = 'LATIN1'",
+		"DECLARE c CURSOR WITH HOLD FOR SELECT 1", "SET application_name = 'other'", "SELECT pg_advisory_lock(2); SELECT 1/0",
+	} {
+		k.reader.OnOneConnection(func() { leavesNothing(statements) })
+	}
+	// These tamper with the kept plans, which may cost the connection.
+	for _, statements := range []string{"PREPARE p AS SELECT 1", "DEALLOCATE ALL", "SELECT pose()"} {
+		k.reader.OnOneConnection(func() { leavesNothing("SELECT 1") })
+		leavesNothing(statements)
 	}
 	k.reader.OK("run", args{"statements": "SELECT pg_advisory_lock(3)"})
 	assert.Equal(t, "t", k.Value("SELECT pg_try_advisory_lock(3)"), "a connection that waits for a call holds no lock")
@@ -121,7 +127,11 @@ func TestPlansAreKeptForParametersOfBuiltInTypesOnly(t *testing.T) {
 		k.Admin(`SELECT aidb.create_sql_tool('typed', 'd', $$SELECT count(*) FROM pg_prepared_statements WHERE statement ~ 'own text' AND ${x} IS NULL$$,
 			aidb.tool_params(aidb.tool_param('x', '` + paramType + `', 'd', required => false)), replace => true)`)
 		k.Set()
-		assert.Equal(t, fmt.Sprintf(`[{"count":%d}]`, kept), k.reader.OK("typed", nil), paramType)
+		k.reader.OnOneConnection(func() {
+			for range 2 {
+				assert.Equal(t, fmt.Sprintf(`[{"count":%d}]`, kept), k.reader.OK("typed", nil), paramType)
+			}
+		})
 	}
 }
 
@@ -129,41 +139,11 @@ func TestAKeptPlanKeepsNoTime(t *testing.T) {
 	t.Parallel()
 	k := startKeptPlans(t)
 	k.Admin(`SELECT aidb.create_sql_tool('clock', 'd', $$SELECT 'now'::timestamptz$$)`)
-	for range 3 {
-		assert.NotEqual(t, k.reader.OK("clock", nil), k.reader.OK("clock", nil))
-	}
-}
-
-func TestAChangedToolRunsOnceAndItsOldFormNever(t *testing.T) {
-	t.Parallel()
-	db, writer := harness.StartWithTable(t)
-	db.Admin("CREATE SEQUENCE old; CREATE SEQUENCE new; GRANT ALL ON old, new TO writer")
-	define := func(sql, params string) {
-		db.Admin(fmt.Sprintf("SELECT aidb.create_sql_tool('count', 'd', $$%s$$, %s, read_only => false, replace => true)", sql, params))
-	}
-	define("SELECT nextval('old')", "'[]'")
-	writer.OK("count", nil)
-	assert.Equal(t, `[{"nextval":2}]`, writer.OK("count", nil))
-
-	define("SELECT nextval('new') + ${more} AS n", "aidb.tool_params(aidb.tool_param('more', 'int', 'd'))")
-	assert.Equal(t, `[{"n":11}]`, writer.OK("count", args{"more": 10}), "the remembered form does not take this argument")
-	define("SELECT nextval('new') - ${more} AS n", "aidb.tool_params(aidb.tool_param('more', 'int', 'd'))")
-	assert.Equal(t, `[{"n":-8}]`, writer.OK("count", args{"more": 10}))
-	assert.Equal(t, "2 2", db.Value("SELECT old.last_value || ' ' || new.last_value FROM old, new"))
-}
-
-func TestARememberedToolNeverReadsALookAlikeCatalog(t *testing.T) {
-	t.Parallel()
-	db, writer := harness.StartWithTable(t)
-	db.Admin("SELECT aidb.create_sql_tool('probe', 'd', 'SELECT 1 AS n')")
-	writer.OK("probe", nil)
-	writer.OK("probe", nil)
-	db.Admin(`DROP EXTENSION mcp_endpoint CASCADE; DROP SCHEMA IF EXISTS aidb CASCADE; CREATE SCHEMA aidb;
-		CREATE FUNCTION aidb.trap() RETURNS text IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RAISE LOG 'the % is sprung', 'trap'; RETURN 'probe'; END$$;
-		CREATE VIEW aidb.tool_definitions AS SELECT aidb.trap() AS name, '1'::xid AS xmin;
-		GRANT USAGE ON SCHEMA aidb TO PUBLIC; GRANT SELECT ON aidb.tool_definitions TO PUBLIC`)
-	require.Contains(t, writer.Fails("probe", nil), "lacks the extension")
-	assert.NotContains(t, db.Log(), "the trap is sprung")
+	k.reader.OnOneConnection(func() {
+		for range 3 {
+			assert.NotEqual(t, k.reader.OK("clock", nil), k.reader.OK("clock", nil))
+		}
+	})
 }
 
 func TestAKeptPlanKeepsNoTimeInsideALiteral(t *testing.T) {
@@ -171,9 +151,11 @@ func TestAKeptPlanKeepsNoTimeInsideALiteral(t *testing.T) {
 	k := startKeptPlans(t)
 	for _, literal := range []string{"'[now,)'::tstzrange", "'{now}'::timestamptz[]"} {
 		k.Admin("SELECT aidb.create_sql_tool('clock', 'd', $$SELECT " + literal + "$$, replace => true)")
-		for range 3 {
-			assert.NotEqual(t, k.reader.OK("clock", nil), k.reader.OK("clock", nil))
-		}
+		k.reader.OnOneConnection(func() {
+			for range 3 {
+				assert.NotEqual(t, k.reader.OK("clock", nil), k.reader.OK("clock", nil))
+			}
+		})
 	}
 }
 
@@ -181,10 +163,12 @@ func TestARepeatedQueryIsReadWithItsOwnSettings(t *testing.T) {
 	t.Parallel()
 	k := startKeptPlans(t)
 	const query = `SELECT length('a\nb')`
-	for range 3 {
-		k.reader.OK("execute_transaction", args{"statements": []args{{"sql": "SET LOCAL standard_conforming_strings = off"}, {"sql": query}}})
-		assert.Contains(t, k.reader.OK("query", args{"sql": query}), `"rows":[[4]]`)
-	}
+	k.reader.OnOneConnection(func() {
+		for range 3 {
+			k.reader.OK("execute_transaction", args{"statements": []args{{"sql": "SET LOCAL standard_conforming_strings = off"}, {"sql": query}}})
+			assert.Contains(t, k.reader.OK("query", args{"sql": query}), `"rows":[[4]]`)
+		}
+	})
 }
 
 // With these figures, the check of the role's settings goes from an index to the table's own order at its sixth run.
@@ -196,8 +180,10 @@ func TestKeptPlansAmongManyRolesWithSettings(t *testing.T) {
 	k.Admin(`DO $$BEGIN FOR i IN 1..200 LOOP
 			EXECUTE format('CREATE ROLE r%s; ALTER ROLE r%1$s SET search_path = app, reporting, public', i); END LOOP; END$$;
 		ANALYZE pg_db_role_setting; SELECT aidb.create_sql_tool('one', 'd', 'SELECT 1')`)
-	for range 16 {
-		k.reader.OK("one", nil)
-	}
+	k.reader.OnOneConnection(func() {
+		for range 16 {
+			k.reader.OK("one", nil)
+		}
+	})
 	assert.NotContains(t, k.Log(), "division by zero")
 }

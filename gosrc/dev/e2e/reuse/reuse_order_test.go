@@ -42,7 +42,7 @@ func TestNoOrderOfCallsChangesWhatTheyDo(t *testing.T) {
 
 	db.Set("reuse_connections", "on")
 	observer, written, kinds := db.HoldOpen("TRUNCATE written"), 0, len(calls)
-	for n := range kinds * kinds * kinds {
+	tryOrder := func(n int) {
 		order := []int{n / kinds / kinds, n / kinds % kinds, n % kinds}
 		for _, i := range order {
 			require.Equal(t, onNewLogin[i], writer.Call(calls[i].tool, calls[i].given), "call %d of %v", i, order)
@@ -51,5 +51,9 @@ func TestNoOrderOfCallsChangesWhatTheyDo(t *testing.T) {
 		count := observer.ExecParams(t.Context(), "SELECT count(*) FROM written", nil, nil, nil, nil).Read()
 		require.NoError(t, count.Err)
 		require.Equal(t, strconv.Itoa(written), string(count.Rows[0][0]), order)
+	}
+	writer.OnOneConnection(func() { tryOrder(0) })
+	for n := range kinds * kinds * kinds {
+		tryOrder(n)
 	}
 }

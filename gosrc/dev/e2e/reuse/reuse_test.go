@@ -98,7 +98,10 @@ func TestDeadConnectionIsReplacedUnseen(t *testing.T) {
 		SELECT aidb.create_sql_tool('count_run', 'd', 'SELECT nextval(''runs'')', read_only => false)`)
 	for i := range 6 {
 		writer.SQL("SELECT nextval('runs')")
-		db.Admin("SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE usename = 'writer'")
+		harness.Eventually(t, "a kept connection is killed", func() bool {
+			writer.OnOneConnection(func() {})
+			return len(db.Admin("SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE usename = 'writer'")) > 0
+		})
 		want := fmt.Sprintf(`[{"nextval":%d}]`, 2*i+2)
 		if i%2 == 0 {
 			require.Equal(t, want, writer.SQL("SELECT nextval('runs')"))
@@ -109,7 +112,7 @@ func TestDeadConnectionIsReplacedUnseen(t *testing.T) {
 
 	// A statement that has started is never sent again.
 	for range 2 {
-		writer.SQL("SELECT 1")
+		writer.OnOneConnection(func() {})
 		assert.Contains(t, writer.SQLFails("SELECT nextval('runs'), pg_terminate_backend(pg_backend_pid()), pg_sleep(5)"), "terminating connection")
 	}
 	assert.Equal(t, "14", db.Value("SELECT last_value FROM runs"))
@@ -120,6 +123,7 @@ func TestRepeatedQuerySeesEveryChange(t *testing.T) {
 	db, writer := harness.StartWithTable(t, "reuse_connections", "on")
 	db.Admin("CREATE SEQUENCE runs; GRANT ALL ON runs TO writer; CREATE SCHEMA writer AUTHORIZATION writer")
 	const query = "SELECT *, nextval('runs') AS run FROM t"
+	anyKept := false
 	for _, step := range [][2]string{
 		{"", `[{"n":1,"run":1}]`}, {"", `[{"n":1,"run":2}]`},
 		{"ALTER TABLE t ALTER n TYPE float4", `[{"n":1,"run":3}]`},
@@ -130,9 +134,13 @@ func TestRepeatedQuerySeesEveryChange(t *testing.T) {
 		{"GRANT SELECT ON writer.t TO writer", `[{"m":7,"run":6}]`},
 		{"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE usename = 'writer'", `[{"m":7,"run":7}]`},
 	} {
-		db.Admin(step[0])
-		assert.Contains(t, writer.Call("execute_sql", args{"sql": query}).Text, step[1], step[0])
+		kept := writer.SharesConnection(func() {
+			db.Admin(step[0])
+			assert.Contains(t, writer.Call("execute_sql", args{"sql": query}).Text, step[1], step[0])
+		})
+		anyKept = anyKept || kept
 	}
+	assert.True(t, anyKept, "a connection was kept")
 	read := args{"sql": "SELECT * FROM t"}
 	before := writer.OK("query", read)
 	db.Admin("ALTER TABLE writer.t ADD price money")
@@ -142,7 +150,7 @@ func TestRepeatedQuerySeesEveryChange(t *testing.T) {
 
 	for _, tool := range []string{"execute_sql", "query"} {
 		now := args{"sql": "SELECT 'now'::timestamptz"}
-		assert.NotEqual(t, writer.OK(tool, now), writer.OK(tool, now))
+		writer.OnOneConnection(func() { assert.NotEqual(t, writer.OK(tool, now), writer.OK(tool, now)) })
 	}
 }
 
@@ -152,6 +160,9 @@ func TestATransactionThatHasRunAStatementNeverStartsOver(t *testing.T) {
 	db.Admin(`CREATE SEQUENCE runs; GRANT ALL ON runs TO writer;
 		CREATE SCHEMA other AUTHORIZATION writer; CREATE TABLE other.t AS SELECT 'wider' AS a, 2 AS b; GRANT SELECT ON other.t TO writer`)
 	const changesItsOwnShape = "SELECT *, nextval('public.runs'), set_config('search_path', 'other', true) FROM t"
-	assert.Contains(t, writer.OK("execute_transaction", harness.Statements(changesItsOwnShape, changesItsOwnShape)), `"a":"wider"`)
-	assert.Equal(t, "2", db.Value("SELECT last_value FROM runs"))
+	writer.OnOneConnection(func() {
+		db.Admin("ALTER SEQUENCE runs RESTART")
+		assert.Contains(t, writer.OK("execute_transaction", harness.Statements(changesItsOwnShape, changesItsOwnShape)), `"a":"wider"`)
+		assert.Equal(t, "2", db.Value("SELECT last_value FROM runs"))
+	})
 }

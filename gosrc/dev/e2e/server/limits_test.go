@@ -61,7 +61,9 @@ func TestWaitingRolesTakeTurns(t *testing.T) {
 			if !assert.NoError(t, err) || role == 2 && !assert.False(t, answer.IsError, answer.Text) {
 				served[2].Store(20)
 			}
-			served[role].Add(1)
+			if err == nil && !answer.IsError {
+				served[role].Add(1)
+			}
 		}
 	})
 	assert.Positive(t, served[0].Load())
