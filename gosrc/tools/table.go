@@ -3,12 +3,14 @@ package tools
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
@@ -98,13 +100,17 @@ func (c *Call) WriteTable(table Table) error {
 	return reply.writeWhole(statement, table)
 }
 
+// longestEnd is the most that can follow rows whose cells are whole. Rows that are in the reply cannot be taken back.
+var longestEnd = len((&tableReply{
+	Call: new(Call), columns: []pg.Column{{Codec: &pgjson.Codec{Name: "geometry"}}}, bytes: bound{math.MaxInt32, fault.Setting("max_result_bytes")},
+}).end(math.MaxInt32, pg.ByteCap, nil))
+
 // writeWhole cuts no cell, and so can encode the rows straight into the reply.
 func (t *tableReply) writeWhole(statement *pg.Statement, table Table) error {
 	if _, err := t.Out.Write(t.start(table.Keys)); err != nil {
 		return err
 	}
-	longestEnd := t.end(t.rows.size, pg.ByteCap, nil)
-	rows := JSONRows{Bounds: pg.Bounds{MaxRows: t.rows.size, Last: true}, MaxBytes: t.bytes.size - len(longestEnd)}
+	rows := JSONRows{Bounds: pg.Bounds{MaxRows: t.rows.size, Last: true}, MaxBytes: t.bytes.size - longestEnd}
 	outcome, err := t.RunAsJSON(statement, rows, table.Args...)
 	if err != nil {
 		return err
