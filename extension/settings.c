@@ -94,6 +94,8 @@ static const Setting settings[] = {
 	.number = -1, .min = -1, .max = INT_MAX},
 	{BOOLEAN, "allow_ddl", "Lets a call change the system catalogs.", POLICY, .number = true},
 	{BOOLEAN, "confirm_changes", "Asks the person about a call that changes more than it may.", POLICY, .number = false},
+	{INTEGER, "ddl_lock_timeout", "Longest time that a schema change waits for a lock. 0 sets no limit.", POLICY | GUC_UNIT_MS,
+	.number = 2 * 1000, .max = INT_MAX},
 	{INTEGER, "calls_per_minute", "Most calls of one role in a minute. 0 sets no limit.", POLICY, .max = INT_MAX},
 	{STRING, "allowed_addresses", "Client addresses that a role may call from. Empty allows any.", POLICY | GUC_LIST_INPUT, ""},
 	{CHOICE, "log_calls", "Calls that get an audit line in the server log.", POLICY, .number = 1, .choices = log_calls_choices},

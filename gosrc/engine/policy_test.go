@@ -19,7 +19,7 @@ func BenchmarkPolicyStages(b *testing.B) {
 	server := newSetup(Settings{Calls: settings.Defaults[settings.Calls]()})
 	session := &pg.Session{Reported: map[string]string{}}
 	for name, value := range map[string]string{
-		"tools": "*", "call_timeout": "30s", "max_rows": "10000", "max_result_bytes": "10MB", "reply_budget": "0", "max_rows_changed": "-1",
+		"tools": "*", "call_timeout": "30s", "max_rows": "10000", "max_result_bytes": "10MB", "reply_budget": "0", "ddl_lock_timeout": "2s", "max_rows_changed": "-1",
 		"allow_ddl": "on", "confirm_changes": "off", "calls_per_minute": "0", "allowed_addresses": "", "log_calls": "errors", "log_sql": "off",
 	} {
 		session.Reported[settings.Prefix+name] = value

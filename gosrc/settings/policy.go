@@ -17,6 +17,7 @@ type Policy struct {
 	MaxRowsChanged   int           `name:"max_rows_changed" default:"-1" min:"-1" help:"the most rows that one call may change; -1 sets no limit"`
 	AllowDDL         bool          `name:"allow_ddl" default:"on" help:"let a call change the system catalogs"`
 	ConfirmChanges   bool          `name:"confirm_changes" default:"off" help:"ask the person about a call that is over those two limits"`
+	DDLLockTimeout   time.Duration `name:"ddl_lock_timeout" default:"2000" min:"0" help:"the most that a schema change waits for a lock; 0 sets no limit"`
 	CallsPerMinute   int           `name:"calls_per_minute" default:"0" min:"0" help:"the most calls of one role in a minute; 0 sets no limit"`
 	AllowedAddresses Networks      `name:"allowed_addresses" list:"ranges" help:"addresses and CIDR ranges that HTTP clients may call from"`
 	LogCalls         string        `name:"log_calls" default:"errors" choices:"none errors writes all" help:"which calls get an audit line: none, errors, writes or all"`
