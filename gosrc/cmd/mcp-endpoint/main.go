@@ -33,11 +33,14 @@ func run() int {
 	signal.Ignore(syscall.SIGPIPE)
 
 	root := &cobra.Command{
-		Use:     "mcp-endpoint",
-		Short:   "The command-line companion of the mcp_endpoint extension for PostgreSQL",
-		Long:    "The command-line companion of the mcp_endpoint extension for PostgreSQL.\n\nIt exits with 0 on success, 1 on failure and 2 on wrong usage.",
+		Use:   "mcp-endpoint",
+		Short: "The command-line companion of the mcp_endpoint extension for PostgreSQL",
+		Long: "The command-line companion of the mcp_endpoint extension for PostgreSQL.\n\n" +
+			"Each flag can also come from a variable, as --max-rows does from MCP_ENDPOINT_MAX_ROWS.\n" +
+			"It exits with 0 on success, 1 on failure and 2 on wrong usage.",
 		Version: version.Number, SilenceErrors: true, SilenceUsage: true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		PersistentPreRunE: readEnvironment,
 	}
 	status := exitUsage
 	for _, command := range []*cobra.Command{serveCommand(), stdioCommand(), installCommand(), applyCommand(), exportCommand(), checkCommand()} {
