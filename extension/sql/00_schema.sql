@@ -1,30 +1,6 @@
 
 -- What only a first install does. An update runs every file but this one.
 
--- Roles belong to the cluster, so another database or a restored dump may have
--- brought them already. One that somebody can act as is not ours.
-DO $$
-DECLARE
-    role_name text;
-BEGIN
-    FOREACH role_name IN ARRAY ARRAY['aidb_users', 'aidb_admins'] LOOP
-        IF to_regrole(role_name) IS NULL THEN
-            BEGIN
-                EXECUTE format('CREATE ROLE %I NOLOGIN', role_name);
-            EXCEPTION WHEN insufficient_privilege THEN
-                RAISE insufficient_privilege USING
-                    MESSAGE = format('permission denied to create role "%s"', role_name),
-                    HINT = 'Install as a role with CREATEROLE, or have one run CREATE ROLE aidb_users; CREATE ROLE aidb_admins.';
-            END;
-        ELSIF (SELECT rolcanlogin OR rolsuper FROM pg_roles WHERE rolname = role_name) THEN
-            RAISE duplicate_object USING
-                MESSAGE = format('role "%s" already exists and can log in or is a superuser', role_name),
-                HINT = 'Rename that role, or make it NOLOGIN NOSUPERUSER.';
-        END IF;
-    END LOOP;
-END
-$$;
-
 -- Whoever made a schema can plant things in it, so none of ours is ever adopted.
 DO $$
 DECLARE

@@ -1,11 +1,31 @@
 
--- What the scripts need to know of the installation itself.
+-- The installation itself: its version, roles and objects.
 
 COMMENT ON SCHEMA aidb_private IS 'Helpers of the functions in schema aidb, which any release may change';
 
 -- The program reads the version from this function's text, without running it.
 CREATE OR REPLACE FUNCTION aidb.installed_version() RETURNS text
 IMMUTABLE SET search_path = pg_catalog, pg_temp RETURN '@VERSION@';
+
+-- Roles belong to the cluster, so another database or a restored dump may have
+-- brought them already. One that somebody can act as is not ours.
+CREATE OR REPLACE FUNCTION aidb_private.ensure_role(role_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regrole(role_name) IS NULL THEN
+        EXECUTE format('CREATE ROLE %I NOLOGIN', role_name);
+    ELSIF (SELECT rolcanlogin OR rolsuper FROM pg_roles WHERE rolname = role_name) THEN
+        RAISE duplicate_object USING
+            MESSAGE = format('role "%s" already exists and can log in or is a superuser', role_name),
+            HINT = 'Rename that role, or make it NOLOGIN NOSUPERUSER.';
+    END IF;
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE insufficient_privilege USING
+        MESSAGE = format('permission denied to create role "%s"', role_name),
+        HINT = 'Install as a role with CREATEROLE, or have one run CREATE ROLE aidb_users; CREATE ROLE aidb_admins.';
+END
+$$;
+SELECT aidb_private.ensure_role('aidb_users'), aidb_private.ensure_role('aidb_admins');
 
 -- Our schemas, and the tables, views and functions that we have put there. kind and target are as GRANT takes them.
 CREATE OR REPLACE FUNCTION aidb_private.objects()

@@ -1,18 +1,7 @@
 
 -- Signing in with OAuth. extension/token_login.c decides who gets in.
 
--- Like the other two roles, it may be there already. One that somebody can act as is not ours.
-DO $$
-BEGIN
-    IF to_regrole('aidb_oauth') IS NULL THEN
-        CREATE ROLE aidb_oauth NOLOGIN;
-    ELSIF (SELECT rolcanlogin OR rolsuper FROM pg_roles WHERE rolname = 'aidb_oauth') THEN
-        RAISE duplicate_object USING
-            MESSAGE = 'role "aidb_oauth" already exists and can log in or is a superuser',
-            HINT = 'Rename that role, or make it NOLOGIN NOSUPERUSER.';
-    END IF;
-END
-$$;
+SELECT aidb_private.ensure_role('aidb_oauth');
 
 CREATE OR REPLACE FUNCTION aidb.claims() RETURNS jsonb
 LANGUAGE c STABLE PARALLEL SAFE

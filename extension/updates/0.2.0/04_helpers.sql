@@ -26,5 +26,5 @@ BEGIN
 END
 $$;
 
--- The standard rights on these have changed, which must not pass for an administrator's doing.
-DELETE FROM pg_temp.saved_grants WHERE name IN ('aidb_private', 'guard_origin', 'installed_version', 'objects', 'store_origin');
+-- These are new, or their standard rights have changed, which must not pass for an administrator's doing.
+DELETE FROM pg_temp.saved_grants WHERE name IN ('aidb_private', 'ensure_role', 'guard_origin', 'installed_version', 'objects', 'store_origin');

@@ -68,13 +68,15 @@ func install(call *tools.Call) (outcome string, err error) {
 		outcome = fmt.Sprintf("updated schema aidb in database %q, which is now at %s", call.Database, version.Number)
 	}
 
-	var text strings.Builder
 	for _, file := range script {
-		text.WriteString(strings.ReplaceAll(file.text, "@VERSION@", version.Number))
+		text := strings.ReplaceAll(file.text, "@VERSION@", version.Number)
+		// A connection takes one statement at a time, and EXECUTE takes a whole file.
+		_, err = call.Conn.Exec("DO " + sqltext.QuoteLiteral("BEGIN EXECUTE "+sqltext.QuoteLiteral(text)+"; END"))
+		if err != nil {
+			return "", err
+		}
 	}
-	// A connection takes one statement at a time, and EXECUTE takes any number.
-	_, err = call.Conn.Exec("DO " + sqltext.QuoteLiteral("BEGIN EXECUTE "+sqltext.QuoteLiteral(text.String())+"; END"))
-	return outcome, err
+	return outcome, nil
 }
 
 type scriptFile struct{ name, text string }
