@@ -89,9 +89,9 @@ type checkup struct {
 	listingError error
 	// rights is nil if the role has no tool that runs SQL.
 	rights *struct {
-		Role, Database    string
-		Installed, Member bool
-		Tables            int
+		Role, Database, Version string
+		Member                  bool
+		Tables                  int
 	}
 }
 
@@ -176,8 +176,11 @@ func (c *checkup) weighGrants(context.Context) (finding, fix string) {
 	switch rights := c.rights; {
 	case rights == nil:
 		return "", ""
-	case !rights.Installed:
+	case rights.Version == "":
 		return "the database lacks the extension, so it offers only the tools that need none (CREATE EXTENSION mcp_endpoint adds the rest)", ""
+	case rights.Version != c.server.ServerInfo.Version:
+		return fmt.Sprintf("schema aidb is at version %s, and the endpoint at %s", rights.Version, c.server.ServerInfo.Version),
+			"Run ALTER EXTENSION mcp_endpoint UPDATE, or mcp-endpoint install where that made the schema."
 	case !rights.Member:
 		return "the role may not list tools", "Run GRANT aidb_users TO " + sqltext.QuoteIdent(rights.Role) + "."
 	case rights.Tables == 0:

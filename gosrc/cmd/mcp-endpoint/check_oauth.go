@@ -85,7 +85,7 @@ func (c *checkup) presentToken(context.Context) (finding, fix string) {
 }
 
 func (c *checkup) findRejectLine(ctx context.Context) (finding, fix string) {
-	if c.remote.Token == "" || c.rights == nil || !c.rights.Installed {
+	if c.remote.Token == "" || c.rights == nil || c.rights.Version == "" {
 		return "", ""
 	}
 	var found struct{ Rejects bool }

@@ -183,6 +183,7 @@ func TestAnotherVersionIsRefusedWithTheFix(t *testing.T) {
 		}
 		assert.Contains(t, db.Runs("keeper", 1, "export"), old.fix())
 		assert.Contains(t, db.Runs("keeper", 1, "apply", db.Save("model.yaml", "- {name: more, source: sales}")), old.fix())
+		assert.Contains(t, db.Runs("owner", 1, "check", db.URL()), old.fix())
 		assert.Subset(t, owner.ToolNames(), []string{"query", "describe_table", "execute_transaction"})
 		assert.Contains(t, owner.OK("describe_table", args{"table": "sales"}), "amount")
 
