@@ -33,6 +33,12 @@ EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": "fo
 EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": {"trailing": {"periods": 0}}}}}');
 EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": {"grain_to_date": {"grain": "decade"}}}}}');
 EXECUTE define('{"kind": {"cumulative": {"measure": "sales.last", "agg": "avg"}}}');
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "window": {"trailing": {"periods": 7, "grain": "days"}}}}}');
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.total", "period_agg": "avg"}}}');
+EXECUTE define('{"kind": {"cumulative": {"measure": "sales.last", "period_agg": "average"}}}');
+EXECUTE define('{"fill_gaps": "yes", "kind": {"derived": {"expr": "{a}"}}}');
+EXECUTE define('{"hidden": 1, "kind": {"derived": {"expr": "{a}"}}}');
+EXECUTE derive('d', '{a}::money');
 EXECUTE define('{"kind": {"offset": {"measure": "sales.total", "periods": -1}}}');
 EXECUTE define('{"kind": {"offset": {"measure": "sales.total", "output": "ratio"}}}');
 EXECUTE define('{"kind": {"offset": {"measure": "sales.last", "output": "growth"}}}');
@@ -47,6 +53,18 @@ EXECUTE define('{"kind": {"ratio": {"numerator": {"member": "a", "filter": "amou
 EXECUTE define('{"filter": "day IS NULL", "kind": {"ratio": {"numerator": "a", "denominator": "costs.count"}}}');
 EXECUTE derive('d', '{ a | true) OR (true }');
 EXECUTE derive('d', '{ a | {costs.amount} > 1 }');
+
+-- A measure's time and snapshot name dimensions of its model.
+PREPARE measure (jsonb) AS SELECT aidb.create_semantic_model(jsonb_build_object(
+    'name', 'stock', 'source', 'sales', 'measures', jsonb_build_array('{"name": "n", "agg": "count"}' || $1),
+    'dimensions', '[{"name": "day", "expr": "day"}, {"name": "amount", "expr": "amount"}]'::jsonb));
+EXECUTE measure('{"time": "amount"}');
+EXECUTE measure('{"snapshot": {"pick": "last"}}');
+EXECUTE measure('{"snapshot": {"time": "amount"}}');
+EXECUTE measure('{"snapshot": {"time": "day", "pick": "max"}}');
+EXECUTE measure('{"snapshot": {"time": "day", "per": ["amount", "day"]}}');
+EXECUTE measure('{"time": "day", "snapshot": {"time": "day", "pick": "first", "per": ["amount"]}}');
+SELECT aidb.delete_semantic_model('stock');
 
 -- A metric is hidden with any table below it, also one that arrives later.
 CREATE ROLE regress_reader;

@@ -86,6 +86,10 @@ BEGIN
     IF NOT read <@ columns OR strpos(lower(expression), alias || '.*') > 0 THEN
         PERFORM aidb_private.spec_fault(path, 'reads a whole row', 'Name the columns.');
     END IF;
+    IF sql_type = ANY ('{money, money[]}'::regtype[]) THEN
+        sql_type := replace(sql_type::text, 'money', 'numeric');
+        expression := format('(%s::%s)', expression, sql_type);
+    END IF;
     RETURN measure - 'expr' || jsonb_build_object('agg', 'custom', 'sql', expression, 'sql_type', sql_type, 'columns', read);
 END
 $$;
@@ -96,12 +100,13 @@ DECLARE
     scan text := format('%s AS %s', relation, alias);
     agg text := measure ->> 'agg';
     input text;
+    input_type regtype;
     filter record;
     conditions text[];
 BEGIN
     PERFORM aidb_private.check_object(path, measure,
         '{"name": "string", "description": "string", "agg": "string or object", "expr": "string",
-          "filters": "array", "format": "string"}', '{name, agg}');
+          "filters": "array", "format": "string", "time": "string", "snapshot": "object"}', '{name, agg}');
     FOR filter IN SELECT * FROM aidb_private.spec_texts(path || '.filters', measure -> 'filters') LOOP
         filter.item := aidb_private.checkable(filter.path, filter.item);
         PERFORM aidb_private.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
@@ -116,9 +121,13 @@ BEGIN
         input := NULL;
     ELSIF measure ? 'expr' THEN
         input := aidb_private.checkable(path || '.expr', measure ->> 'expr');
-        -- Postgres would add up reals in single precision, where 16777216 + 1 is 16777216.
-        IF aidb_private.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input) = 'real'::regtype AND agg = 'sum' THEN
+        input_type := aidb_private.expression_type(path || '.expr', format('SELECT FROM %s WHERE', scan), input);
+        IF input_type = 'real'::regtype AND agg = 'sum' THEN
+            -- Postgres would add up reals in single precision, where 16777216 + 1 is 16777216.
             input := format('(%s::float8)', input);
+        ELSIF input_type = ANY ('{money, money[]}'::regtype[]) THEN
+            -- No reply can hold money, because its text depends on lc_monetary.
+            input := format('(%s::%s)', input, replace(input_type::text, 'money', 'numeric'));
         END IF;
         -- Where a join repeats rows, queries remove the copies with DISTINCT.
         PERFORM aidb_private.analyze_query(path || '.expr', format('SELECT DISTINCT %s FROM %s', input, scan));
@@ -133,6 +142,24 @@ BEGIN
     RETURN measure - 'expr' || jsonb_build_object('sql', input, 'sql_type', aidb_private.expression_type(
         path || '.expr', format('SELECT FROM %s HAVING', scan),
         format('%s(%s)', replace(agg, '_distinct', ''), coalesce(input, '*'))));
+END
+$$;
+
+-- A measure's time and snapshot name dimensions of its own model.
+CREATE OR REPLACE FUNCTION aidb_private.check_measure_times(path text, measure jsonb, dimensions jsonb) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    times text[] := aidb_private.names_in(jsonb_path_query_array(dimensions, '$[*] ? (@.type == "time")'));
+    snapshot jsonb := measure -> 'snapshot';
+BEGIN
+    PERFORM aidb_private.check_choice(path || '.time', measure ->> 'time', times);
+    IF snapshot IS NOT NULL THEN
+        PERFORM aidb_private.check_object(path || '.snapshot', snapshot, '{"time": "string", "pick": "string", "per": "array"}', '{time}');
+        PERFORM aidb_private.check_choice(path || '.snapshot.time', snapshot ->> 'time', times);
+        PERFORM aidb_private.check_choice(path || '.snapshot.pick', snapshot ->> 'pick', '{last, first}');
+        PERFORM aidb_private.check_choice(key.path, key.item, array_remove(aidb_private.names_in(dimensions), snapshot ->> 'time'))
+        FROM aidb_private.spec_texts(path || '.snapshot.per', snapshot -> 'per') AS key;
+    END IF;
 END
 $$;
 
@@ -206,6 +233,9 @@ BEGIN
                 WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, format('%s AS %s', relation, alias))
                 WHEN 'measures' THEN aidb_private.compile_measure(member.path, member.item, relation, alias)
                 ELSE aidb_private.compile_segment(member.path, member.item, spec ->> 'name', members) END);
+            IF member.item ?| '{time, snapshot}' THEN
+                PERFORM aidb_private.check_measure_times(member.path, member.item, members -> 'dimensions');
+            END IF;
             PERFORM aidb_private.check_name(member.path || '.name', member.item ->> 'name', taken);
             taken := taken || (member.item ->> 'name');
         END LOOP;

@@ -80,6 +80,9 @@ BEGIN
     expression := aidb_private.bracketed(path, array_to_string(tokens, ''));
     PERFORM aidb_private.analyze_query(path, 'SELECT ' || expression);
     sql_type := aidb_private.expression_type(path, 'SELECT WHERE', expression);
+    IF sql_type IN ('money', 'money[]') THEN
+        PERFORM aidb_private.spec_fault(path, format('a metric cannot have type %s', sql_type), 'Cast it to numeric.');
+    END IF;
 END
 $$;
 
@@ -93,7 +96,8 @@ BEGIN
     END IF;
     PERFORM aidb_private.check_object(path, frame, '{"grain_to_date": "object", "trailing": "object"}', '{}');
     IF frame ? 'trailing' THEN
-        PERFORM aidb_private.check_object(path || '.trailing', frame -> 'trailing', '{"periods": "number"}', '{periods}');
+        PERFORM aidb_private.check_object(path || '.trailing', frame -> 'trailing', '{"periods": "number", "grain": "string"}', '{periods}');
+        PERFORM aidb_private.check_choice(path || '.trailing.grain', frame #>> '{trailing, grain}', grains);
         PERFORM aidb_private.check_count(path || '.trailing.periods', (frame #> '{trailing, periods}')::numeric, 10000);
     ELSE
         PERFORM aidb_private.check_object(path || '.grain_to_date', frame -> 'grain_to_date', '{"grain": "string"}', '{grain}');
@@ -122,10 +126,11 @@ BEGIN
              coalesce(aidb_private.dimension_named(parts[1]), CASE parts[1] WHEN 'metric_time' THEN jsonb_build_object('grains', grains) END) AS dimension
         WHERE (dimension IS NOT NULL AND (parts[2] IS NULL OR dimension -> 'grains' ? parts[2])) IS NOT TRUE;
     WHEN 'cumulative' THEN
-        PERFORM aidb_private.check_object(path, settings, measure || '{"window": "string or object", "agg": "string"}', '{measure}');
+        PERFORM aidb_private.check_object(path, settings, measure || '{"window": "string or object", "agg": "string", "period_agg": "string"}', '{measure}');
         PERFORM aidb_private.check_window(path || '.window', settings -> 'window', grains);
         PERFORM aidb_private.check_choice(path || '.agg', settings ->> 'agg', '{sum, avg, min, max}');
-        RETURN coalesce(nullif(settings ->> 'agg', 'sum'), '') || '(%s)';
+        PERFORM aidb_private.check_choice(path || '.period_agg', settings ->> 'period_agg', '{last, first, average}');
+        RETURN CASE WHEN settings ->> 'period_agg' = 'average' THEN 'avg' ELSE coalesce(nullif(settings ->> 'agg', 'sum'), '') END || '(%s)';
     WHEN 'offset' THEN
         PERFORM aidb_private.check_object(path, settings, measure || '{"periods": "number", "grain": "string", "output": "string"}', '{measure}');
         PERFORM aidb_private.check_count(path || '.periods', (settings -> 'periods')::numeric, 10000);
@@ -149,7 +154,8 @@ DECLARE
     operand record;
 BEGIN
     PERFORM aidb_private.check_object('', spec,
-        '{"name": "string", "description": "string", "format": "string", "filter": "string", "kind": "object"}', '{name, kind}');
+        '{"name": "string", "description": "string", "format": "string", "filter": "string", "kind": "object",
+          "fill_gaps": "boolean", "hidden": "boolean"}', '{name, kind}');
     PERFORM aidb_private.check_name('name', spec ->> 'name');
     PERFORM aidb_private.check_object('kind', spec -> 'kind',
         '{"ratio": "object", "derived": "object", "cumulative": "object", "offset": "object", "share": "object"}', '{}');

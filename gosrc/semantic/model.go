@@ -26,6 +26,8 @@ type Model struct {
 	Source, Alias string
 	AliasIsColumn bool     `json:"alias_is_column"`
 	PrimaryKey    []string `json:"primary_key"`
+	// UniqueKeys are those that an index of the table proves now.
+	UniqueKeys []UniqueKey
 	// Unreadable names the table's columns that the caller has no grant for.
 	Unreadable []string
 	// RowSecurity says that policies decide which of the table's rows the caller sees.
@@ -44,6 +46,12 @@ type Model struct {
 	Dimensions []Dimension
 	Measures   []Measure
 	Segments   []Segment
+}
+
+// UniqueKey has the columns of a unique index, without quotes. Unless it is NotNull, rows with a null in it can repeat.
+type UniqueKey struct {
+	Columns []string
+	NotNull bool `json:"not_null"`
 }
 
 // Dimension is something to group or filter rows by.
