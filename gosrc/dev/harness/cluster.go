@@ -93,11 +93,10 @@ func (c *Cluster) Admin(sql string) [][]string {
 
 func (c *Cluster) AdminIn(database, sql string) [][]string {
 	c.T.Helper()
-	exec := c.Exec
 	if c.Beside != nil {
-		exec = c.execBeside
+		sql = asKeeper(sql)
 	}
-	rows, err := exec(database, sql)
+	rows, err := c.Exec(database, sql)
 	require.NoError(c.T, err, sql)
 	return rows
 }

@@ -1,13 +1,10 @@
 package harness
 
 import (
-	"errors"
 	"maps"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"mcp_endpoint/gosrc/dev/sandbox"
 	"mcp_endpoint/gosrc/sqltext"
@@ -19,7 +16,7 @@ type beside struct {
 	settings map[string]string
 }
 
-// startBeside is startWith on a managed Postgres. Its database belongs to keeper, who is no superuser.
+// startBeside is StartWith on a managed Postgres. Its database belongs to keeper, who is no superuser.
 func startBeside(t testing.TB, options sandbox.Options) *Cluster {
 	t.Helper()
 	options.Contents = sandbox.Managed
@@ -56,23 +53,36 @@ func (c *Cluster) serveWith(settings map[string]string) {
 	c.Beside.program = c.Serve(c.DSN(), flags...)
 }
 
-// execBeside runs a script that uses schema aidb as keeper. Any other makes fixtures, which are the provider's business,
-// and so is a script that keeper may not run for a reason that has nothing to do with that schema.
-func (c *Cluster) execBeside(database, sql string) ([][]string, error) {
-	if strings.Contains(sql, "aidb.") {
-		rows, err := c.Exec(database, "SET SESSION AUTHORIZATION keeper;"+sql)
-		refused, _ := errors.AsType[*pgconn.PgError](err)
-		if refused == nil || refused.Code != "42501" || refused.Where != "" || c.namesOurs(refused.Message) {
-			return rows, err
+// asKeeper makes the statements of a script that use schema aidb run as keeper. The others make fixtures, which are
+// the provider's business. Once the script has chosen a role, the rest of it is left alone.
+func asKeeper(script string) string {
+	var rewritten strings.Builder
+	roleChosen := false
+	for _, statement := range splitStatements(script) {
+		roleChosen = roleChosen || choosesRole.MatchString(statement)
+		if !roleChosen && strings.Contains(statement, "aidb.") {
+			statement = "SET SESSION AUTHORIZATION keeper;" + statement + "\n;RESET SESSION AUTHORIZATION"
 		}
+		rewritten.WriteString(statement + "\n;")
 	}
-	return c.Exec(database, sql)
+	// The rows of the script's own last statement are its result.
+	return strings.TrimSuffix(rewritten.String(), "RESET SESSION AUTHORIZATION\n;")
 }
 
-func (c *Cluster) namesOurs(message string) bool {
-	name := sqltext.QuoteLiteral(message[strings.LastIndex(message, " ")+1:])
-	return c.Value(`SELECT `+name+` IN (SELECT 'aidb' UNION SELECT relname FROM pg_class WHERE relnamespace = 'aidb'::regnamespace
-		UNION SELECT proname FROM pg_proc WHERE pronamespace = ANY ('{aidb, aidb_private}'::regnamespace[]))`) == "t"
+var choosesRole = regexp.MustCompile(`^SET (ROLE|SESSION AUTHORIZATION) `)
+
+func splitStatements(script string) (statements []string) {
+	start := -1
+	for offset, token := range sqltext.Scan(script + "\n;") {
+		switch {
+		case token != ";" && start < 0:
+			start = offset
+		case token == ";" && start >= 0:
+			statements = append(statements, script[start:min(offset, len(script))])
+			start = -1
+		}
+	}
+	return statements
 }
 
 var flagMention = regexp.MustCompile(`\B--[a-z]+(-[a-z]+)+\b`)
