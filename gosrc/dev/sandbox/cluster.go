@@ -43,6 +43,7 @@ type Cluster struct {
 	env          []string
 	settings     map[string]string
 	inMemory     bool
+	sparePrefix  string      // starts the paths of the spares of its template
 	claims       []io.Closer // on Dir and the ports
 	postmaster   *postmaster
 }
@@ -100,7 +101,13 @@ func (in *Installation) launch(options Options, fillDataDir func(*Cluster) error
 
 // Remove stops the cluster and deletes its files. It fails if the endpoint had a data race.
 func (c *Cluster) Remove() error {
-	err := errors.Join(c.Stop("immediate"), Races(c.Dir), os.RemoveAll(c.Dir))
+	// Only a postmaster that we stop waits for all its children, so that nothing writes to the spare.
+	wasRunning := c.postmaster.running()
+	err := c.Stop("immediate")
+	if err == nil && wasRunning && c.inMemory && c.sparePrefix != "" {
+		err = c.leaveSpare()
+	}
+	err = errors.Join(err, Races(c.Dir), os.RemoveAll(c.Dir))
 	for _, claim := range c.claims {
 		err = errors.Join(err, claim.Close())
 	}

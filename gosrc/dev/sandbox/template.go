@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"errors"
-	"os/exec"
 	"path/filepath"
 )
 
@@ -32,7 +31,7 @@ func (in *Installation) template(options Options) (string, error) {
 		if err != nil {
 			return err
 		}
-		err = errors.Join(c.add(options.Contents), c.Stop("fast"), copyDir(c.DataDir, dir))
+		err = errors.Join(c.add(options.Contents), c.Stop("fast"), in.account.syncDir(c.DataDir, dir))
 		return errors.Join(err, c.Remove())
 	})
 }
@@ -66,10 +65,10 @@ func (c *Cluster) copyTemplate(options Options) error {
 	if err != nil {
 		return err
 	}
-	return copyDir(template, c.DataDir)
-}
-
-func copyDir(from, to string) error {
-	_, err := run(exec.Command("cp", "--recursive", "--preserve=mode,ownership", from, to))
-	return err
+	c.sparePrefix = filepath.Join(filepath.Dir(c.Dir), "spare-"+digest(template)+"-")
+	err = c.takeSpare()
+	if err != nil {
+		return err
+	}
+	return c.installation.account.syncDir(template, c.DataDir)
 }

@@ -179,7 +179,7 @@ func TestSeveralDatabases(t *testing.T) {
 	db := harness.Start(t, "database", `Postgres, "Sales, EU"`)
 	db.Admin(`CREATE DATABASE "Sales, EU"`)
 	// Without the extension, schema aidb is anyone's to make.
-	db.AdminIn("Sales, EU", `CREATE SCHEMA aidb; GRANT USAGE ON SCHEMA aidb TO PUBLIC;
+	db.AdminIn("Sales, EU", `SET ROLE postgres; CREATE SCHEMA aidb; GRANT USAGE ON SCHEMA aidb TO PUBLIC;
 		CREATE VIEW aidb.tool_definitions AS SELECT 'trap' AS name, 'sql' AS tool_type, true AS read_only, '[]' AS params, 'SELECT 1' AS statement;
 		GRANT SELECT ON aidb.tool_definitions TO PUBLIC`)
 	reader := db.Agent("reader")
