@@ -138,7 +138,8 @@ func (c *Conn) readRows(onRow func() error) (affected int64, err error) {
 			}
 		case commandComplete:
 			c.answered()
-			return pgconn.NewCommandTag(string(tag[:len(tag)-1])).RowsAffected(), nil
+			command := string(tag[:len(tag)-1])
+			return pgconn.NewCommandTag(command).RowsAffected(), c.checkCommand(command)
 		case emptyQuery:
 			c.answered()
 			return 0, errors.New("the statement is empty: send exactly one SQL statement")

@@ -2,6 +2,7 @@ package pg
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -69,6 +70,21 @@ func (c *Conn) noteStatement(sql string) {
 		c.transaction = unsettled
 	}
 	c.commitsEarly = c.commitsEarly || sqltext.CommitsEarly(sql)
+}
+
+// controlTags are how Postgres reports transaction control.
+var controlTags = []string{
+	"BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "PREPARE TRANSACTION", "COMMIT PREPARED", "ROLLBACK PREPARED",
+}
+
+// checkCommand ends the call if Postgres says that a statement was transaction control, whatever its text seemed to be.
+// Nothing more is sent, since it would run outside the transaction that the engine guards.
+func (c *Conn) checkCommand(tag string) error {
+	if !slices.Contains(controlTags, tag) {
+		return nil
+	}
+	c.state, c.commitsEarly = spent, true
+	return ErrTransactionControl
 }
 
 // CommitsEarly reports whether the call has sent a statement whose work can be durable without Commit.
@@ -156,7 +172,10 @@ func (l *Loan) Commit() error {
 	}
 	err := l.flush()
 	if err == nil {
-		_, err = l.readRows(nil)
+		_, _, err = l.await(commandComplete)
+	}
+	if err == nil {
+		l.answered()
 	}
 	if reported, ok := errors.AsType[*Error](err); err == nil || ok && !reported.isFatal() {
 		return err

@@ -58,9 +58,10 @@ func IsTransactionControl(sql string) bool {
 		return true
 	case "PREPARE":
 		word, rest = Keyword(rest)
-		after, rest := Keyword(rest)
-		// "transaction" is also a legal name for a prepared statement.
-		return word == "TRANSACTION" && after != "AS" && !strings.HasPrefix(rest, "(")
+		for _, next := range Scan(rest) {
+			// "transaction" is also a legal name for a prepared statement.
+			return word == "TRANSACTION" && !strings.EqualFold(next, "AS") && next != "("
+		}
 	}
 	return false
 }

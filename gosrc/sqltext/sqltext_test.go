@@ -11,6 +11,7 @@ func TestIsTransactionControl(t *testing.T) {
 	for sql, want := range map[string]bool{
 		"begin": true, ";;\v/* /* */ SELECT */ Abort": true, "-- x\rCOMMIT PREPARED 'x'": true,
 		"prepare/**/transaction'x'": true, "PREPARE TRANSACTION $$as$$": true, "PREPARE TRANSACTION E'x'": true,
+		"PREPARE TRANSACTION $$(b)$$": true, "PREPARE TRANSACTION $as$(b)$as$": true, "PREPARE TRANSACTION/*(*/U&'('": true,
 		"PREPARE transaction AS SELECT 1": false, "PREPARE transaction (int) AS SELECT $1": false,
 		"/* COMMIT */ DO 'BEGIN END'": false, "": false, "/*": false,
 	} {
