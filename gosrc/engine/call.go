@@ -10,6 +10,8 @@ import (
 
 func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	j.name, j.tool = j.request.Tool, j.builtins[j.request.Tool]
+	stopHeartbeat := j.startHeartbeat()
+	defer stopHeartbeat()
 	reply, err := j.performConfirmed(ctx,
 		j.logIn, j.adoptPolicy, j.countCall, j.authorize,
 		j.resolve, j.readArguments, j.readConfirmation, j.run, j.guard, j.commit)

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"mcp_endpoint/gosrc/changes"
@@ -14,9 +12,6 @@ import (
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 )
-
-// maxShownSize is how much of a call's SQL or arguments a question shows.
-const maxShownSize = 2000
 
 var (
 	errAsking    = errors.New("the call needs the user's confirmation")
@@ -129,16 +124,4 @@ func (e *Engine) Hear(caller *Caller, response *mcp.Request) {
 	if answers, waiting := e.questions.LoadAndDelete(asked{personOf(caller), response.RespondsTo}); waiting {
 		answers.(chan mcp.Action) <- response.Action
 	}
-}
-
-// question starts with what was measured, since the agent has written the rest and could pad it.
-func (j *job) question(wanted *changes.Summary) string {
-	shown := strings.TrimSpace(fmt.Sprintf("%s %s", j.name, j.request.Arguments))
-	if j.tool.Show != nil {
-		shown = strings.TrimSpace(j.tool.Show(j.call.Args))
-	}
-	if len(shown) > maxShownSize {
-		shown = fmt.Sprintf("%s... (%d more bytes)", strings.ToValidUTF8(shown[:maxShownSize], ""), len(shown)-maxShownSize)
-	}
-	return fmt.Sprintf("Allow role %s to %s, in database %s?\n\n%s", j.caller.Role, wanted, j.caller.Database, shown)
 }

@@ -57,6 +57,8 @@ type Engine struct {
 	Memory *memory.Budget
 	// ConfirmWithin is how long a person has to answer a question.
 	ConfirmWithin time.Duration
+	// ProgressEvery is how often a call that has a progress token says that it still runs.
+	ProgressEvery time.Duration
 
 	setup        atomic.Pointer[setup]
 	pool, urgent pg.Pool
@@ -75,7 +77,7 @@ type Engine struct {
 // New returns an engine that writes its audit lines with log.
 func New(log func(line string)) *Engine {
 	audit := newAuditLog(log)
-	return &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, audit: audit, observers: []func(*record){audit.write}}
+	return &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, ProgressEvery: 10 * time.Second, audit: audit, observers: []func(*record){audit.write}}
 }
 
 // Configure applies settings to the calls that start from now on. It leaves out toolsets that CheckToolsets refuses.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"mcp_endpoint/gosrc/auth"
@@ -49,6 +50,9 @@ type job struct {
 	// changed is what the guard has let through to the commit, if it was measured.
 	changed      *changes.Summary
 	confirmation confirmation
+	soFar        progressSoFar
+	// blockers names who held the last lock that the call was seen waiting for.
+	blockers atomic.Pointer[string]
 }
 
 // stage is one step of a job. An error ends the job, and rolls back what the stages before it did.
@@ -145,12 +149,6 @@ func (j *job) release(err error) (again bool) {
 		j.catalog.Forget(&j.call, j.name)
 	}
 	return again
-}
-
-func (j *job) progress(done, total int64, message string) {
-	if j.request.ProgressToken != nil {
-		j.caller.Notify(j.request.Progress(done, total, message))
-	}
 }
 
 // applicationName keeps only what a real tool's name can hold: the name is the caller's, and unchecked so far.

@@ -13,7 +13,7 @@ import (
 const (
 	elicit        = "elicitation/create"
 	questionStart = `{"jsonrpc":"2.0","method":"` + elicit + `","id":"`
-	// questionKey names our one question among a result's inputRequests.
+	// questionKey names our one question among a result's inputRequests, and the one field of its form.
 	questionKey = "confirm"
 )
 
@@ -37,10 +37,13 @@ func (r *Request) CanElicit() bool {
 	return member(modes, "form") != nil || member(modes, "url") == nil
 }
 
-// yesOrNo is a form without fields, which leaves the user the client's own buttons.
+// yesOrNo is a form with one required field and no default. Some clients accept a form without fields unasked.
 // It names no mode, as 2025-06-18 has none and later revisions take that to mean a form.
 func yesOrNo(message string) map[string]any {
-	return map[string]any{"message": message, "requestedSchema": map[string]any{"type": "object", "properties": struct{}{}}}
+	return map[string]any{"message": message, "requestedSchema": map[string]any{
+		"type": "object", "required": []string{questionKey},
+		"properties": map[string]any{questionKey: map[string]string{"type": "boolean", "title": "Commit this change"}},
+	}}
 }
 
 // Question is the request that asks the user for a yes or a no. Its id must need no escaping.
@@ -73,9 +76,17 @@ func (r *Request) InputRequired(message, state string) *Reply {
 	return reply
 }
 
+// actionOf takes a form that was sent for a yes only if its field says so.
 func actionOf(result rawjson.Value) Action {
-	if action := member(result, "action"); action.IsString() && (Action(action.String()) == Accept || Action(action.String()) == Decline) {
-		return Action(action.String())
+	var action Action
+	if given := member(result, "action"); given.IsString() {
+		action = Action(given.String())
+	}
+	switch field := string(member(member(result, "content"), questionKey)); {
+	case action == Accept && field == "true":
+		return Accept
+	case action == Decline, action == Accept && field == "false":
+		return Decline
 	}
 	return Dismiss
 }

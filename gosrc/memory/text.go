@@ -69,18 +69,29 @@ func (t *Text) OverCap() error {
 
 // Write appends all of p, or none of it.
 func (t *Text) Write(p []byte) (int, error) {
-	escaped := 0
+	escaped, err := t.admit(p, len(p))
+	if err != nil {
+		return 0, err
+	}
+	t.tail, t.escapedSize = append(t.tail, p...), t.escapedSize+escaped
+	return len(p), nil
+}
+
+// Promise makes sure that the next Write cannot fail if it is of p, nor for lack of memory if it has at most size bytes.
+func (t *Text) Promise(p []byte, size int) error {
+	_, err := t.admit(p, max(size, len(p)))
+	return err
+}
+
+// admit checks that p is within the caps, and makes room.
+func (t *Text) admit(p []byte, room int) (escaped int, err error) {
 	if t.CountsEscapes() {
 		escaped = rawjson.EscapedLen(p)
 	}
 	if t.Len()+len(p) > t.maxSize || t.escapedSize+escaped > t.maxEscaped {
 		return 0, t.OverCap()
 	}
-	if err := t.grow(len(p)); err != nil {
-		return 0, err
-	}
-	t.tail, t.escapedSize = append(t.tail, p...), t.escapedSize+escaped
-	return len(p), nil
+	return escaped, t.grow(room)
 }
 
 // Draft returns what render appends, up to most bytes, in memory that is paid for first. It starts with room for guess

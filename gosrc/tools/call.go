@@ -43,6 +43,8 @@ type Call struct {
 	Meter *changes.Meter
 	// RollBack is set by a tool that Writes to have this call succeed without a commit.
 	RollBack bool
+	// AfterCommit, if a tool sets it, ends the result with what was committed. It cannot fail, as the commit stands.
+	AfterCommit func(*changes.Summary)
 
 	installation *Installation
 }

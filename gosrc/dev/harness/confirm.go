@@ -16,7 +16,7 @@ import (
 
 const (
 	RaiseAll     = "UPDATE shop.orders SET total = total + 1"
-	RaiseAllText = "Allow role clerk to update 100 rows of shop.orders, in database postgres?\n\n" + RaiseAll
+	RaiseAllText = "Allow role clerk to update 100 rows of shop.orders, in database postgres?\n\n```sql\n" + RaiseAll + "\n```"
 )
 
 var RaiseAllArgs = Args{"sql": RaiseAll}
@@ -58,7 +58,7 @@ func (a *Agent) AskedState(tool string, arguments Args) string {
 }
 
 func Answering(state any, action string) Args {
-	return Args{"requestState": state, "inputResponses": Args{"confirm": Args{"action": action}}}
+	return Args{"requestState": state, "inputResponses": Args{"confirm": Args{"action": action, "content": Args{"confirm": true}}}}
 }
 
 func (s StatelessAnswer) Text() string {
@@ -119,7 +119,7 @@ func (a *Agent) Open() OpenQuestion {
 }
 
 func (q OpenQuestion) Yes() string {
-	return `{"jsonrpc":"2.0","id":"` + q.ID + `","result":{"action":"accept"}}`
+	return `{"jsonrpc":"2.0","id":"` + q.ID + `","result":{"action":"accept","content":{"confirm":true}}}`
 }
 
 // Rest waits for the end of the stream.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -56,7 +57,11 @@ func TestGoSDKConfirmsAndDeclines(t *testing.T) {
 			client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ClientOptions{
 				ElicitationHandler: func(_ context.Context, question *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 					assert.Equal(t, harness.RaiseAllText, question.Params.Message)
-					return &sdk.ElicitResult{Action: <-actions}, nil
+					answer := &sdk.ElicitResult{Action: <-actions}
+					if answer.Action == "accept" {
+						answer.Content = args{"confirm": true}
+					}
+					return answer, nil
 				},
 			})
 			session, err := client.Connect(t.Context(), way, &sdk.ClientSessionOptions{ProtocolVersion: version})
@@ -71,6 +76,35 @@ func TestGoSDKConfirmsAndDeclines(t *testing.T) {
 			require.NoError(t, session.Close())
 		}
 	}
+}
+
+func TestOnlyAnExplicitYesCommits(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	db, writer := harness.StartWithTable(t, "max_rows_changed", "0", "confirm_changes", "on")
+	write := args{"sql": "DELETE FROM t"}
+	for _, c := range [][2]string{
+		{`{"action":"accept"}`, "without a yes"},
+		{`{"action":"accept","content":{}}`, "without a yes"},
+		{`{"action":"accept","content":{"confirm":"true"}}`, "without a yes"},
+		{`{"action":"accept","content":{"confirm":null,"other":true}}`, "without a yes"},
+		{`{"action":"accept","content":[true]}`, "without a yes"},
+		{`{"action":"accept","content":{"confirm":false}}`, "declined"},
+		{`{"action":"cancel","content":{"confirm":true}}`, "without a yes"},
+		{`{"action":"accept","content":{ "confirm" : true }}`, "rows_affected"},
+	} {
+		require.Equal(t, "1", db.Value("SELECT count(*) FROM t"))
+		question, form, err := writer.InAskingSession().TryOpen(t.Context(), "execute_sql", write)
+		require.NoError(t, err)
+		assert.Contains(t, form, `"required":["confirm"]`)
+		assert.NotContains(t, form, "default")
+		answer := args{"requestState": writer.AskedState("execute_sql", write), "inputResponses": args{"confirm": json.RawMessage(c[0])}}
+		assert.Contains(t, writer.Stateless("execute_sql", write, answer).Text(), c[1], c[0])
+		writer.Post(`{"jsonrpc":"2.0","id":"` + question.ID + `","result":` + c[0] + `}`)
+		assert.Contains(t, question.Rest(), c[1], c[0])
+		require.NoError(t, question.Close())
+	}
+	assert.Equal(t, "0", db.Value("SELECT count(*) FROM t"))
 }
 
 func TestARequestStateIsGoodOnceAndForItsOwnCall(t *testing.T) {
@@ -195,12 +229,14 @@ func TestAQuestionShowsTheChangesAndTheCall(t *testing.T) {
 		arguments args
 		want      string
 	}{
-		{"raise_up_to", args{"last": 30}, "update 30 rows of shop.orders, in database postgres?\n\nraise_up_to {\"last\":30}"},
+		{"raise_up_to", args{"last": 30}, "update 30 rows of shop.orders, in database postgres?\n\n```\nraise_up_to {\"last\":30}\n```"},
+		{"execute_sql", args{"sql": harness.RaiseAll + "\r\n/*\n```\n\u202e\x1b\u200b\r*/"}, "\n````sql\n" + harness.RaiseAll + "\n/*\n```\n" + `\u202e\x1b\u200b\r*/` + "\n````"},
+		{"execute_sql", args{"sql": "CREATE TABLE shop.\"<!--\n\u202e\" AS SELECT 1"}, `insert 1 row into shop."\<!--\n\u202e", and`},
 		{"execute_sql", args{"sql": "/*" + strings.Repeat("é", 5000) + "*/" + harness.RaiseAll}, "éé... (8044 more bytes)"},
 		{"execute_sql", args{"sql": "CREATE TABLE shop.more ()"}, "to change the system catalogs"},
 		{"execute_transaction", harness.Statements("DELETE FROM shop.orders", "DROP TABLE shop.events"),
 			"to drop shop.events, and delete 300 rows of shop.lines and 100 of shop.orders, and change the system catalogs " +
-				"(definitions, grants or roles), in database postgres?\n\n1. DELETE FROM shop.orders\n2. DROP TABLE shop.events"},
+				"(definitions, grants or roles), in database postgres?\n\n```sql\n1. DELETE FROM shop.orders\n2. DROP TABLE shop.events"},
 	} {
 		question := shop.clerk.Stateless(c.tool, c.arguments, nil).Result
 		assert.Contains(t, question.InputRequests["confirm"].Params.Message, c.want)

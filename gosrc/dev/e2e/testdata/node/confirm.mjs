@@ -7,7 +7,7 @@ const [version, sql, ...target] = process.argv.slice(2);
 let action, question;
 const client = await connect(version, target, (request) => {
   question = request.params.message;
-  return action === "accept" ? { action, content: {} } : { action };
+  return action === "accept" ? { action, content: { confirm: true } } : { action };
 });
 for (action of ["decline", "cancel", "accept"]) {
   question = null;
