@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
@@ -28,7 +29,8 @@ func (j *job) withOutcome(err error) fault.Error {
 	case !j.meansToWrite || errors.Is(err, pg.ErrOutcomeUnknown):
 	case j.commitsEarly:
 		const warning = "This statement can commit as it goes, so its earlier commits may have stayed. Check before you retry."
-		failure.Detail = fault.Textf("%s", strings.TrimSpace(failure.Detail.Spell(j.spell)+" "+warning))
+		failure.Detail = fault.Textf("%s", strings.TrimSpace(failure.Detail.Spell(j.spell)+"\n"+warning))
+	case errors.Is(err, cancels.ErrCancelled): // The client has asked for just that.
 	case failure.Code == "": // Postgres's own message stays as it is.
 		failure.Message = fault.Textf("%s; nothing was committed", failure.Message)
 	}

@@ -21,7 +21,7 @@ func TestAnErrorIsTrueAboutEarlierCommits(t *testing.T) {
 		sql, says, rowsLeft string
 	}{
 		{"CALL purge()", "may have", "0"},
-		{"DO $$ BEGIN DELETE FROM t; COMMIT; RAISE 'late' USING DETAIL = 'Its own.'; END $$", "^late\nDETAIL: Its own. .*may have", "0"},
+		{"DO $$ BEGIN DELETE FROM t; COMMIT; RAISE 'late' USING DETAIL = 'Its own.'; END $$", "^late\nDETAIL: Its own.\n.*may have", "0"},
 		{"DO $$ BEGIN DELETE FROM t; COMMIT; PERFORM pg_sleep(60); END $$", "(?s)timeout.*may have", "0"},
 		{"CREATE INDEX CONCURRENTLY ON t (refuse(n))", "may have", "1"},
 		{"DELETE FROM t RETURNING repeat('x', 2000)", "; nothing was committed\nHINT", "1"},
