@@ -92,6 +92,9 @@ func (l *Loan) vet(login Login) error {
 		if err := l.identify(); err != nil {
 			return err
 		}
+		if err := l.vetTokenRole(login); err != nil {
+			return err
+		}
 	}
 	if refused := login.Remote; refused {
 		l.Begin(ReadOnly)
@@ -160,7 +163,7 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 		return nil, err
 	}
 	fresh := &backend{
-		wire: newWire(hijacked.Conn), Session: Session{PID: hijacked.PID, Reported: hijacked.ParameterStatuses, Warnings: warningsOf(handle)},
+		wire: newWire(hijacked.Conn), Session: Session{Role: login.Role, PID: hijacked.PID, Reported: hijacked.ParameterStatuses, Warnings: warningsOf(handle)},
 		pool: p, options: options, handle: handle, key: wanted, application: application, exited: make(chan struct{}),
 		kept: map[string]parsedQuery{},
 	}

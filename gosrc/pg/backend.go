@@ -49,7 +49,9 @@ type backend struct {
 
 // Session is what Postgres said at the login. Nothing that the caller runs changes it.
 type Session struct {
-	PID uint32
+	// Role is the session's, which a pooler may know by a longer name.
+	Role string
+	PID  uint32
 	// Reported holds the settings that Postgres reports, by their full names.
 	Reported map[string]string
 	// Warnings tell of settings of the role or the database that Postgres could not apply.

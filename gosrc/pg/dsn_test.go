@@ -64,6 +64,7 @@ func TestCallersPasswordsLeaveTheMachineUnderTLS(t *testing.T) {
 		"host=localhost hostaddr=192.0.2.1 sslmode=prefer": "192.0.2.1:true ",
 		"host=/run,::1,db sslmode=prefer":                  "/run:false ::1:true ::1:false db:true ",
 	} {
+		t.Setenv("PGSSLMODE", "")
 		server, _, err := SharedServerAt(dsn)
 		require.NoError(t, err)
 		got := ""
@@ -71,5 +72,18 @@ func TestCallersPasswordsLeaveTheMachineUnderTLS(t *testing.T) {
 			got += fmt.Sprintf("%s:%t ", route.Host, usesTLS(route))
 		}
 		assert.Equal(t, want, got, dsn)
+	}
+}
+
+func TestAServerOnAnotherMachineIsVerifiedUnlessSSLModeIsGiven(t *testing.T) {
+	for given, verified := range map[[2]string]bool{
+		{"host=db"}: true, {"postgres://db/shop"}: true, {"host=localhost hostaddr=192.0.2.1"}: true,
+		{"host=localhost"}: false, {"host=db sslmode=require"}: false, {"host=db sslmode=prefer"}: false, {"host=db", "require"}: false,
+	} {
+		t.Setenv("PGSSLMODE", given[1])
+		server, _, err := SharedServerAt(given[0])
+		require.NoError(t, err)
+		assert.Equal(t, verified, !server.template.TLSConfig.InsecureSkipVerify, given)
+		assert.Nil(t, server.template.TLSConfig.RootCAs, "nil stands for the system's authorities")
 	}
 }

@@ -212,3 +212,10 @@ func (p *Pool) unwait(w *waiter) bool {
 	}
 	return i >= 0
 }
+
+// Load counts the slots that calls hold, those of connections that are kept for reuse, and the calls that wait for one.
+func (p *Pool) Load() (inUse, kept, waiting int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.taken - len(p.kept), len(p.kept), len(p.waiting)
+}

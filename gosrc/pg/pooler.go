@@ -21,8 +21,12 @@ const (
 	checkInterval, checkIntervalValue = "client_connection_check_interval", "1s"
 
 	// A pid alone could name another backend by the time it is used, or one on another host.
-	identifySQL = `SELECT pid, pg_catalog.extract('epoch', backend_start), SESSION_USER
+	identifySQL = `SELECT pid, pg_catalog.extract('epoch', backend_start), SESSION_USER, pg_catalog.set_config('` + markSetting + `', NULL, true),
+			pg_catalog.pg_has_role(SESSION_USER, pg_catalog.to_regrole('aidb_oauth'), 'MEMBER')
 		FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())`
+	// A server on Windows cannot check.
+	setIntervalSQL = `SELECT pg_catalog.set_config('` + checkInterval + `', '` + checkIntervalValue + `', false)
+		WHERE pg_catalog.version() OPERATOR(pg_catalog.!~*) 'windows|mingw|visual c'`
 	// A pooler hands the backend that ran this to its next client, so it must leave nothing set.
 	terminateSQL = `SET LOCAL ROLE NONE; SELECT pg_catalog.pg_terminate_backend(pid, 2000) FROM pg_catalog.pg_stat_get_activity(%d)
 		WHERE pg_catalog.extract('epoch', backend_start) OPERATOR(pg_catalog.=) %s`
@@ -35,11 +39,15 @@ type identity struct {
 	started string
 	// pooled holds from the login until the backend has shown that no pooler stands before it.
 	pooled bool
+	// mayBeForTokens is set for any member of aidb_oauth, also an indirect one.
+	mayBeForTokens bool
 }
 
-// identify asks the backend who it is. A pooler makes up the pid that it gives at the login.
+// identify asks the backend who it is. A pooler makes up the pid that it gives at the login. So does a proxy that
+// starts a backend for each login, but that backend has the login's mark.
 func (l *Loan) identify() error {
 	var role string
+	var proxied bool
 	l.Begin(ReadOnly)
 	l.control("SET LOCAL ROLE NONE")
 	_, err := l.Each(func(row [][]byte) error {
@@ -47,24 +55,34 @@ func (l *Loan) identify() error {
 		if _, notNumber := strconv.ParseFloat(string(row[1]), 64); err != nil || notNumber != nil {
 			return errors.New("the server does not say which backend serves this connection")
 		}
-		l.pooled, l.PID, l.started, role = l.PID != uint32(pid), uint32(pid), string(row[1]), string(row[2])
+		proxied, l.PID, l.started, role = l.PID != uint32(pid), uint32(pid), string(row[1]), string(row[2])
+		l.pooled, l.mayBeForTokens = proxied && string(row[3]) != l.handle.CustomData()[markSetting], string(row[4]) == "t"
 		return nil
 	}, identifySQL)
 	switch {
 	case err != nil:
 		return err
-	case !l.pooled:
-		l.rollBack()
-		return nil
-	case l.options.Server.shared() && role != l.login.Role:
+	case proxied && l.options.Server.shared() && !isLoginOf(role, l.login.Role):
 		return Refusal("login refused: the pooler would run the calls of %q as another role", l.login.Role).
 			WithHint("Remove user= from the database's line in pgbouncer.ini, or connect to Postgres directly.")
+	case proxied:
+		l.Role = role
+	}
+	if !l.pooled {
+		l.rollBack()
+		return nil
 	}
 	l.Taint()
-	l.control("SET " + checkInterval + " = '" + checkIntervalValue + "'")
+	l.Queue(setIntervalSQL)
 	l.control("COMMIT")
 	l.transaction = none
 	return nil
+}
+
+// isLoginOf allows for Supabase's pooler, which takes the project's name after the role's and a dot.
+func isLoginOf(role, loginName string) bool {
+	project, suffixed := strings.CutPrefix(loginName, role+".")
+	return loginName == role || suffixed && !strings.Contains(project, ".")
 }
 
 // terminateByLogin ends a backend on another machine, from a second login of its role, and waits until it has gone.

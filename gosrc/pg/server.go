@@ -3,10 +3,12 @@ package pg
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,7 +39,7 @@ type Login struct {
 	Database, Role, Password string
 	// Remote is set for a caller from off loopback, whom pg_hba.conf cannot tell from a local one.
 	Remote bool
-	// Token takes the place of Password.
+	// Token takes the place of Password with the library. Without it, Password is that of the Passfile.
 	Token
 }
 
@@ -48,8 +50,10 @@ type Server struct {
 	local bool
 	// hbaAdvice is set if the logins are those of callers, and not the user's own.
 	hbaAdvice string
-	// refusesCheckInterval is set once a pooler has refused that setting at a login.
-	refusesCheckInterval atomic.Bool
+	// dsn is empty for a local server.
+	dsn string
+	// sending is how many settings the last login could bring: sendAll, or fewer.
+	sending atomic.Int32
 }
 
 func (s *Server) shared() bool { return s.hbaAdvice != "" }
@@ -86,13 +90,18 @@ func ServerAt(dsn string) (*Server, Login, error) {
 	if err != nil {
 		return nil, Login{}, err
 	}
-	return &Server{template: template}, Login{Database: cmp.Or(template.Database, template.User), Role: template.User, Password: template.Password}, nil
+	return &Server{template: template, dsn: dsn}, Login{Database: cmp.Or(template.Database, template.User), Role: template.User, Password: template.Password}, nil
 }
 
 // SharedServerAt is like ServerAt, for callers who bring their own logins. Postgres must check their passwords,
-// and those leave this machine without TLS only if the string says sslmode=disable.
+// and those leave this machine only for a verified server, unless sslmode says otherwise.
 func SharedServerAt(dsn string) (server *Server, database string, err error) {
 	server, login, err := ServerAt(dsn)
+	if err == nil && os.Getenv("PGSSLMODE") == "" && slices.ContainsFunc(routesOf(server.template), isRemote) {
+		// The variable is the one source that both the string and a service file outrank.
+		_ = os.Setenv("PGSSLMODE", "verify-full") // The name and the value are valid.
+		server, login, err = ServerAt(dsn)
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -105,7 +114,7 @@ func SharedServerAt(dsn string) (server *Server, database string, err error) {
 	}
 	if routes := routesOf(template); slices.ContainsFunc(routes, usesTLS) {
 		setRoutes(template, slices.DeleteFunc(routes, func(route *pgconn.FallbackConfig) bool {
-			return !usesTLS(route) && !isSocket(route.Host) && !IsLoopback(route.Host)
+			return isPlain(route) && isRemote(route)
 		}))
 	}
 	return server, login.Database, nil
@@ -137,24 +146,7 @@ func (s *Server) connect(ctx context.Context, login Login, application string) (
 	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > sqltext.MaxNameSize {
 		return nil, Refusal("credentials cannot hold the NUL character, nor a role name of more than 63 bytes")
 	}
-	config := s.template.Copy()
-	config.Database, config.User, config.Password = login.Database, login.Role, login.Password
-	config.RuntimeParams["application_name"] = application
-	config.RuntimeParams["client_encoding"] = "UTF8"
-	config.OnNotice = keepWarning
-	if login.HasToken() {
-		config.RequireAuth, config.RuntimeParams[claimsSetting] = "none", login.Claims
-	}
-	withInterval := !s.refusesCheckInterval.Load()
-	if withInterval {
-		config.RuntimeParams[checkInterval] = checkIntervalValue
-	}
-	conn, err := connectWithEitherSpelling(ctx, config)
-	config.Password = ""
-	if reported, ok := errors.AsType[*pgconn.PgError](err); ok && withInterval && fromPooler(reported) && strings.Contains(reported.Message, checkInterval) {
-		s.refusesCheckInterval.Store(true)
-		return s.connect(ctx, login, application)
-	}
+	conn, err := s.start(ctx, login, application)
 	if err != nil {
 		return nil, s.loginError(login, err)
 	}
@@ -188,8 +180,11 @@ func connectWithEitherSpelling(ctx context.Context, config *pgconn.Config) (*pgc
 }
 
 func (s *Server) loginError(login Login, err error) error {
-	if login.HasToken() {
+	if login.HasToken() && s.local {
 		return tokenLoginError(login.Role, err)
+	}
+	if refusal := servedTokenError(login.Role, err); login.HasToken() && refusal != nil {
+		return refusal
 	}
 	if reported, ok := errors.AsType[*pgconn.PgError](err); ok {
 		matchedWrongLine := reported.Routine == "auth_failed" || reported.Routine == "ClientAuthentication"
@@ -204,6 +199,10 @@ func (s *Server) loginError(login Login, err error) error {
 	case s.shared() && !s.local && strings.Contains(err.Error(), "server refused TLS") && !slices.ContainsFunc(routesOf(s.template), isPlain):
 		return fault.New("cannot connect to Postgres: it offers no TLS").WithHint("If passwords may cross this network as they are, add sslmode=disable to --dsn.")
 	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fault.New("cannot connect to Postgres: %w", errors.Unwrap(err)).
+			WithHint("Put the provider's certificate authority in --dsn as sslrootcert=FILE, and use a host name that the certificate lists.")
+	}
 	return fmt.Errorf("cannot connect to Postgres: %w", errors.Unwrap(err))
 }
 
@@ -212,6 +211,10 @@ func (s *Server) adviceFor(role string) string {
 		return s.hbaAdvice
 	}
 	return s.hbaAdvice + " The line matches only after GRANT aidb_users TO " + sqltext.QuoteIdent(role) + "."
+}
+
+func isRemote(route *pgconn.FallbackConfig) bool {
+	return !isSocket(route.Host) && !IsLoopback(route.Host)
 }
 
 func isPlain(route *pgconn.FallbackConfig) bool { return !usesTLS(route) }

@@ -1,0 +1,2 @@
+
+GRANT EXECUTE ON FUNCTION aidb.claims TO PUBLIC;
