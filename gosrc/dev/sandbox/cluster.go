@@ -103,11 +103,11 @@ func (in *Installation) launch(options Options, fillDataDir func(*Cluster) error
 func (c *Cluster) Remove() error {
 	// Only a postmaster that we stop waits for all its children, so that nothing writes to the spare.
 	wasRunning := c.postmaster.running()
-	err := c.Stop("immediate")
+	err := errors.Join(c.Stop("immediate"), c.races())
 	if err == nil && wasRunning && c.inMemory && c.sparePrefix != "" {
 		err = c.leaveSpare()
 	}
-	err = errors.Join(err, Races(c.Dir), os.RemoveAll(c.Dir))
+	err = errors.Join(err, os.RemoveAll(c.Dir))
 	for _, claim := range c.claims {
 		err = errors.Join(err, claim.Close())
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 )
 
 // Race reports whether this program was built with -race. If so, the library and mcp-endpoint are too.
@@ -28,4 +29,20 @@ func Races(dir string) error {
 		err = errors.Join(err, readErr, fmt.Errorf("the race detector reports:\n%s", report))
 	}
 	return err
+}
+
+// races also reads the server's logs. The library reports there: the detector
+// looks for its options where Postgres has put the process title.
+func (c *Cluster) races() error {
+	if !Race() {
+		return nil
+	}
+	collected, err := filepath.Glob(filepath.Join(c.DataDir, "log", "*"))
+	for _, name := range append(collected, c.logFile()) {
+		log, _ := os.ReadFile(name) // A server that never started has none.
+		if _, report, found := strings.Cut(string(log), "WARNING: DATA RACE"); found {
+			err = errors.Join(err, fmt.Errorf("the race detector reports in %s:%.8000s", name, report))
+		}
+	}
+	return errors.Join(err, Races(c.Dir))
 }
