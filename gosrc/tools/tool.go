@@ -3,9 +3,11 @@ package tools
 
 import (
 	"encoding/json"
+	"slices"
 
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 )
 
 // Tool is one thing that an agent can call.
@@ -15,6 +17,8 @@ type Tool struct {
 	Effect            Effect
 	// NeedsExtension hides the tool in a database where mcp_endpoint is not installed.
 	NeedsExtension bool
+	// ListedIf, if set, is a condition in SQL without which the tool cannot work for the caller, and so is not listed.
+	ListedIf string
 	// InBlock puts a tool that Writes in a transaction block, which it needs for several statements or for a savepoint.
 	// It must call Meter.Mark before any SQL of the caller's, which leaves it room to set up the transaction first.
 	InBlock bool
@@ -97,9 +101,17 @@ type Param struct {
 	Array, Required   bool
 	Enum              []string
 	Fields            []Param
+	// ListedIf, if set, says whether a caller with these limits is shown the argument. The tool must still check them.
+	ListedIf func(*settings.Calls) bool
 }
 
 var pairFields = []Param{{Name: "name", Kind: String, Required: true}, {Name: "value", Kind: String}}
+
+// For returns the tool with only the arguments that a caller with these limits is shown.
+func (t Tool) For(limits *settings.Calls) *Tool {
+	t.Params = slices.DeleteFunc(slices.Clone(t.Params), func(param Param) bool { return param.ListedIf != nil && !param.ListedIf(limits) })
+	return &t
+}
 
 // Listing is the tool's entry in tools/list.
 func (t *Tool) Listing() mcp.Tool {
