@@ -58,6 +58,7 @@ static const Setting settings[] = {
 	"query, schema, semantic, materialize, diagnostics, transactions"},
 	{STRING, "allowed_origins", "Origins to accept besides loopback.", GUC_LIST_INPUT, ""},
 	{STRING, "trusted_proxies", "Addresses whose X-Forwarded-For header is believed.", GUC_LIST_INPUT, ""},
+	{STRING, "metrics_addr", "Host and port at which to serve /metrics. Empty turns that off.", .text = ""},
 	{INTEGER, "max_connections", "Most calls that hold a connection at once.",
 	.number = 32, .min = 1, .max = 10000},
 	{BOOLEAN, "reuse_connections", "Lets a connection serve later calls of the same login.", .number = false},
@@ -78,7 +79,7 @@ static const Setting settings[] = {
 	{STRING, "oauth_resource_url", "Public URL of /mcp.", .text = ""},
 	{STRING, "oauth_audience", "Audience that a token must have. Empty means the resource URL.", .text = ""},
 	{STRING, "oauth_scopes", "Scopes that a token must have.", GUC_LIST_INPUT, ""},
-	{STRING, "oauth_role_claim", "Claim that picks a token's role.", .text = "preferred_username"},
+	{STRING, "oauth_role_claim", "Claim that picks a token's role. Empty keeps OAuth off.", .text = ""},
 	{STRING, "oauth_roles", "Pairs of value=role for that claim. Empty takes its value as the role.", GUC_LIST_INPUT, ""},
 	{STRING, "oauth_claims", "Claims that SQL may read with aidb.claims().", GUC_LIST_INPUT, "sub"},
 

@@ -74,6 +74,9 @@ func (o *OAuth) roleOf(all claims) (string, error) {
 		}
 	}
 	switch {
+	case len(values) == 0 && (all.at("_claim_names."+name) != nil || name == "groups" && all["hasgroups"] != nil):
+		return "", pg.Refusal("login refused: the provider left the claim %q out of the token, as Entra does for a person in over 200 groups", name).
+			WithHint("Have it send only the groups assigned to the application, or assign app roles and set %s to roles.", fault.Setting("oauth_role_claim"))
 	case len(values) == 0 || slices.Equal(values, []string{""}):
 		return "", pg.Refusal("login refused: the token has no text in its claim %q, which picks the role", name).
 			WithHint("Have the provider put that claim in access tokens, or name another in %s.", fault.Setting("oauth_role_claim"))

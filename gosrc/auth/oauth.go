@@ -24,6 +24,9 @@ type OAuth struct {
 	verified tokenCache
 }
 
+// ErrNoRoleClaim keeps OAuth off. No claim is a safe default, since at some providers people can edit their own user name.
+var ErrNoRoleClaim = settings.Invalid("oauth_role_claim", errors.New("it is empty; name a claim that people cannot edit, such as groups"))
+
 // NewOAuth checks the settings. It returns nil if they turn OAuth off.
 func NewOAuth(given settings.OAuth) (o *OAuth, err error) {
 	if given.Issuer == "" {
@@ -38,6 +41,9 @@ func NewOAuth(given settings.OAuth) (o *OAuth, err error) {
 	}
 	if o.roles, err = readRoleRules(given.Roles); err != nil {
 		return nil, settings.Invalid("oauth_roles", err)
+	}
+	if given.RoleClaim == "" {
+		return nil, ErrNoRoleClaim
 	}
 	return o, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -62,14 +63,17 @@ func Discover(ctx context.Context, issuer string) (*Provider, error) {
 
 // fetchKeys leaves out keys that are not for verifying, or of a kind that is unknown here (RFC 7517, section 5).
 func (p *Provider) fetchKeys(ctx context.Context) error {
-	var set struct{ Keys []json.RawMessage }
+	var set struct{ Keys []map[string]json.RawMessage }
 	if err := getJSON(ctx, p.KeysURL, &set); err != nil {
 		return err
 	}
 	if set.Keys == nil {
 		return fmt.Errorf("%s is not a set of keys", p.KeysURL)
 	}
-	for _, text := range set.Keys {
+	for _, members := range set.Keys {
+		// The key itself is all that is needed. A certificate beside it that cannot be read would lose it.
+		maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, "x5") })
+		text, _ := json.Marshal(members) // They were read as JSON.
 		var key jose.JSONWebKey
 		if key.UnmarshalJSON(text) == nil && key.IsPublic() && key.Use != "enc" {
 			p.Keys = append(p.Keys, key)

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"mcp_endpoint/gosrc/fault"
@@ -23,30 +22,28 @@ const (
 	// maxSubjectSize is OpenID Connect's bound.
 	maxSubjectSize  = 255
 	maxCachedTokens = 1024
+	entraV1Issuer   = "https://sts.windows.net/"
 
 	issuerSetting, audienceSetting fault.Setting = "oauth_issuer", "oauth_audience"
 	issuerHint                                   = "Get the token from the endpoint's provider, and see that %s is the token's iss claim."
 )
-
-// algorithms are the asymmetric ones. Under HMAC, whoever can verify a token can also make one.
-var algorithms = []jose.SignatureAlgorithm{
-	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
-}
 
 // signedToken is what is left of a token once its signature has been verified.
 type signedToken struct {
 	// by is the set of keys that verified it.
 	by         *keySet
 	registered jwt.Claims
-	hasScopes  bool
-	identity   Identity
+	// client is the claim client_id. Cognito's access tokens have that and no audience.
+	client    []string
+	hasScopes bool
+	identity  Identity
 }
 
 // identify admits the holder of a token, or says why not. Nothing that it returns quotes a token that is not good.
 func (o *OAuth) identify(token, route string) (Identity, *Denial) {
 	signed, err := o.verifyOnce(token)
 	if err == nil {
-		err = o.validate(signed.registered, route)
+		err = o.validate(signed, route)
 	}
 	switch {
 	case errors.Is(err, errNoKeys):
@@ -74,23 +71,35 @@ func (o *OAuth) verify(token string) (*signedToken, error) {
 	}
 	for _, key := range keys.named(id) {
 		signed, all := &signedToken{by: keys}, claims{}
-		if parsed.Claims(key, &signed.registered, &all) == nil {
-			signed.hasScopes, signed.identity = o.hasScopes(all), o.identityOf(signed.registered, all)
-			return signed, nil
+		if parsed.Claims(verifierOf(key), &signed.registered, &all) != nil {
+			continue
 		}
+		signed.hasScopes, signed.identity = o.hasScopes(all), o.identityOf(signed.registered, all)
+		signed.client = all.texts("client_id")
+		return signed, checkKind(parsed.Headers[0], all)
 	}
 	return nil, fault.New("the token is malformed, or is not signed with a current key of the provider (%s)", issuerSetting).
 		WithHint(issuerHint, issuerSetting)
 }
 
 // validate runs for every request, since its answer depends on the time and the route.
-func (o *OAuth) validate(registered jwt.Claims, route string) error {
+func (o *OAuth) validate(signed *signedToken, route string) error {
+	registered := signed.registered
+	if len(registered.Audience) == 0 && o.settings.Audience != "" {
+		registered.Audience = signed.client
+	}
 	if registered.Expiry == nil || registered.Subject == "" || len(registered.Subject) > maxSubjectSize {
 		return errors.New("the token needs an exp claim, and a sub claim of 1 to 255 bytes")
 	}
 	switch err := registered.ValidateWithLeeway(jwt.Expected{}, leeway); {
 	case registered.Issuer != o.settings.Issuer:
-		return fault.New("the token's issuer must be exactly %q (%s)", o.settings.Issuer, issuerSetting).WithHint(issuerHint, issuerSetting)
+		wrong := fault.New("the token's issuer must be exactly %q (%s)", o.settings.Issuer, issuerSetting)
+		if strings.HasPrefix(registered.Issuer, entraV1Issuer) {
+			return wrong.WithHint("This is a v1 token of Entra. Set requestedAccessTokenVersion to 2 in the manifest of the API's registration.")
+		}
+		return wrong.WithHint(issuerHint, issuerSetting)
+	case len(registered.Audience) == 0 && len(signed.client) > 0:
+		return fault.New("the token has a client_id and no audience, as Cognito's have").WithHint("Set %s to that client_id.", audienceSetting)
 	case !slices.ContainsFunc(registered.Audience, func(audience string) bool { return o.isAudience(audience, route) }):
 		return fault.New("the token's audience must hold %q (%s)", cmp.Or(o.settings.Audience, o.resourceOf(route)), audienceSetting).
 			WithHint("Have the provider put that in the token's aud claim, or set %s to what it puts there.", audienceSetting)
@@ -126,8 +135,8 @@ func canonical(address string) string {
 func (o *OAuth) hasScopes(all claims) bool {
 	scope, scp := all.words("scope"), all.words("scp")
 	return !slices.ContainsFunc(o.settings.Scopes, func(needed string) bool {
-		// Entra is asked for api://app/name, and grants name.
-		short := strings.HasPrefix(needed, "api://") && slices.Contains(scp, path.Base(needed))
+		// Entra is asked for the API's URI with /name after it, and grants name.
+		short := strings.Contains(needed, "://") && slices.Contains(scp, path.Base(needed))
 		return !slices.Contains(scope, needed) && !slices.Contains(scp, needed) && !short
 	})
 }

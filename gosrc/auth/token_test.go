@@ -78,7 +78,7 @@ func newFixture(t testing.TB, change func(*settings.OAuth)) *fixture {
 
 func (f *fixture) reload(t testing.TB, change func(*settings.OAuth)) {
 	given := settings.Defaults[settings.OAuth]()
-	given.Issuer, given.ResourceURL = issuerURL, resourceURL
+	given.Issuer, given.ResourceURL, given.RoleClaim = issuerURL, resourceURL, "preferred_username"
 	if change != nil {
 		change(&given)
 	}
@@ -230,8 +230,11 @@ func TestScopes(t *testing.T) {
 	f.reload(t, func(s *settings.OAuth) { s.Scopes = []string{"api://guid/mcp"} })
 	assert.Nil(t, f.deny(f.token(object{"scp": "mcp"})))
 	assert.NotNil(t, f.deny(f.token(object{"scp": "guid"})))
+	f.reload(t, func(s *settings.OAuth) { s.Scopes = []string{resourceURL + "/use"} })
+	assert.Nil(t, f.deny(f.token(object{"scp": "use"})))
+	assert.NotNil(t, f.deny(f.token(object{"scp": "mcp"})))
 	f.reload(t, func(s *settings.OAuth) { s.Scopes = []string{"db/read"} })
-	assert.NotNil(t, f.deny(f.token(object{"scp": "read"})), "only an api:// scope has a short form")
+	assert.NotNil(t, f.deny(f.token(object{"scp": "read"})), "only a scope that is a URI has a short form")
 }
 
 func TestTheClaimPicksTheRole(t *testing.T) {
@@ -254,7 +257,8 @@ func TestTheClaimPicksTheRole(t *testing.T) {
 		{claim: "g", claims: object{"g": ""}, refusal: "no text"},
 		{claim: "g", claims: object{"g": 1}, refusal: "no text"},
 		{claim: "g.h", claims: object{"g": json.RawMessage("null")}, refusal: "no text"},
-		{claim: "", refusal: "no text"},
+		{claim: "groups", claims: object{"_claim_names": object{"groups": "src1"}}, refusal: "over 200 groups"},
+		{claim: "groups", claims: object{"hasgroups": true}, refusal: "over 200 groups"},
 	} {
 		f.reload(t, func(s *settings.OAuth) { s.RoleClaim, s.Roles = c.claim, c.pairs })
 		who := f.identity(t, c.claims)
@@ -326,6 +330,7 @@ func TestSettingsThatCannotWorkAreNamed(t *testing.T) {
 		{issuerURL, ""}:                                "oauth_resource_url",
 		{issuerURL, "http://db.test/mcp"}:              "oauth_resource_url",
 		{issuerURL, resourceURL + "#"}:                 "oauth_resource_url",
+		{issuerURL, resourceURL}:                       "oauth_role_claim",
 		{issuerURL, resourceURL, "a=b, c"}:             "oauth_roles",
 		{issuerURL, resourceURL, "CN=a,DC=b=analysts"}: "oauth_roles",
 	} {

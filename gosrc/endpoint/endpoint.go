@@ -27,8 +27,8 @@ type host struct {
 	ready        func() bool
 	spell        fault.Spelling
 	policies     engine.PolicySource
-	// strict refuses a list with an invalid entry, where Postgres has to serve on without it.
-	strict bool
+	// standalone is set for the program. It refuses a bad value, where Postgres has to serve on without it.
+	standalone bool
 }
 
 type endpoint struct {
@@ -40,7 +40,9 @@ type endpoint struct {
 	calls       context.Context
 	cancelCalls context.CancelCauseFunc
 	listener    *listener
-	draining    sync.WaitGroup
+	// monitor serves the metrics.
+	monitor  *listener
+	draining sync.WaitGroup
 }
 
 func newEndpoint(ctx context.Context, on host) *endpoint {
@@ -52,17 +54,22 @@ func newEndpoint(ctx context.Context, on host) *endpoint {
 
 // apply makes the endpoint match the settings, and returns the URL served. Bad settings change nothing.
 func (e *endpoint) apply(given Settings, server *pg.Server) (url string, err error) {
-	address, site, secured, err := e.check(given)
+	address, site, secured, err := e.check(given, server)
 	if err != nil {
 		return "", err
 	}
+	err = e.serveMetrics(given.MetricsAddr)
+	if err != nil && e.standalone {
+		return "", err
+	}
+	e.warn(err)
 	e.useSite(site)
 	e.engine.Configure(engine.Settings{Calls: given.Calls, Server: server, Policies: e.policies, Spell: e.spell})
 	e.handler.Configure(site)
 
 	if e.listener == nil || e.listener.address != address {
 		e.stopListening(drainTimeout, errMoved, stopTimeout)
-		e.listener, err = listen(e.calls, address, secured, e.handler, e.log)
+		e.listener, err = listen(e.calls, address, secured, given.Standalone.PlainHTTPFrom, e.handler, e.log)
 		if err != nil {
 			settings := slices.Compact([]string{e.spell("host"), e.spell("port")})
 			return "", fmt.Errorf("cannot listen at %s: %w", strings.Join(settings, " and "), err)
@@ -101,4 +108,5 @@ func (e *endpoint) stop(patience, toAnswer time.Duration) {
 	e.stopListening(patience, errStopping, toAnswer)
 	e.useSite(transport.Site{})
 	e.draining.Wait()
+	e.warn(e.serveMetrics(""))
 }

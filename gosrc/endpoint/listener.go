@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/transport"
 )
 
@@ -32,18 +33,20 @@ type listener struct {
 	net.Listener
 	address string
 	// tls is nil for plain HTTP.
-	tls         atomic.Pointer[tls.Config]
+	tls atomic.Pointer[tls.Config]
+	// peers, if there are any, are the only ones that may connect.
+	peers       settings.Networks
 	server      *http.Server
 	calls       context.Context
 	cancelCalls context.CancelCauseFunc
 }
 
-func listen(calls context.Context, address string, secured *tls.Config, handler http.Handler, logLine func(string)) (*listener, error) {
+func listen(calls context.Context, address string, secured *tls.Config, peers settings.Networks, handler http.Handler, logLine func(string)) (*listener, error) {
 	bound, err := new(net.ListenConfig).Listen(calls, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{Listener: bound, address: address}
+	l := &listener{Listener: bound, address: address, peers: peers}
 	l.tls.Store(secured)
 	l.calls, l.cancelCalls = context.WithCancelCause(calls)
 	l.server = &http.Server{
@@ -76,6 +79,11 @@ func (l *listener) url() string {
 
 func (l *listener) Accept() (net.Conn, error) {
 	socket, err := l.Listener.Accept()
+	for err == nil && len(l.peers) > 0 && !l.peers.Has(socket.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()) {
+		l.server.ErrorLog.Printf("closed a connection from %s, which is not in --plain-http-from", socket.RemoteAddr())
+		_ = socket.Close() // Nothing was written to it.
+		socket, err = l.Listener.Accept()
+	}
 	if config := l.tls.Load(); err == nil && config != nil {
 		return tls.Server(socket, config), nil
 	}

@@ -37,27 +37,30 @@ func Spell(name fault.Setting) string {
 	return fault.AsFlag(name)
 }
 
-// Serve serves until ctx ends, and then drains. At each signal on reloads it reads the certificate again.
-func (p *Program) Serve(ctx context.Context, reloads <-chan os.Signal, logTo io.Writer) error {
+// Serve serves until ctx ends, and then drains. At each signal on reloads it fetches the identity provider's keys again.
+func (p *Program) Serve(ctx context.Context, reloads <-chan os.Signal, auditTo, logTo io.Writer) error {
 	logger, postgres := log.New(logTo, "", log.LstdFlags|log.LUTC), &pinger{server: p.Server}
 	e := newEndpoint(ctx, host{
 		log: func(line string) { logger.Print(line) }, warning: func(text string) { logger.Print("warning: ", text) },
-		ready: func() bool { return postgres.ping() == nil }, spell: Spell, policies: engine.OnePolicy{}, strict: true,
+		ready: func() bool { return postgres.ping() == nil }, spell: Spell, policies: engine.OnePolicy{}, standalone: true,
 	})
+	audit := log.New(auditTo, "", 0)
+	e.engine.AuditTo(func(line string) { audit.Print(line) })
 	url, err := e.apply(p.Settings, p.Server)
 	if err != nil {
 		return err
 	}
 	logger.Printf("serving %s for database %q", url, e.site.Databases[0])
+	if e.monitor != nil {
+		logger.Printf("metrics are at http://%s/metrics", e.monitor.Addr())
+	}
 	e.warn(postgres.ping())
 
 	for {
 		select {
 		case <-reloads:
 			_, err = e.apply(p.Settings, p.Server)
-			if err != nil {
-				e.warn(fault.New("%w; %s", err, keptCertificate))
-			}
+			e.warn(err)
 		case <-ctx.Done():
 			logger.Printf("stopping: calls in flight have %s to finish", p.DrainTimeout)
 			e.stop(p.DrainTimeout, remoteStopTimeout)

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 
@@ -18,29 +17,39 @@ import (
 	"mcp_endpoint/gosrc/transport"
 )
 
-const keptCertificate = "the certificate that was being served stays"
-
 // Settings are all that an endpoint is told, by Postgres or by flags.
 type Settings struct {
 	settings.Listener
-	Calls settings.Calls
-	OAuth settings.OAuth
+	Calls      settings.Calls
+	OAuth      settings.OAuth
+	Standalone settings.Standalone
 }
 
 // check fails on a setting that cannot work. Where it is safe to serve on, with less than was asked for or with
 // the certificate that is being served, it only warns.
-func (e *endpoint) check(given Settings) (address string, site transport.Site, secured *tls.Config, err error) {
+func (e *endpoint) check(given Settings, server *pg.Server) (address string, site transport.Site, secured *tls.Config, err error) {
 	host := given.Host
 	if host == "*" {
 		host = "::"
 	}
 	secured, err = e.tlsConfig(given.Listener)
-	if err == nil && secured == nil && !pg.IsLoopback(host) {
-		err = settings.Invalid("host", fault.New("%q is not loopback, so passwords would cross the network; set %s and %s",
-			given.Host, fault.Setting("tls_cert"), fault.Setting("tls_key")))
+	switch behindIngress := len(given.Standalone.PlainHTTPFrom) > 0; {
+	case err != nil:
+	case secured != nil && behindIngress:
+		err = errors.New("--plain-http-from is for listening without TLS, so it does not go with --tls-cert")
+	case secured == nil && !behindIngress && !pg.IsLoopback(host):
+		exposed := fault.New("%q is not loopback, so passwords would cross the network; set %s and %s",
+			given.Host, fault.Setting("tls_cert"), fault.Setting("tls_key"))
+		if e.standalone {
+			exposed = exposed.WithHint("Behind an ingress that ends TLS, name its addresses in --plain-http-from.")
+		}
+		err = settings.Invalid("host", exposed)
+	default:
+		site, err = e.siteOf(given)
+		site.BehindIngress = behindIngress
 	}
 	if err == nil {
-		site, err = e.siteOf(given)
+		err = e.addOAuth(&site, given, server)
 	}
 	return net.JoinHostPort(host, strconv.Itoa(given.Port)), site, secured, err
 }
@@ -52,7 +61,7 @@ func (e *endpoint) siteOf(given Settings) (site transport.Site, err error) {
 	}
 	// These lists allow things, so an entry that matches nothing can only allow less.
 	leaveOut := func(setting string, invalid error) {
-		if invalid != nil && e.strict {
+		if invalid != nil && e.standalone {
 			err = settings.Invalid(setting, invalid)
 		} else if invalid != nil {
 			e.warn(settings.Invalid(setting, fault.New("%w (only valid entries count)", invalid)))
@@ -67,13 +76,28 @@ func (e *endpoint) siteOf(given Settings) (site transport.Site, err error) {
 			site.Origins = append(site.Origins, origin)
 		}
 	}
-	oauth, invalid := auth.NewOAuth(given.OAuth)
-	if oauth != nil {
-		site.OAuth, site.Origins = oauth, append(site.Origins, oauth.Resource)
-	} else if invalid != nil {
-		e.warn(fault.New("%w (OAuth stays off)", invalid))
-	}
 	return site, err
+}
+
+func (e *endpoint) addOAuth(site *transport.Site, given Settings, server *pg.Server) (err error) {
+	site.OAuth, err = auth.NewOAuth(given.OAuth)
+	switch passfile := given.Standalone.OAuthPassfile; {
+	case errors.Is(err, auth.ErrNoRoleClaim), err != nil && !e.standalone:
+		e.warn(fault.New("%w (OAuth stays off)", err))
+		return nil
+	case err != nil:
+		return err
+	case site.OAuth == nil && passfile != "":
+		return errors.New("--oauth-passfile has no use without --oauth-issuer")
+	case site.OAuth == nil:
+		return nil
+	case e.standalone && passfile == "":
+		return errors.New("--oauth-issuer needs --oauth-passfile, with the passwords of the roles that tokens log in as")
+	case e.standalone:
+		site.Passfile, err = server.OpenPassfile(passfile, e.warn)
+	}
+	site.Origins = append(site.Origins, site.OAuth.Resource)
+	return err
 }
 
 // databaseNames reads a list as search_path is read. It returns nil if that is malformed.
@@ -89,40 +113,4 @@ func databaseNames(list string) (names []string) {
 		names = append(names, name)
 	}
 	return names
-}
-
-// tlsConfig keeps the pair that is being served if the files are no pair, as they are not while one of them is being replaced.
-func (e *endpoint) tlsConfig(listener settings.Listener) (*tls.Config, error) {
-	if listener.TLSCert == "" && listener.TLSKey == "" {
-		return nil, nil
-	}
-	certificate, err := readPEM("tls_cert", listener.TLSCert)
-	if err != nil {
-		return nil, err
-	}
-	key, err := readPEM("tls_key", listener.TLSKey)
-	if err != nil {
-		return nil, err
-	}
-	pair, err := tls.X509KeyPair(certificate, key)
-	if err != nil {
-		err = fault.New("%s and %s: %w", fault.Setting("tls_cert"), fault.Setting("tls_key"), err)
-		if e.listener == nil || e.listener.tls.Load() == nil {
-			return nil, err
-		}
-		e.warn(fault.New("%w; %s", err, keptCertificate))
-		return e.listener.tls.Load(), nil
-	}
-	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}, nil
-}
-
-func readPEM(setting, path string) ([]byte, error) {
-	if path == "" {
-		return nil, settings.Invalid(setting, errors.New("it is empty, and TLS needs both a certificate and a key"))
-	}
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, settings.Invalid(setting, err)
-	}
-	return pem, nil
 }

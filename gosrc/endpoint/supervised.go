@@ -79,6 +79,7 @@ func (e *endpoint) obey(line []byte) (state string) {
 	}
 	e.stopListening(drainTimeout, errMoved, stopTimeout)
 	e.useSite(transport.Site{})
+	e.warn(e.serveMetrics(""))
 	if err != nil {
 		return "@idle " + err.Error()
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"mcp_endpoint/gosrc/changes"
 	"mcp_endpoint/gosrc/rawjson"
 )
 
@@ -13,6 +14,8 @@ const (
 	maxNameSize = 64
 	// maxLoggedText bounds SQL or arguments, once escaped. With the longest names, a line still fits the supervisor's 8 kB.
 	maxLoggedText = 4000
+	// maxLoggedTables bounds the names of tables in the same way.
+	maxLoggedTables = 1000
 )
 
 // lineOf is plain ASCII, which reads the same in a log of any encoding.
@@ -21,6 +24,22 @@ func lineOf(call record) string {
 	call.SQL, call.Arguments = bounded(call.SQL), bounded(call.Arguments)
 	text, _ := rawjson.Marshal(call) // Strings and numbers always encode.
 	return rawjson.ASCII(text)
+}
+
+// loggableTables names the tables that changed, the heaviest first. "..." stands for those that do not fit.
+func loggableTables(changed *changes.Summary) []string {
+	names, size := []string{}, 0
+	if changed == nil {
+		return names
+	}
+	for _, table := range changed.Tables {
+		size += len(rawjson.ASCII(rawjson.AppendString(nil, table.Name))) + len(",")
+		if size > maxLoggedTables {
+			return append(names, "...")
+		}
+		names = append(names, table.Name)
+	}
+	return names
 }
 
 type milliseconds time.Duration

@@ -56,8 +56,8 @@ func (j *job) canAsk() bool {
 func (j *job) performConfirmed(ctx context.Context, stages ...stage) (*mcp.Reply, error) {
 	err := j.perform(ctx, stages...)
 	switch wanted := j.confirmation.wanted; {
-	case errors.Is(j.confirmation.refusal, errForged):
-		failure := j.withOutcome(errForged)
+	case errors.Is(j.confirmation.refusal, errForged), errors.Is(j.confirmation.refusal, errOtherReplica):
+		failure := j.withOutcome(j.confirmation.refusal)
 		return j.request.Refuse(&mcp.Error{Code: mcp.InvalidParams, Message: failure.Render(j.spell)}), nil
 	case wanted == nil:
 		return nil, err
@@ -73,6 +73,10 @@ func (j *job) performConfirmed(ctx context.Context, stages ...stage) (*mcp.Reply
 func (j *job) readConfirmation() error {
 	if c := &j.confirmation; j.request.Stateless && j.request.State != nil && !c.stateRead {
 		c.stateRead = true
+		c.refusal = j.checkReplica(j.caller, j.request.State.String())
+		if c.refusal != nil {
+			return c.refusal
+		}
 		var shown *changes.Summary
 		if shown, c.refusal = j.states.redeem(j.request.State.String(), j.fingerprint()); c.refusal == nil {
 			c.takeAnswer(j.request.Action, shown)
@@ -91,6 +95,9 @@ func (j *job) fingerprint() []byte {
 func personOf(caller *Caller) pg.Login {
 	person := caller.Login
 	person.Remote, person.Expires = false, time.Time{}
+	if person.HasToken() {
+		person.Password = "" // That of the passfile, which can change.
+	}
 	return person
 }
 
@@ -102,7 +109,7 @@ type asked struct {
 
 // ask sends the question on the call's own stream, and waits for the answer.
 func (j *job) ask(ctx context.Context, wanted *changes.Summary) {
-	key, answers := asked{personOf(j.caller), rand.Text()}, make(chan mcp.Action, 1)
+	key, answers := asked{personOf(j.caller), replicaMark + rand.Text()}, make(chan mcp.Action, 1)
 	j.questions.Store(key, answers)
 	defer j.questions.Delete(key)
 	j.caller.Notify(mcp.Question(key.id, j.question(wanted)))
@@ -119,9 +126,11 @@ func (j *job) ask(ctx context.Context, wanted *changes.Summary) {
 	j.caller.Notify(mcp.Withdrawal(key.id))
 }
 
-// Hear passes a client's response to the call that waits for it. It never waits, and drops any other response.
-func (e *Engine) Hear(caller *Caller, response *mcp.Request) {
+// Hear passes a client's response to the call that waits for it. It never waits, and drops any other response,
+// with an error if that was meant for another replica.
+func (e *Engine) Hear(caller *Caller, response *mcp.Request) error {
 	if answers, waiting := e.questions.LoadAndDelete(asked{personOf(caller), response.RespondsTo}); waiting {
 		answers.(chan mcp.Action) <- response.Action
 	}
+	return e.checkReplica(caller, response.RespondsTo)
 }

@@ -67,6 +67,8 @@ type Engine struct {
 	guesses      auth.Guesses
 	rates        callRates
 	audit        *auditLog
+	// metrics is nil while they are off.
+	metrics atomic.Pointer[metrics]
 	// observers take the record of each finished call.
 	observers []func(*record)
 	states    requestStates
@@ -77,7 +79,9 @@ type Engine struct {
 // New returns an engine that writes its audit lines with log.
 func New(log func(line string)) *Engine {
 	audit := newAuditLog(log)
-	return &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, ProgressEvery: 10 * time.Second, audit: audit, observers: []func(*record){audit.write}}
+	e := &Engine{Memory: memory.NewBudget(memoryBudget), ConfirmWithin: 5 * time.Minute, ProgressEvery: 10 * time.Second, audit: audit}
+	e.observers = []func(*record){audit.write, e.countForMetrics}
+	return e
 }
 
 // Configure applies settings to the calls that start from now on. It leaves out toolsets that CheckToolsets refuses.

@@ -119,7 +119,7 @@ func (j *job) logIn() (err error) {
 	pool := &j.pool
 	if j.tool != nil && j.tool.Urgent {
 		if session, vouched := pool.Vouch(j.caller.Login); vouched {
-			j.session = &session
+			j.session, j.call.Role = &session, session.Role
 			return nil
 		}
 		pool = &j.urgent
@@ -127,7 +127,7 @@ func (j *job) logIn() (err error) {
 	if j.loan, err = pool.Acquire(j.call.Context, j.caller.Login, applicationName(j.name), j.caller.Lease, admit); err != nil {
 		return err
 	}
-	j.call.Conn, j.session = &j.loan.Conn, &j.loan.Session
+	j.call.Conn, j.session, j.call.Role = &j.loan.Conn, &j.loan.Session, j.loan.Role
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/cancels"
+	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
@@ -16,6 +17,7 @@ const outcomeOK, outcomeAsked = "ok", "asked"
 // record is a finished call, for the log and the statistics. Its JSON is the audit line, in which nil means unknown.
 // It never holds an error's text, which can quote any value in the database.
 type record struct {
+	Time          string       `json:"time,omitempty"`
 	Role          string       `json:"role"`
 	Database      string       `json:"database"`
 	Client        string       `json:"client"`
@@ -29,10 +31,13 @@ type record struct {
 	SchemaChanged *bool        `json:"schema_changed"`
 	Subject       nullable     `json:"subject"`
 	TraceID       nullable     `json:"trace_id"`
+	Tables        []string     `json:"tables"`
 	SQL           string       `json:"sql,omitempty"`
 	Arguments     string       `json:"arguments,omitempty"`
 
 	bytes int
+	// isCall is false for a listing.
+	isCall bool
 	// Without realRole or realTool, that name is only what the caller has claimed.
 	realRole, realTool bool
 	// logged means that the caller's policy wants an audit line.
@@ -42,9 +47,9 @@ type record struct {
 func (j *job) record(err error) *record {
 	repeated := isRepeatedRefusal(err)
 	made := &record{
-		Role: j.caller.Role, Database: j.caller.Database, Client: j.caller.Address, Subject: nullable(j.caller.Subject), Tool: j.name,
+		Role: j.call.Role, Database: j.caller.Database, Client: j.caller.Address, Subject: nullable(j.caller.Subject), Tool: j.name,
 		Duration: milliseconds(time.Since(j.started)), Outcome: outcomeOf(err), SQLState: nullable(pg.Code(err)),
-		realRole: j.session != nil || repeated, realTool: j.tool != nil, logged: !repeated && j.wantsLine(err),
+		isCall: j.request.Method == mcp.CallTool, realRole: j.session != nil || repeated, realTool: j.tool != nil, logged: !repeated && j.wantsLine(err),
 	}
 	if err == nil {
 		made.Rows, made.bytes = j.call.Rows, j.call.Out.Len()
@@ -52,6 +57,9 @@ func (j *job) record(err error) *record {
 	made.RowsChanged, made.SchemaChanged = j.whatWasChanged(err)
 	if j.call.Conn != nil && j.session != nil {
 		made.PID = &j.session.PID
+	}
+	if made.logged && made.SchemaChanged != nil {
+		made.Tables = loggableTables(j.changed)
 	}
 	if made.logged {
 		made.TraceID = nullable(j.request.TraceID())

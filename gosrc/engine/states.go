@@ -60,5 +60,5 @@ func signature(payload string, fingerprint []byte) string {
 	hash := hmac.New(sha256.New, stateKey)
 	hash.Write([]byte(payload + "."))
 	hash.Write(fingerprint)
-	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil))
+	return replicaMark + base64.RawURLEncoding.EncodeToString(hash.Sum(nil))
 }

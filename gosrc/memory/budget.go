@@ -23,6 +23,9 @@ func NewBudget(bytes int) *Budget {
 	return budget
 }
 
+// Free is how many bytes no lease has taken.
+func (b *Budget) Free() int { return int(max(0, b.free.Load())) }
+
 // Lease opens an account for one request. It is for one goroutine at a time.
 func (b *Budget) Lease() *Lease { return &Lease{budget: b} }
 

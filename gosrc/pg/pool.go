@@ -213,9 +213,16 @@ func (p *Pool) unwait(w *waiter) bool {
 	return i >= 0
 }
 
-// Load counts the slots that calls hold, those of connections that are kept for reuse, and the calls that wait for one.
-func (p *Pool) Load() (inUse, kept, waiting int) {
+// InUse counts the slots that are taken, less those of connections that are kept for reuse.
+func (p *Pool) InUse() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.taken - len(p.kept), len(p.kept), len(p.waiting)
+	return p.taken - len(p.kept)
+}
+
+// Waiting counts the calls that wait for a slot.
+func (p *Pool) Waiting() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.waiting)
 }

@@ -32,7 +32,14 @@ type Listener struct {
 	Database       string   `name:"database" list:"names" default:"postgres" help:"databases to serve, if not just that of --dsn; the first answers at /mcp"`
 	AllowedOrigins []string `name:"allowed_origins" list:"origins" help:"web origins to accept beside loopback"`
 	TrustedProxies Networks `name:"trusted_proxies" list:"ranges" help:"addresses and CIDR ranges of proxies whose X-Forwarded-For is believed"`
+	MetricsAddr    string   `name:"metrics_addr" help:"host:port at which to serve /metrics for Prometheus, with no login"`
 	ConnectVia     string   `name:"connect_via" default:"auto"`
+}
+
+// Standalone are the flags of "mcp-endpoint serve" that the library has no setting for.
+type Standalone struct {
+	OAuthPassfile string   `name:"oauth_passfile" help:"file in libpq's format with the passwords of the roles that tokens log in as"`
+	PlainHTTPFrom Networks `name:"plain_http_from" list:"ranges" help:"listen without TLS, for an ingress at these addresses and no other peer"`
 }
 
 // Postgres are the cluster's own settings, which say how to connect back to it.

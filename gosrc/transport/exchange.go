@@ -23,6 +23,8 @@ type dispatcher struct {
 type exchange struct {
 	pending []*pending
 	batch   bool
+	// unheard is why a response in it was refused.
+	unheard error
 }
 
 type pending struct {
@@ -42,7 +44,7 @@ func (d *dispatcher) accept(ctx context.Context, session string, caller engine.C
 			if request.Method == mcp.Cancelled && session != "" {
 				d.inFlight.Cancel(requestKey{session, mcp.IDKey(request.CancelledID)})
 			} else if request.RespondsTo != "" {
-				d.engine.Hear(&caller, request)
+				accepted.unheard = d.engine.Hear(&caller, request)
 			}
 			continue
 		}

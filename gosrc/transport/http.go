@@ -12,6 +12,7 @@ import (
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
+	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 )
 
@@ -37,7 +38,11 @@ type Site struct {
 	TrustedProxies settings.Networks
 	// OAuth is nil if that is off.
 	OAuth *auth.OAuth
-	Spell fault.Spelling
+	// Passfile is set for OAuth without the library.
+	Passfile *pg.Passfile
+	// BehindIngress means that every peer is a proxy which has ended TLS.
+	BehindIngress bool
+	Spell         fault.Spelling
 }
 
 // refuse puts an error into words, and sends its fields along.
@@ -69,7 +74,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusRequestHeaderFieldsTooLarge, "the headers are larger than 32 KiB")
 		return
 	}
-	if err := site.Origins.check(r); err != nil {
+	if err := site.Origins.check(r, r.TLS != nil || site.BehindIngress); err != nil {
 		site.refuse(w, http.StatusForbidden, err)
 		return
 	}
@@ -78,9 +83,9 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	described := site.describedBy(r.URL.Path)
 	switch database, found := site.route(r.URL.Path); {
 	case r.URL.Path == "/health" || r.URL.Path == "/healthz":
-		probe(w, r, true)
+		h.Health(w, r)
 	case r.URL.Path == "/ready":
-		probe(w, r, h.ready())
+		h.Ready(w, r)
 	case !found && described == "":
 		site.refuse(w, http.StatusNotFound,
 			fault.New("not found: the endpoint is at /mcp, and at /mcp/<name> for each database in %s", fault.Setting("database")))
@@ -90,7 +95,7 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		site.describe(w, r, described)
 	case r.Method == http.MethodPost:
 		if who, ok := site.identify(w, r); ok {
-			h.post(w, r, callerOf(fromClient(r, site.TrustedProxies), who, database))
+			h.post(w, r, site.callerOf(r, who, database))
 		}
 	default:
 		w.Header().Set("Allow", http.MethodPost)
@@ -136,6 +141,10 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 	defer accepted.close()
 
 	count := len(accepted.pending)
+	if count == 0 && accepted.unheard != nil {
+		h.site.Load().refuse(w, http.StatusBadRequest, accepted.unheard)
+		return
+	}
 	if count == 0 {
 		answerBriefly(w, http.StatusAccepted)
 		return
@@ -174,6 +183,12 @@ func statusOf(request *mcp.Request, reply *mcp.Reply) int {
 	}
 	return http.StatusOK
 }
+
+// Health answers the probe of whether the process lives.
+func (h *HTTP) Health(w http.ResponseWriter, r *http.Request) { probe(w, r, true) }
+
+// Ready answers the probe of whether Postgres accepts connections.
+func (h *HTTP) Ready(w http.ResponseWriter, r *http.Request) { probe(w, r, h.ready()) }
 
 func probe(w http.ResponseWriter, r *http.Request, healthy bool) {
 	switch {

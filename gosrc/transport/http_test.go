@@ -32,7 +32,7 @@ func TestOriginsAndHostsOffTheListAreRefused(t *testing.T) {
 		{"localhost:8765", "", ""}, {"[::1]:8765", "http://localhost:3000", ""}, {"app.example.com", "https://app.example.com", ""},
 		{"localhost", "http://app.example.com", "Origin"}, {"localhost", "null", "Origin"}, {"other.example.com", "", "Host"},
 	} {
-		err := Origins{allowed}.check(&http.Request{Host: c.host, Header: http.Header{"Origin": {c.origin}}})
+		err := Origins{allowed}.check(&http.Request{Host: c.host, Header: http.Header{"Origin": {c.origin}}}, false)
 		if c.refused == "" {
 			assert.NoError(t, err, c)
 		} else {

@@ -25,7 +25,7 @@ func ParseOrigin(entry string) (*url.URL, error) {
 
 // check keeps web pages out: a foreign one by its Origin, and one that DNS rebinding has pointed here by its Host.
 // Under TLS the certificate does the second job.
-func (o Origins) check(r *http.Request) error {
+func (o Origins) check(r *http.Request, underTLS bool) error {
 	if header := r.Header.Get("Origin"); header != "" {
 		origin, err := url.Parse(header)
 		if err != nil || !pg.IsLoopback(origin.Hostname()) &&
@@ -34,7 +34,7 @@ func (o Origins) check(r *http.Request) error {
 		}
 	}
 	// Only HTTP/1.0 may leave out the host, as load balancers' probes do and browsers never.
-	if host := (&url.URL{Host: r.Host}).Hostname(); r.TLS == nil && r.Host != "" && !pg.IsLoopback(host) &&
+	if host := (&url.URL{Host: r.Host}).Hostname(); !underTLS && r.Host != "" && !pg.IsLoopback(host) &&
 		!slices.ContainsFunc(o, func(allowed *url.URL) bool { return strings.EqualFold(allowed.Hostname(), host) }) {
 		return fault.New("this Host is neither loopback nor in %s", fault.Setting("allowed_origins"))
 	}

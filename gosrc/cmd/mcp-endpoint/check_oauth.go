@@ -38,8 +38,8 @@ func (c *checkup) readMetadata(ctx context.Context) (finding, fix string) {
 		return "", ""
 	}
 	if err := c.remote.WellKnown(ctx, auth.MetadataPath, &c.metadata); err != nil || len(c.metadata.Providers) == 0 {
-		return "this URL has no OAuth metadata", "Set edb.endpoints_mcp_oauth_issuer and edb.endpoints_mcp_oauth_resource_url, and reload. " +
-			"If both are set, a warning in the Postgres log says why OAuth stays off. A proxy must pass on " + auth.MetadataPath + " and what is under it."
+		return "this URL has no OAuth metadata", "Set edb.endpoints_mcp_oauth_issuer, edb.endpoints_mcp_oauth_resource_url and " +
+			"edb.endpoints_mcp_oauth_role_claim, and reload, or give serve those flags. If all are set, a warning in the log says why OAuth stays off. A proxy must pass on " + auth.MetadataPath + " and what is under it."
 	}
 	if strings.TrimSuffix(c.metadata.Resource, "/") != strings.TrimSuffix(c.url, "/") {
 		return fmt.Sprintf("the resource is %q, and clients refuse one that is not the URL they were given", c.metadata.Resource),

@@ -25,18 +25,21 @@ func serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve MCP over HTTP beside a database that cannot load the library",
 		Long: "Serve MCP over HTTP, for the database that --dsn or the PG* variables name.\n\n" +
-			"Each call logs in with the role and password that its client sends; none is needed here.\n" +
-			"SIGTERM lets the calls in flight finish. SIGHUP reads the certificate again.",
+			"Each call logs in with the role and password that its client sends, or as the role of its OAuth token.\n" +
+			"Audit lines go to standard output. SIGTERM lets the calls in flight finish.",
 		Args: cobra.NoArgs,
 	}
 	var program endpoint.Program
 	program.Listener, program.Calls = settings.Defaults[settings.Listener](), settings.Defaults[settings.Calls]()
+	program.OAuth = settings.Defaults[settings.OAuth]()
 	flags, dsn := command.Flags(), addDSNFlag(command)
-	address := flags.String("addr", net.JoinHostPort(program.Host, strconv.Itoa(program.Port)), "`host:port` to listen at; any host but loopback needs TLS")
+	address := flags.String("addr", net.JoinHostPort(program.Host, strconv.Itoa(program.Port)), "`host:port` to listen at; any host but loopback needs TLS or --plain-http-from")
 	flags.DurationVar(&program.DrainTimeout, "drain-timeout", 10*time.Second, "how long calls in flight may go on after SIGTERM")
 	program.Database = ""
 	settings.AddFlags(flags, &program.Listener)
 	settings.AddFlags(flags, &program.Calls)
+	settings.AddFlags(flags, &program.OAuth)
+	settings.AddFlags(flags, &program.Standalone)
 
 	command.PreRunE = func(*cobra.Command, []string) error {
 		host, port, err := net.SplitHostPort(*address)
@@ -64,7 +67,7 @@ func serveCommand() *cobra.Command {
 		signal.Notify(reloads, syscall.SIGHUP)
 		// A second signal does not wait for the drain.
 		context.AfterFunc(command.Context(), func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })
-		return program.Serve(command.Context(), reloads, os.Stderr)
+		return program.Serve(command.Context(), reloads, os.Stdout, os.Stderr)
 	}
 	return command
 }

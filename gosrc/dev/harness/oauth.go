@@ -59,7 +59,7 @@ func (c *Company) TurnOnOAuth() {
 	c.Admin(DocExample(c.T, SignInPage, "CREATE ROLE staff"))
 	c.MapRoles("staff")
 	require.NoError(c.T, c.SetHBA(c.TokenLines()+sandbox.DefaultHBA))
-	c.Set("oauth_issuer", c.Provider.URL, "oauth_resource_url", c.URL())
+	c.Set("oauth_issuer", c.Provider.URL, "oauth_resource_url", c.URL(), "oauth_role_claim", "preferred_username")
 }
 
 func (c *Company) TokenLines() string { return DocExample(c.T, SignInPage, "peer map=") }

@@ -45,7 +45,7 @@ func (c *Cluster) Serve(dsn string, flags ...string) *Served {
 	defer log.Close()
 	usual := []string{"serve", "--dsn", dsn, fmt.Sprint("--addr=127.0.0.1:", c.EndpointPort), fmt.Sprint("--reuse-connections=", Reusing())}
 	s := &Served{Cmd: Program(c.T, nil, append(usual, flags...)...), t: c.T, logFile: log.Name()}
-	s.Dir, s.Stderr = c.DataDir, log
+	s.Dir, s.Stdout, s.Stderr = c.DataDir, log, log
 	s.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	require.NoError(c.T, s.Start())
 	c.T.Cleanup(func() {
@@ -54,9 +54,9 @@ func (c *Cluster) Serve(dsn string, flags ...string) *Served {
 			c.T.Logf("the end of the program's log:\n%s", log[max(0, len(log)-1000):])
 		}
 	})
-	s.AwaitLog("serving |mcp-endpoint: ")
+	s.AwaitLog("serving |(?m)^mcp-endpoint: ")
 	require.Contains(c.T, s.Log(), "serving ")
-	s.URL = regexp.MustCompile(`http\S+`).FindString(s.Log())
+	s.URL = regexp.MustCompile(`serving (\S+)`).FindStringSubmatch(s.Log())[1]
 	return s
 }
 

@@ -26,7 +26,7 @@ func signInSteps(t *testing.T) (steps []string) {
 func follow(c *harness.Company, steps []string) {
 	c.Admin("DROP ROLE IF EXISTS staff")
 	own := strings.NewReplacer("https://id.example.com", c.Provider.URL, "https://db.example.com:8765/mcp", c.URL(), " postgres ", " "+c.OsUser+" ")
-	settings := []string{"oauth_issuer", "", "oauth_resource_url", "", "oauth_scopes", "", "oauth_role_claim", "preferred_username", "oauth_roles", ""}
+	settings := []string{"oauth_issuer", "", "oauth_resource_url", "", "oauth_scopes", "", "oauth_role_claim", "", "oauth_roles", ""}
 	var hba, ident string
 	for _, step := range steps {
 		switch step = own.Replace(step); {
@@ -67,7 +67,7 @@ func TestOAuthCheckNamesEachStepThatWasLeftOut(t *testing.T) {
 		`FAIL +login.*Fix:.*CREATE ROLE "staff"`, `FAIL +login.*Fix:.*GRANT aidb_oauth TO "staff"`, `FAIL +grants.*Fix:.*GRANT aidb_users TO "staff"`,
 		"FAIL +login.*Fix:.*peer map=mcp_endpoint", `FAIL +TCP.*Fix:.*host all \+aidb_oauth all reject`, "FAIL +login.*Fix:.*pg_ident.conf",
 		"FAIL +metadata.*Fix:.*oauth_issuer", "FAIL +metadata.*Fix:.*oauth_resource_url", "ok +token.*no scope is required",
-		"FAIL +login.*Fix:.*oauth_role_claim", `FAIL +login.*"support".*Fix:.*oauth_roles`,
+		"FAIL +metadata.*Fix:.*oauth_role_claim", `FAIL +login.*"support".*Fix:.*oauth_roles`,
 	}
 	assert.Len(t, steps, len(wants))
 	for i, want := range wants {

@@ -43,7 +43,7 @@ func TestServeLogsInAsEachCallerAndNeverAsItself(t *testing.T) {
 		assert.Contains(t, db.As("writer", guess).SQLFails("SELECT 1"), "password authentication failed")
 	}
 	assert.Contains(t, writer.SQLFails("SELECT 1"), "--login-failures-per-minute")
-	assert.Contains(t, program.Log(), `mcp_endpoint call: {"role":"writer"`)
+	assert.Regexp(t, `(?m)^{"time":"[^"]+Z","role":"writer"`, program.Log())
 	assert.NotRegexp(t, "sesame|hunter2", program.Log())
 }
 
@@ -127,12 +127,13 @@ func TestServeUnderTLS(t *testing.T) {
 	assert.Contains(t, secure.As("boss").SQLFails("SELECT 1"), "only from loopback")
 
 	require.NoError(t, os.Rename(newCert, certFile))
-	require.NoError(t, program.Process.Signal(syscall.SIGHUP))
+	assert.Equal(t, "old", secure.CertificateName())
 	program.AwaitLog("warning: --tls-cert and --tls-key")
+	require.NoError(t, program.Process.Signal(syscall.SIGHUP))
+	program.AwaitLog("(?s)(warning: --tls-cert and --tls-key.*){2}")
 	assert.Equal(t, "old", secure.CertificateName())
 	require.NoError(t, os.Rename(newKey, keyFile))
-	require.NoError(t, program.Process.Signal(syscall.SIGHUP))
-	harness.Eventually(t, "the new pair is served", func() bool { return secure.CertificateName() == "new" })
+	assert.Equal(t, "new", secure.CertificateName())
 }
 
 func TestServeRefusesToStart(t *testing.T) {
