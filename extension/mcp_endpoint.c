@@ -35,6 +35,7 @@ _PG_init(void)
 
 	mcp_define_settings();
 	mcp_define_replan();
+	mcp_define_standalone();
 
 	/* pg_upgrade must be the only client of the servers that it starts. */
 	if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade)

@@ -18,6 +18,9 @@ extern void mcp_append_settings(StringInfo line);
 /* replan.c */
 extern void mcp_define_replan(void);
 
+/* standalone.c */
+extern void mcp_define_standalone(void);
+
 /* supervisor.c */
 extern PGDLLEXPORT void mcp_supervisor_main(Datum arg);
 

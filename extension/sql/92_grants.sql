@@ -13,3 +13,5 @@ GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.tool_definitions, aidb.note_definit
 GRANT SELECT (model, name), INSERT, DELETE ON aidb.rollup_builds TO aidb_admins;
 GRANT SELECT ON aidb.rollup_definitions TO aidb_admins;
 GRANT INSERT ON aidb.rollup_intake TO aidb_admins;
+GRANT SELECT ON aidb.policy_settings TO aidb_admins;
+GRANT SELECT ON aidb.agents TO aidb_admins, pg_monitor;

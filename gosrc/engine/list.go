@@ -34,7 +34,7 @@ func (j *job) offered() (defined []mcp.Tool, err error) {
 		return !j.offers(tool.Name) || tool.NeedsExtension && !installed
 	})
 	defined = slices.DeleteFunc(defined, func(own mcp.Tool) bool {
-		return j.builtins[own.Name] != nil || !j.Tools.Has(own.Name, catalogToolset)
+		return j.builtins[own.Name] != nil || !j.offersOwn(own.Name, own.Annotations.ReadOnly)
 	})
 	return append(builtins, defined...), err
 }

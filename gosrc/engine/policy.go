@@ -9,23 +9,30 @@ import (
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
 )
 
-// catalogToolset stands for all of the user's own tools in the setting tools.
-const catalogToolset = "catalog"
+// In the setting tools, these stand for all of the user's own tools, and for those that are read-only.
+const catalogToolset, catalogReadToolset = "catalog", "catalog_read"
 
 // adoptPolicy makes the rest of the job obey the caller's policy.
-func (j *job) adoptPolicy() (err error) {
-	j.Policy, err = j.policies.PolicyOf(j.session, j.loan, j.configured.Policy)
+func (j *job) adoptPolicy() error {
+	policy, given, err := j.policies.policyOf(j.session, j.configured.Policy)
+	j.Policy = policy
+	if len(given) > 0 {
+		own := *j.setup
+		own.spell = j.policies.spelling(j.spell, given)
+		j.setup, j.call.Spell = &own, own.spell
+	}
 	j.applyLimits()
 	switch {
 	case !j.allowsAddress():
 		return j.refuseAddress()
 	case err != nil:
 		return fault.New("role %q cannot call, because its policy cannot be read: %w", j.caller.Role, err).
-			WithHint("A superuser can correct it with ALTER ROLE ... SET.")
+			WithHint("An administrator can correct a value with aidb.set_policy, and mend the schema with mcp-endpoint install.")
 	}
-	return nil
+	return j.policies.admit(j.caller.Role, j.session.Standing)
 }
 
 // applyLimits puts the job's limits in force. The timeout counts from the job's start.
@@ -68,12 +75,25 @@ func (j *job) refuseAddress() error {
 }
 
 // authorize refuses a tool that the policy rules out, before anything is looked up.
-func (j *job) authorize() error {
-	if j.offers(j.name) || j.builtins[j.name] == nil && j.Tools.Has(j.name, catalogToolset) {
+func (j *job) authorize() error { return j.authorizeAs(true) }
+
+// authorizeEffect asks again once it is known whether the tool writes.
+func (j *job) authorizeEffect() error { return j.authorizeAs(j.tool.Effect == tools.Reads) }
+
+func (j *job) authorizeAs(readOnly bool) error {
+	if j.offers(j.name) || j.builtins[j.name] == nil && j.offersOwn(j.name, readOnly) {
 		return nil
 	}
 	return fault.New("tool '%.100s' is not available to role %q (%s)", j.name, j.caller.Role, fault.Setting("tools")).
 		WithHint("List the tools to see which are.")
+}
+
+// offersOwn reports whether the policy has this tool of the catalog.
+func (j *job) offersOwn(name string, readOnly bool) bool {
+	if readOnly {
+		return j.Tools.Has(name, catalogToolset, catalogReadToolset)
+	}
+	return j.Tools.Has(name, catalogToolset)
 }
 
 // offers reports whether both the server's toolsets and the policy have this built-in tool.

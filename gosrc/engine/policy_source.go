@@ -1,58 +1,115 @@
 package engine
 
 import (
+	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 )
 
-// PolicySource says which policy a caller obeys.
-type PolicySource interface {
-	// PolicyOf runs after each login. configured is the server's own policy, and loan is nil for an urgent tool that needs
-	// no connection. An error refuses the call, but the policy that comes with it still checks the address and picks the log.
-	PolicyOf(session *pg.Session, loan *pg.Loan, configured settings.Policy) (settings.Policy, error)
+// Policies say how a program's flags meet the roles that call. The zero value is for the library.
+type Policies struct {
+	// Typed are the settings whose flag was given. A role's policy can only tighten those.
+	Typed []string
+	// MembersOnly keeps out the owner of schema aidb, and the roles outside aidb_users.
+	MembersOnly bool
 }
 
-// OnePolicy gives every role the configured policy.
-type OnePolicy struct{}
-
-// PolicyOf implements PolicySource.
-func (OnePolicy) PolicyOf(_ *pg.Session, _ *pg.Loan, configured settings.Policy) (settings.Policy, error) {
-	return configured, nil
+// policySource finds the policy that a caller obeys.
+type policySource struct {
+	Policies
+	// reported holds each valid policy that the library has reported, by its values.
+	reported sync.Map
 }
 
-// reportedPolicies takes the policy that the library has Postgres report at a login, so it costs no round trip.
-type reportedPolicies struct {
-	// valid holds each policy that has been read, by its reported values.
-	valid sync.Map
+// admit refuses a role that was not meant to call, such as the master user of a managed database.
+func (p *policySource) admit(role string, standing *pg.Standing) error {
+	const hint = "Call as a role from aidb.create_agent. To admit any role, start the program with --allow-any-role."
+	switch {
+	case !p.MembersOnly:
+	case standing.Owner:
+		return pg.Refusal("login refused: role %q can act as the owner of schema aidb", role).WithHint(hint)
+	case standing.Member != nil && !*standing.Member:
+		return pg.Refusal("login refused: role %q is not a member of aidb_users", role).WithHint(hint)
+	}
+	return nil
 }
 
-func (r *reportedPolicies) PolicyOf(session *pg.Session, _ *pg.Loan, _ settings.Policy) (settings.Policy, error) {
-	policy, err := r.read(session.Reported)
+// policyOf also returns the settings that the database gave, where the rest are configured. An error refuses
+// the call, but the policy that comes with it still checks the address and picks the log.
+func (p *policySource) policyOf(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
+	if session.Standing == nil {
+		policy, err = p.fromReport(session.Reported)
+	} else {
+		policy, given, err = p.fromStanding(session, configured)
+	}
 	// A value that was stored while the library was not loaded was never checked.
 	// Postgres only warns of a bad one, and reports the default in its place.
 	for _, warning := range session.Warnings {
 		if strings.Contains(warning, settings.Prefix) {
-			return policy, errors.New(warning)
+			return policy, given, errors.New(warning)
 		}
 	}
-	return policy, err
+	return policy, given, err
 }
 
-func (r *reportedPolicies) read(reported map[string]string) (settings.Policy, error) {
+func (p *policySource) fromReport(reported map[string]string) (settings.Policy, error) {
 	var key strings.Builder
 	for _, name := range settings.PolicyNames {
 		key.WriteString(reported[name] + "\x00")
 	}
-	if known, found := r.valid.Load(key.String()); found {
+	if known, found := p.reported.Load(key.String()); found {
 		return known.(settings.Policy), nil
 	}
 	policy, err := settings.ReadReported(reported)
 	if err == nil {
-		r.valid.Store(key.String(), policy)
+		p.reported.Store(key.String(), policy)
 	}
 	return policy, err
 }
+
+func (p *policySource) fromStanding(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
+	// The report has the server's own values. A role's come from the catalog, since a pooler may report old ones, or none.
+	given = settings.Changed(session.Reported)
+	for _, entry := range session.Standing.Entries {
+		name, value, _ := strings.Cut(entry, "=")
+		if name, ours := strings.CutPrefix(strings.ToLower(name), settings.Prefix); ours {
+			given[name] = value
+		}
+	}
+	var stored map[string]string
+	if session.Standing.Obstacle != "" {
+		err = errors.New(session.Standing.Obstacle)
+	} else if session.Standing.Stored != "" {
+		err = json.Unmarshal([]byte(session.Standing.Stored), &stored)
+	}
+	policy, invalid := configured.With(p.Typed, given, stored)
+	maps.Copy(given, stored)
+	return policy, given, errors.Join(err, invalid)
+}
+
+// spelling names a setting that the role's policy gave as that setting, since changing a flag alone may not help.
+func (p *policySource) spelling(usual fault.Spelling, given map[string]string) fault.Spelling {
+	return func(name fault.Setting) string {
+		_, isGiven := given[string(name)]
+		switch {
+		case !isGiven:
+			return usual(name)
+		case slices.Contains(p.Typed, string(name)):
+			return fault.AsSetting(name) + " with " + usual(name)
+		}
+		return fault.AsSetting(name)
+	}
+}
+
+// PolicySource and OnePolicy are the names that the program uses.
+type (
+	PolicySource = Policies
+	OnePolicy    = Policies
+)

@@ -86,28 +86,23 @@ func (l *Loan) open(login Login, application string) error {
 	return err
 }
 
-// vet refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.
-func (l *Loan) vet(login Login) error {
-	if !l.options.Server.local {
-		if err := l.identify(); err != nil {
-			return err
-		}
-		if err := l.vetTokenRole(login); err != nil {
-			return err
-		}
-	}
-	if refused := login.Remote; refused {
-		l.Begin(ReadOnly)
-		if err := l.QueryJSON(&refused, remoteSuperuserSQL); err != nil {
-			return err
-		}
-		if refused {
-			return Refusal("login refused: superuser %q may call only from loopback, unless it has been granted aidb_users directly", login.Role).
-				WithHint("Use a role that is not a superuser.")
+// vet makes the checks of a new login that Postgres has not.
+func (l *Loan) vet(login Login) (err error) {
+	if l.options.Server.local {
+		err = l.readLocalStanding()
+	} else {
+		err = l.identify()
+		if err == nil {
+			err = l.vetTokenRole(login)
 		}
 	}
-	l.pool.admit(l.backend)
-	return nil
+	if err == nil {
+		err = l.vetSuperuser(login.Remote)
+	}
+	if err == nil {
+		l.pool.admit(l.backend)
+	}
+	return err
 }
 
 // awaitLogin fills the caller's empty slot, or frees it. A login cannot be cancelled: a backend that waits for a lock

@@ -56,6 +56,8 @@ type Session struct {
 	Reported map[string]string
 	// Warnings tell of settings of the role or the database that Postgres could not apply.
 	Warnings []string
+	// Standing is nil where the library has reported the whole policy. A change to it shows only at a new login.
+	Standing *Standing
 }
 
 func (b *backend) reusable() bool { return time.Now().Before(b.expires) }

@@ -22,8 +22,7 @@ const (
 
 	// A pid alone could name another backend by the time it is used, or one on another host.
 	identifySQL = `SELECT pid, pg_catalog.extract('epoch', backend_start), SESSION_USER, pg_catalog.set_config('` + markSetting + `', NULL, true),
-			pg_catalog.pg_has_role(SESSION_USER, pg_catalog.to_regrole('aidb_oauth'), 'MEMBER')
-		FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())`
+			pg_catalog.pg_has_role(SESSION_USER, pg_catalog.to_regrole('aidb_oauth'), 'MEMBER')`
 	// A server on Windows cannot check.
 	setIntervalSQL = `SELECT pg_catalog.set_config('` + checkInterval + `', '` + checkIntervalValue + `', false)
 		WHERE pg_catalog.version() OPERATOR(pg_catalog.!~*) 'windows|mingw|visual c'`
@@ -48,9 +47,7 @@ type identity struct {
 func (l *Loan) identify() error {
 	var role string
 	var proxied bool
-	l.Begin(ReadOnly)
-	l.control("SET LOCAL ROLE NONE")
-	_, err := l.Each(func(row [][]byte) error {
+	err := l.readStanding(identifySQL, func(row [][]byte) error {
 		pid, err := strconv.ParseUint(string(row[0]), 10, 32)
 		if _, notNumber := strconv.ParseFloat(string(row[1]), 64); err != nil || notNumber != nil {
 			return errors.New("the server does not say which backend serves this connection")
@@ -58,7 +55,7 @@ func (l *Loan) identify() error {
 		proxied, l.PID, l.started, role = l.PID != uint32(pid), uint32(pid), string(row[1]), string(row[2])
 		l.pooled, l.mayBeForTokens = proxied && string(row[3]) != l.handle.CustomData()[markSetting], string(row[4]) == "t"
 		return nil
-	}, identifySQL)
+	})
 	switch {
 	case err != nil:
 		return err

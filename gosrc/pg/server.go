@@ -66,7 +66,7 @@ func LocalServer(socketDir, loopback string, port int) (*Server, error) {
 		// TLS adds nothing on loopback, but a hostssl line may be the only one that matches.
 		route, advice = fmt.Sprintf("host=%s port=%d sslmode=prefer", loopback, port), loopbackAdvice
 	}
-	template, err := pgconn.ParseConfig(route + " user=- passfile=/dev/null mcp_endpoint.replan=on require_auth=" + passwordMethods)
+	template, err := pgconn.ParseConfig(route + " user=- passfile=/dev/null mcp_endpoint.replan=on mcp_endpoint.standalone=on require_auth=" + passwordMethods)
 	if err != nil {
 		return nil, err
 	}

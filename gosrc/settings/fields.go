@@ -45,6 +45,9 @@ func (f field) set(text string) (err error) {
 		err = value.Set(text)
 	case *bool:
 		*value = text == "on"
+		if !*value && text != "off" {
+			err = fmt.Errorf("%q is neither on nor off", text)
+		}
 	case *int:
 		*value, err = strconv.Atoi(text)
 	case *int64:

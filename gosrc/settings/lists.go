@@ -46,15 +46,15 @@ func entries(list string) []string {
 	return read
 }
 
-// ToolList says which tools are offered.
-type ToolList []string
+// ToolList says which tools are offered: those that each of its lists has.
+type ToolList [][]string
 
 var toolEntry = regexp.MustCompile(`^[A-Za-z0-9_*-]+$`)
 
 // Set reads entries that are separated by commas.
 func (l *ToolList) Set(list string) error {
-	*l = entries(list)
-	for _, entry := range *l {
+	*l = ToolList{entries(list)}
+	for _, entry := range entries(list) {
 		if !toolEntry.MatchString(entry) {
 			return fmt.Errorf("%q cannot name a tool; expected names separated by commas, as in 'query, find_*'", entry)
 		}
@@ -62,13 +62,19 @@ func (l *ToolList) Set(list string) error {
 	return nil
 }
 
-// Has reports whether an entry stands for the tool or for its toolset.
-// A pattern is never tried on the toolset: 'c*' must not bring in all of 'catalog'.
-func (l *ToolList) Has(tool, toolset string) bool {
-	return slices.ContainsFunc(*l, func(entry string) bool {
+// Has reports whether each list has an entry that stands for the tool, or for one of the toolsets that it is in.
+// A pattern is never tried on a toolset: 'c*' must not bring in all of 'catalog'.
+func (l *ToolList) Has(tool string, toolsets ...string) bool {
+	fits := func(entry string) bool {
 		matched, _ := path.Match(entry, tool) // Set admits no malformed pattern.
-		return matched || entry == "*" || strings.EqualFold(entry, toolset)
-	})
+		return matched || entry == "*" || slices.Contains(toolsets, strings.ToLower(entry))
+	}
+	for _, list := range *l {
+		if !slices.ContainsFunc(list, fits) {
+			return false
+		}
+	}
+	return len(*l) > 0
 }
 
 // Networks is a list of addresses and CIDR ranges.
@@ -100,4 +106,20 @@ func (n *Networks) Set(list string) error {
 // Has reports whether the address is in one of the ranges.
 func (n *Networks) Has(address netip.Addr) bool {
 	return slices.ContainsFunc(*n, func(network netip.Prefix) bool { return network.Contains(address.Unmap().WithZone("")) })
+}
+
+// within returns the addresses that both allow. An empty list allows any.
+func (n *Networks) within(other Networks) Networks {
+	if len(*n) == 0 || len(other) == 0 {
+		return slices.Concat(*n, other)
+	}
+	both := Networks{{}} // This range has no address, and keeps the list from being empty.
+	for _, own := range *n {
+		for _, theirs := range other {
+			if own.Overlaps(theirs) {
+				both = append(both, slices.MaxFunc(Networks{own, theirs}, func(a, b netip.Prefix) int { return a.Bits() - b.Bits() }))
+			}
+		}
+	}
+	return both
 }

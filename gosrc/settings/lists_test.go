@@ -27,7 +27,7 @@ func TestRepeatedListFlagsAddUp(t *testing.T) {
 		"--allowed-addresses=10.0.0.0/8", "--allowed-addresses=192.0.2.1", "--trusted-proxies=::1", "--trusted-proxies=127.0.0.1",
 		"--import-urls=https://a/", "--import-urls=https://b/", "--allowed-origins=https://a", "--allowed-origins=https://b",
 		"--database=shop", `--database="Sales, EU"`)
-	assert.Equal(t, ToolList{"query", "schema", "find_*"}, calls.Tools)
+	assert.Equal(t, ToolList{{"query", "schema", "find_*"}}, calls.Tools)
 	assert.Equal(t, []string{"query", "schema"}, calls.Toolsets)
 	assert.Equal(t, Networks{netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("192.0.2.1/32")}, calls.AllowedAddresses)
 	assert.Equal(t, []string{"https://a/", "https://b/"}, calls.ImportURLs)

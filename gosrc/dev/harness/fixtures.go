@@ -34,7 +34,11 @@ func (c *Cluster) AgentWith(role string, policy ...string) *Agent {
 	c.T.Helper()
 	made := c.Agent(role)
 	for name, value := range EndpointSettings(policy) {
-		c.Admin(fmt.Sprintf("ALTER ROLE %s SET %s = %s", sqltext.QuoteIdent(role), name, sqltext.QuoteLiteral(value)))
+		statement := fmt.Sprintf("ALTER ROLE %s SET %s = %s", sqltext.QuoteIdent(role), name, sqltext.QuoteLiteral(value))
+		if Serving() {
+			statement = fmt.Sprintf("SELECT aidb.set_policy(%s, '%s', %s)", sqltext.QuoteLiteral(role), name[len(Setting):], sqltext.QuoteLiteral(value))
+		}
+		c.Admin(statement)
 	}
 	return made
 }

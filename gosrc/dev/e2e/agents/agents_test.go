@@ -41,8 +41,8 @@ func TestCreatedAgentsReadOrWriteTheirSchemas(t *testing.T) {
 	t.Parallel()
 	db := harness.Start(t)
 	db.Admin(twoSchemas)
-	analyst := createAgent(db, `'analyst', read => '{sales,"Stock room"}'`)
-	clerk := createAgent(db, `'Zoë''s "clerk" with a name that makes base64 wrap its line', read => '{"Stock room"}', write => '{sales}'`)
+	analyst := createAgent(db, `'analyst', read => '{sales,"Stock room"}', later_tables => true`)
+	clerk := createAgent(db, `'Zoë''s "clerk" with a name that makes base64 wrap its line', read => '{"Stock room"}', write => '{sales}', later_tables => true`)
 	db.Admin(`CREATE TABLE sales.by_admin (id serial); SET ROLE boss; CREATE TABLE sales.by_boss (id serial);
 		SET ROLE migrations; CREATE TABLE sales.by_migration (id serial)`)
 
@@ -113,7 +113,7 @@ func TestDropAgentUndoesItAndDropsNoTable(t *testing.T) {
 	t.Parallel()
 	db := harness.Start(t)
 	db.Admin(twoSchemas)
-	createAgent(db, "'clerk', read => '{public}', write => '{sales}'")
+	createAgent(db, "'clerk', read => '{public}', write => '{sales}', later_tables => true")
 	db.Admin("ALTER TABLE private.pay OWNER TO clerk")
 
 	assert.Contains(t, adminFails(db, "SELECT aidb.drop_agent('clerk')"), "still owns table private.pay")
@@ -129,7 +129,6 @@ func TestAnOwnerMakesAgentsWithoutTheExtension(t *testing.T) {
 	db.Runs("keeper", 0, "install")
 	clerk := agentOf(db, db.Admin(`SET ROLE keeper; CREATE TABLE t (id serial); SELECT * FROM aidb.create_agent('clerk', write => '{public}')`)[0])
 	clerk.SQL("INSERT INTO t DEFAULT VALUES")
-	assert.Contains(t, adminFails(db, "SET ROLE keeper; SELECT aidb.create_agent('support', tools => 'query')"), "need the extension's library")
 	assert.Equal(t, "1", db.Value("SET ROLE keeper; SELECT aidb.drop_agent('clerk'); TABLE t"))
 }
 

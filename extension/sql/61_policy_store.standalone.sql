@@ -1,0 +1,77 @@
+
+-- Without the library, a policy is a row. It must stay with its role through a rename and through a dump.
+-- A name does not survive the one, nor an OID the other, and one missing role would fail the restore of a whole regrole column.
+-- So each row has an anchor: a row security policy for that role, on an empty table. Postgres renames and dumps those one by one.
+CREATE TABLE IF NOT EXISTS aidb.policy_anchors ();
+CREATE TABLE IF NOT EXISTS aidb.policy_definitions (
+    anchor name NOT NULL,
+    role_name name NOT NULL,
+    role_oid oid NOT NULL,
+    -- This table's OID at the time. After a restore it has another, and role_oid means nothing.
+    stored_in oid NOT NULL,
+    settings jsonb NOT NULL
+);
+
+-- An anchor is lost when its role is missing at a restore, and by DROP OWNED.
+CREATE OR REPLACE VIEW aidb.held_policies AS
+    SELECT coalesce(
+               polroles[1],
+               CASE WHEN stored_in = stored.tableoid THEN to_regrole(quote_ident(pg_get_userbyid(role_oid)))::oid END,
+               to_regrole(quote_ident(role_name))::oid) AS holder,
+           anchor, polname IS NOT NULL AS is_anchored, settings
+    FROM aidb.policy_definitions AS stored
+    LEFT JOIN pg_policy ON polrelid = 'aidb.policy_anchors'::regclass::oid AND polname = anchor;
+
+CREATE OR REPLACE FUNCTION aidb_private.held_policy() RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT settings FROM aidb.held_policies WHERE holder = to_regrole(quote_ident(session_user))::oid ORDER BY is_anchored DESC LIMIT 1
+$$;
+
+-- Every login reads this, so it looks at the anchors only if it must. Programs of other releases read it too: keep its shape.
+CREATE OR REPLACE VIEW aidb.own_policy AS SELECT coalesce(
+    (SELECT settings FROM aidb.policy_definitions WHERE role_name = session_user AND role_oid = to_regrole(quote_ident(session_user))::oid),
+    aidb_private.held_policy()) AS settings;
+
+CREATE OR REPLACE VIEW aidb.policy_entries (holder, rank, name, value) AS
+    SELECT 0::oid, 0, name, default_value FROM aidb.policy_settings
+    UNION ALL
+    SELECT holder, 1, key, value FROM aidb.held_policies, jsonb_each_text(settings);
+
+-- A null setting stands for all.
+CREATE OR REPLACE FUNCTION aidb_private.store_policy(holder regrole, setting text, value text) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    held aidb.held_policies;
+    wanted jsonb;
+BEGIN
+    LOCK TABLE aidb.policy_definitions IN SHARE ROW EXCLUSIVE MODE;
+    SELECT * INTO held FROM aidb.held_policies AS own WHERE own.holder = store_policy.holder::oid ORDER BY is_anchored DESC;
+    DELETE FROM aidb.policy_definitions WHERE anchor IN (SELECT anchor FROM aidb.held_policies AS own WHERE own.holder = store_policy.holder::oid);
+    IF setting IS NOT NULL THEN
+        wanted := nullif(jsonb_strip_nulls(coalesce(held.settings, '{}') || jsonb_build_object(setting, value)), '{}');
+    END IF;
+
+    held.anchor := coalesce(held.anchor, gen_random_uuid()::text);
+    IF wanted IS NOT NULL THEN
+        INSERT INTO aidb.policy_definitions VALUES (held.anchor, pg_get_userbyid(holder), holder, 'aidb.policy_definitions'::regclass, wanted);
+    END IF;
+    IF wanted IS NOT NULL AND held.is_anchored IS NOT TRUE THEN
+        EXECUTE format('CREATE POLICY %I ON aidb.policy_anchors TO %s', held.anchor, holder);
+    ELSIF wanted IS NULL AND held.is_anchored THEN
+        EXECUTE format('DROP POLICY %I ON aidb.policy_anchors', held.anchor);
+    END IF;
+END
+$$;
+
+-- No grant keeps out a member of pg_write_all_data.
+CREATE OR REPLACE FUNCTION aidb_private.guard_policies() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = TG_RELID) THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied to change a policy', HINT = 'A member of aidb_admins can call aidb.set_policy.';
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON aidb.policy_definitions
+EXECUTE FUNCTION aidb_private.guard_policies();

@@ -1,0 +1,3 @@
+
+-- It gains arguments.
+DROP FUNCTION aidb.create_agent;
