@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"maps"
 	"slices"
+	"strings"
 
 	"mcp_endpoint/gosrc/fault"
 )
@@ -40,19 +41,29 @@ func (m *Meter) opened() (time string, err error) {
 	return time, err
 }
 
+// eachBefore visits the relations that there were at Mark.
+func (m *Meter) eachBefore(visit func(before relation)) error {
+	opened, err := m.opened()
+	if err != nil {
+		return err
+	}
+	if opened != m.marked {
+		return errCursorClosed
+	}
+	m.conn.Queue("MOVE ABSOLUTE 0 IN mcp_endpoint_before")
+	_, err = m.conn.Each(func(row [][]byte) error {
+		visit(relationOf(row))
+		return nil
+	}, "FETCH ALL FROM mcp_endpoint_before")
+	return err
+}
+
 // noteLostRows marks the tables in now whose storage has been replaced, and adds those that have been dropped.
 func (m *Meter) noteLostRows(now map[uint32]relation, held locks) error {
 	if m.implicit || !slices.Contains(slices.Collect(maps.Values(held.relations)), destroying) {
 		return nil
 	}
-	if opened, err := m.opened(); err != nil {
-		return err
-	} else if opened != m.marked {
-		return errCursorClosed
-	}
-	m.conn.Queue("MOVE ABSOLUTE 0 IN mcp_endpoint_before")
-	_, err := m.conn.Each(func(row [][]byte) error {
-		before := relationOf(row)
+	return m.eachBefore(func(before relation) {
 		switch current, exists := now[before.oid]; {
 		case held.relations[before.oid] != destroying || !before.holdsRows():
 		case !exists:
@@ -62,7 +73,19 @@ func (m *Meter) noteLostRows(now map[uint32]relation, held locks) error {
 			current.Uncounted = Replaced
 			now[before.oid] = current
 		}
-		return nil
-	}, "FETCH ALL FROM mcp_endpoint_before")
-	return err
+	})
+}
+
+// Locks follows Rehearse. It lists the tables and views on which others must wait. Nobody waits for one that is new.
+func (m *Meter) Locks() (found []Lock, err error) {
+	if len(m.blocking) == 0 {
+		return nil, nil
+	}
+	err = m.eachBefore(func(before relation) {
+		if mode := m.blocking[before.oid]; mode != "" && strings.Contains("rpmvf", before.kind) {
+			found = append(found, Lock{before.Name, mode})
+		}
+	})
+	slices.SortFunc(found, func(a, b Lock) int { return strings.Compare(a.Table, b.Table) })
+	return found, err
 }

@@ -16,6 +16,8 @@ var (
 )
 
 const (
+	pinPathSQL = "SET LOCAL search_path = pg_catalog, pg_temp"
+
 	// catalogsEnd is above the OID of every system catalog.
 	catalogsEnd = 10_000
 	allTables   = math.MaxUint32
@@ -30,6 +32,7 @@ type relation struct {
 	oid                   uint32
 	schema, kind, storage string
 	own, temporary        bool
+	hasTriggers           bool
 }
 
 // relationOf reads the columns that counters.sql and mark.sql both start with.
@@ -43,6 +46,8 @@ func relationOf(row [][]byte) relation {
 	return found
 }
 
+func (r relation) id() string { return strconv.FormatUint(uint64(r.oid), 10) }
+
 // holdsRows is false for an index, a view, a partitioned table, and a table's TOAST part.
 func (r relation) holdsRows() bool { return r.kind == "r" || r.kind == "m" }
 
@@ -54,7 +59,7 @@ func (m *Meter) readCounters(locked map[uint32]strength, below uint32) (map[uint
 	keep := func(row [][]byte) error {
 		table := relationOf(row)
 		earlier := m.baseline[table.oid]
-		table.temporary = string(row[7]) == "t"
+		table.temporary, table.hasTriggers = string(row[7]) == "t", string(row[11]) == "t"
 		table.Inserted, table.Updated, table.Deleted = number(row[8])-earlier.Inserted, number(row[9])-earlier.Updated, number(row[10])-earlier.Deleted
 		found[table.oid] = table
 		return nil
@@ -62,18 +67,25 @@ func (m *Meter) readCounters(locked map[uint32]strength, below uint32) (map[uint
 	missing := func() (oids []string) {
 		for oid, held := range locked {
 			if _, has := found[oid]; !has && held >= writing {
-				oids = append(oids, strconv.FormatUint(uint64(oid), 10))
+				oids = append(oids, relation{oid: oid}.id())
 			}
 		}
 		return oids
 	}
-	return found, m.conn.Aside(func() error {
-		m.conn.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
+	return found, m.aside(func() error {
 		_, err := m.conn.Each(keep, countersSQL, missing(), below)
 		if unseen := missing(); err == nil && unseen != nil {
 			_, err = m.conn.Each(keep, unseenSQL, unseen)
 		}
 		return err
+	})
+}
+
+// aside runs queries of ours, which no name of the caller's can then stand in for.
+func (m *Meter) aside(queries func() error) error {
+	return m.conn.Aside(func() error {
+		m.conn.Queue(pinPathSQL)
+		return queries()
 	})
 }
 

@@ -1,6 +1,9 @@
 package changes
 
-import _ "embed"
+import (
+	_ "embed"
+	"slices"
+)
 
 //go:embed locks.sql
 var locksSQL string
@@ -18,15 +21,29 @@ const (
 
 var strengths = map[string]strength{"RowExclusiveLock": writing, "AccessExclusiveLock": destroying}
 
+// blockingModes keep writers out, from the weakest up. The last keeps readers out too.
+var blockingModes = []string{"ShareLock", "ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock"}
+
+// Lock is one that makes others wait until the transaction ends.
+type Lock struct {
+	Table string `json:"table"`
+	Mode  string `json:"mode"`
+}
+
 // locks is what locks.sql says.
 type locks struct {
 	relations map[uint32]strength
+	// blocking has the strongest of blockingModes on each relation.
+	blocking map[uint32]string
 	// transactions counts the open transactions and subtransactions that have written.
-	transactions int
-	counting     bool
+	transactions    int
+	counting, citus bool
+	// oldSnapshot is set if queries see the catalog as it was when the transaction began.
+	oldSnapshot bool
 }
 
 // fireDeferred runs the triggers and checks that would wait for the commit, and then reads the locks.
+// That is not quite what a commit does: see commit.go.
 //
 // Such a trigger can defer more of them. So they are fired again under a savepoint, until that writes nothing:
 // a subtransaction takes a lock on its own id at its first write.
@@ -44,15 +61,18 @@ func (m *Meter) fireDeferred() (held locks, err error) {
 }
 
 func (m *Meter) readLocks() (locks, error) {
-	held := locks{relations: map[uint32]strength{}}
+	held := locks{relations: map[uint32]strength{}, blocking: map[uint32]string{}}
 	m.conn.RestoreEncoding()
 	_, err := m.conn.Each(func(row [][]byte) error {
-		held.counting = string(row[3]) == "on"
-		switch oid := uint32(number(row[1])); string(row[0]) {
+		held.counting, held.oldSnapshot, held.citus = string(row[3]) == "on", string(row[4]) != "read committed", row[5] != nil
+		switch oid, mode := uint32(number(row[1])), string(row[2]); string(row[0]) {
 		case "transactionid":
 			held.transactions++
 		case "relation":
-			held.relations[oid] = max(held.relations[oid], strengths[string(row[2])])
+			held.relations[oid] = max(held.relations[oid], strengths[mode])
+			if slices.Index(blockingModes, mode) > slices.Index(blockingModes, held.blocking[oid]) {
+				held.blocking[oid] = mode
+			}
 		}
 		return nil
 	}, locksSQL)

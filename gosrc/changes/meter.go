@@ -6,6 +6,8 @@ import (
 	"mcp_endpoint/gosrc/pg"
 )
 
+const distributedSQL = "SELECT pg_catalog.json_agg(logicalrelid::pg_catalog.oid) FROM pg_catalog.pg_dist_partition"
+
 // Meter measures one call's transaction. A nil Meter ignores all that a tool tells it.
 type Meter struct {
 	conn *pg.Conn
@@ -16,7 +18,14 @@ type Meter struct {
 	// implicit is for a transaction that is no block, and so can have no cursor.
 	implicit bool
 	ownWork  *ownWork
-	result   *Summary
+
+	// The rest is from the last measuring. relations has the counts behind result.
+	result    *Summary
+	relations map[uint32]relation
+	blocking  map[uint32]string
+	// distributed has the OIDs of Citus's tables.
+	distributed        []string
+	pending, rehearsed bool
 }
 
 // Start begins the loan's transaction, with a meter on it.
@@ -31,37 +40,66 @@ func Start(loan *pg.Loan, mode pg.Mode) (*Meter, error) {
 	return m, err
 }
 
-// Measure ends the transaction's work, and returns what it has changed. None of the caller's SQL may follow.
-func (m *Meter) Measure() (*Summary, error) {
-	if m.result != nil {
-		return m.result, nil
-	}
-	var held locks
-	if err := m.watchTriggers(func() (err error) {
-		held, err = m.fireDeferred()
-		return err
-	}); err != nil {
+// Measure returns what the transaction has changed, short of its deferred triggers. Only Commit or Rehearse may follow.
+// For a guarded call, it rehearses if those triggers would keep Commit from measuring them.
+func (m *Meter) Measure(guarded bool) (*Summary, error) {
+	m.conn.EnterBlock()
+	held, err := m.readLocks()
+	if err != nil {
 		return nil, err
 	}
+	err = m.summarize(held)
+	if err != nil {
+		return nil, err
+	}
+	closesCursors, err := m.findDeferred(held)
+	if closesCursors && guarded {
+		return m.Rehearse()
+	}
+	return m.result, err
+}
+
+// Rehearse is Measure for a dry run: it fires the deferred triggers and checks first. None of the caller's SQL may follow.
+func (m *Meter) Rehearse() (*Summary, error) {
+	if m.rehearsed {
+		return m.result, nil
+	}
+	m.rehearsed, m.pending = true, false
+	var held locks
+	err := m.watchTriggers(func() (err error) {
+		held, err = m.fireDeferred()
+		return err
+	})
+	if err == nil {
+		err = m.summarize(held)
+	}
+	return m.result, err
+}
+
+func (m *Meter) summarize(held locks) error {
 	// A write keeps its lock on a table, so only those need reading. It does not on a catalog, or past a commit.
 	below := uint32(catalogsEnd)
 	if m.conn.MayHaveCommitted() {
 		below = allTables
 	}
 	now, err := m.readCounters(held.relations, below)
-	if err != nil {
-		return nil, err
+	if err == nil && held.citus {
+		err = m.conn.QueryJSON(&m.distributed, distributedSQL)
 	}
-
 	summary := &Summary{Counted: held.counting, SchemaChanged: catalogRows(now) > 0}
-	if summary.SchemaChanged {
-		if err := m.noteLostRows(now, held); err != nil {
-			return nil, err
-		}
+	if err == nil && summary.SchemaChanged {
+		err = m.noteLostRows(now, held)
+	}
+	if err != nil {
+		return err
 	}
 	for oid, found := range now {
-		if found.isForeign() && held.relations[oid] >= writing {
+		switch {
+		case held.relations[oid] < writing:
+		case found.isForeign():
 			found.Uncounted = Foreign
+		case slices.Contains(m.distributed, found.id()):
+			found.Uncounted = Distributed
 		}
 		if oid >= catalogsEnd && !found.temporary && (found.holdsRows() && found.rows() > 0 || found.Uncounted != "") {
 			found.exempt = m.ownWork.covers(found)
@@ -69,7 +107,6 @@ func (m *Meter) Measure() (*Summary, error) {
 		}
 	}
 	slices.SortFunc(summary.Tables, byWeight)
-	m.conn.Queue("CLOSE ALL") // A cursor WITH HOLD would run its query during the commit.
-	m.result = summary
-	return summary, nil
+	m.result, m.relations, m.blocking = summary, now, held.blocking
+	return nil
 }

@@ -42,9 +42,25 @@ const (
 	// Replaced is for a table with new storage: TRUNCATE, REFRESH, CLUSTER, or an ALTER TABLE that rewrites it.
 	Replaced Reason = "replaced"
 	Foreign  Reason = "foreign"
+	// Distributed is for a table of Citus, whose rows are counted on other nodes.
+	Distributed Reason = "distributed"
 )
 
 func (t Table) rows() int64 { return t.Inserted + t.Updated + t.Deleted }
+
+// plus adds the counts of other, or takes them away if sign is -1.
+func (t Table) plus(other Table, sign int64) Table {
+	t.Inserted, t.Updated, t.Deleted = t.Inserted+sign*other.Inserted, t.Updated+sign*other.Updated, t.Deleted+sign*other.Deleted
+	return t
+}
+
+func (s *Summary) byName() map[string]Table {
+	tables := make(map[string]Table, len(s.Tables))
+	for _, table := range s.Tables {
+		tables[table.Name] = table
+	}
+	return tables
+}
 
 func byWeight(a, b Table) int {
 	return cmp.Or(cmp.Compare(b.Uncounted, a.Uncounted), cmp.Compare(b.rows(), a.rows()), cmp.Compare(a.Name, b.Name))
@@ -68,10 +84,7 @@ func (s *Summary) HasUncounted() bool {
 
 // Within reports whether s has no kind of change, in any table, that bound lacks or has less of.
 func (s *Summary) Within(bound *Summary) bool {
-	bounds := make(map[string]Table, len(bound.Tables))
-	for _, table := range bound.Tables {
-		bounds[table.Name] = table
-	}
+	bounds := bound.byName()
 	exceeds := func(table Table) bool {
 		most := bounds[table.Name]
 		return table.Inserted > most.Inserted || table.Updated > most.Updated || table.Deleted > most.Deleted ||

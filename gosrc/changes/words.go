@@ -26,6 +26,7 @@ func (s *Summary) String() string {
 	add("drop", uncountedFor(Dropped))
 	add("truncate or rewrite", uncountedFor(Replaced))
 	add("change any number of rows of foreign table", uncountedFor(Foreign))
+	add("change any number of rows of distributed table", uncountedFor(Distributed))
 	add("delete", countOf(func(table Table) int64 { return table.Deleted }, "of"))
 	add("update", countOf(func(table Table) int64 { return table.Updated }, "of"))
 	add("insert", countOf(func(table Table) int64 { return table.Inserted }, "into"))

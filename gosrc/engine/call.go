@@ -12,9 +12,12 @@ func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	j.name, j.tool = j.request.Tool, j.builtins[j.request.Tool]
 	stopHeartbeat := j.startHeartbeat()
 	defer stopHeartbeat()
+	locks := &lockWatch{job: j}
+	defer locks.stop()
 	reply, err := j.performConfirmed(ctx,
 		j.logIn, j.adoptPolicy, j.countCall, j.authorize,
-		j.resolve, j.readArguments, j.readConfirmation, j.run, j.guard, j.commit)
+		j.resolve, j.readArguments, j.readConfirmation,
+		j.begin, locks.start, locks.explaining(j.run), locks.explaining(j.guard), locks.explaining(j.commit))
 	switch {
 	case reply != nil:
 		return reply
@@ -48,10 +51,8 @@ func (j *job) run() error {
 	if j.loan == nil {
 		return j.tool.Run(&j.call)
 	}
-	if err := j.begin(); err != nil {
-		return err
-	}
-	if err := j.tool.Run(&j.call); err != nil {
+	err := j.tool.Run(&j.call)
+	if err != nil {
 		return j.advise(err)
 	}
 	return j.loan.Err()
@@ -59,10 +60,13 @@ func (j *job) run() error {
 
 // commit is the only place that commits. Any other tool's transaction is rolled back when its connection is released.
 func (j *job) commit() error {
-	if !j.commits() {
+	switch {
+	case !j.commits():
 		return nil
+	case j.call.Meter == nil:
+		return j.loan.Commit()
 	}
-	return j.loan.Commit()
+	return j.commitWithin(j.bound())
 }
 
 func (j *job) commits() bool { return j.tool.Effect == tools.Writes && !j.call.RollBack }

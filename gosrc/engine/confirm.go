@@ -27,6 +27,8 @@ var (
 type confirmation struct {
 	// wanted is what the first run changed, if the person is to be asked about it.
 	wanted *changes.Summary
+	// probing has the first run send a COMMIT that must fail, to learn what its deferred triggers change.
+	probing bool
 	// After the answer, shown is what the person has agreed to, or refusal is why the call may not run.
 	shown   *changes.Summary
 	refusal error

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"mcp_endpoint/gosrc/changes"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
 
@@ -20,11 +23,29 @@ var errNotCounting = fault.New("this role's changes are limited, and they cannot
 
 // isGuarded reports whether the call could commit more than its role's policy allows.
 func (j *job) isGuarded() bool {
-	return j.tool.Effect == tools.Writes && (j.MaxRowsChanged >= 0 || !j.AllowDDL || j.confirmation.shown != nil)
+	return j.tool.Effect == tools.Writes && (!j.AllowDDL || j.confirmation.shown != nil || j.MaxRowsChanged >= 0 && !j.isOnlineUpkeep())
+}
+
+// isOnlineUpkeep reports whether the call is one statement that changes no row, and cannot run in the guard's block.
+func (j *job) isOnlineUpkeep() bool {
+	return j.tool.TakesSQL && j.tool.Mode() == pg.Implicit && sqltext.IsOnlineUpkeep(j.call.Args.SQL())
+}
+
+// refusePlainDDL does not wait for the guard, since a schema change does its harm by its locks.
+// One that the person may confirm must run, or there would be nothing to show them.
+func (j *job) refusePlainDDL(sql string) error {
+	mayBeConfirmed := j.ConfirmChanges && (j.canAsk() || j.confirmation.shown != nil)
+	if j.AllowDDL || !j.commits() || mayBeConfirmed || !sqltext.IsPlainlyDDL(sql) {
+		return nil
+	}
+	return j.refuse(&changes.Summary{SchemaChanged: true})
 }
 
 // begin opens the tool's transaction, with a meter if the guard, the reply or the audit line needs one.
 func (j *job) begin() (err error) {
+	if j.loan == nil {
+		return nil
+	}
 	mode, logged := j.tool.Mode(), j.tool.Effect == tools.Writes && (j.LogCalls == "writes" || j.LogCalls == "all")
 	j.call.Meter = nil
 	if !j.isGuarded() && !j.tool.ReportsChanges && !logged {
@@ -44,29 +65,71 @@ func (j *job) begin() (err error) {
 	return j.call.Meter.Mark()
 }
 
-// guard measures what the call has changed, and keeps it from the commit if that is more than it may.
+// guard measures what the call has changed, and keeps it from the commit if that is already more than it may.
 func (j *job) guard() error {
-	if j.call.Meter == nil {
+	meter := j.call.Meter
+	switch {
+	case meter == nil:
+		return nil
+	case !j.commits():
+		return j.noteBrokenLimits()
+	}
+	_, err := meter.Measure(j.isGuarded())
+	if err != nil || !j.isGuarded() {
+		return err
+	}
+	charged := meter.Chargeable()
+	err = j.judge(charged)
+	if !errors.Is(err, errAsking) || !meter.Pending() {
+		return err
+	}
+	// The question must include what deferred triggers would do.
+	j.confirmation.wanted = nil
+	if j.AllowDDL || !charged.SchemaChanged {
+		j.confirmation.probing = true
 		return nil
 	}
-	changed, err := j.call.Meter.Measure()
+	_, err = meter.Rehearse() // The call may have written a trigger, which a COMMIT would have to trust.
 	if err != nil {
 		return err
 	}
-	charged := j.call.Meter.Chargeable()
-	if !j.commits() {
-		if broken := j.brokenLimits(charged); broken != "" {
-			j.loan.Notice("NOTE: A real run would be over this role's limits: " + broken + ".")
-		}
-		return nil
+	return j.judge(meter.Chargeable())
+}
+
+func (j *job) noteBrokenLimits() error {
+	_, err := j.call.Meter.Rehearse()
+	if err != nil {
+		return err
 	}
-	if j.isGuarded() {
-		if err := j.judge(charged); err != nil {
-			return err
-		}
+	if broken := j.brokenLimits(j.call.Meter.Chargeable()); broken != "" {
+		j.loan.Notice("NOTE: A real run would be over this role's limits: " + broken + ".")
 	}
-	j.changed = changed
 	return nil
+}
+
+// bound is what judge allows, for the commit to hold its deferred triggers to.
+func (j *job) bound() *changes.Bound {
+	switch shown := j.confirmation.shown; {
+	case !j.isGuarded():
+		return nil
+	case j.confirmation.probing && shown == nil:
+		return &changes.Bound{Nothing: true}
+	case shown != nil && j.ConfirmChanges:
+		return &changes.Bound{Rows: -1, DDL: true, Shown: shown}
+	default:
+		return &changes.Bound{Rows: j.MaxRowsChanged, DDL: j.AllowDDL, Shown: shown}
+	}
+}
+
+func (j *job) commitWithin(bound *changes.Bound) (err error) {
+	j.changed, err = j.call.Meter.Commit(j.loan, bound)
+	if errors.Is(err, changes.ErrOverBound) {
+		return cmp.Or(j.judge(j.call.Meter.Chargeable()), err)
+	}
+	if err == nil && j.call.AfterCommit != nil {
+		j.call.AfterCommit(j.changed)
+	}
+	return err
 }
 
 func (j *job) judge(charged *changes.Summary) error {
@@ -83,7 +146,11 @@ func (j *job) judge(charged *changes.Summary) error {
 		j.confirmation.wanted = charged
 		return errAsking
 	}
-	return fault.New("the call would %s, but %s", charged, broken).WithHint("%s", j.adviceOnRefusal())
+	return j.refuse(charged)
+}
+
+func (j *job) refuse(charged *changes.Summary) error {
+	return fault.New("the call would %s, but %s", charged, j.brokenLimits(charged)).WithHint("%s", j.adviceOnRefusal())
 }
 
 // brokenLimits says in words which limits the changes are over, if any.

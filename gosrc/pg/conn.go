@@ -64,6 +64,8 @@ type Conn struct {
 	// heard is set by Postgres's first message in this call.
 	heard bool
 	types pgjson.Types
+	// screen, if set, may refuse a statement of the caller's before it is sent.
+	screen func(sql string) error
 	// callerSQL is the statement that was sent last, if it was the caller's.
 	callerSQL string
 }

@@ -66,6 +66,12 @@ func shapeOf(body []byte) (*shape, error) {
 // Describe parses a caller's statement and refuses, before anything runs, one whose result could not be rendered.
 // The extended protocol takes one statement only, so nothing here splits SQL.
 func (c *Conn) Describe(sql string) (*Statement, error) {
+	if c.screen != nil {
+		err := c.screen(sql)
+		if err != nil {
+			return nil, err
+		}
+	}
 	parsed, repeated := c.recall(sql)
 	if !repeated {
 		var err error

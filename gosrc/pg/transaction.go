@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strconv"
@@ -147,7 +148,26 @@ func (c *Conn) spendUnlessOpen() {
 //
 // It waits for the answer to COMMIT, and not for that to a Sync. An error that precedes that answer is certainly
 // a rollback, while one that precedes ReadyForQuery can have come after the commit.
-func (l *Loan) Commit() error {
+func (l *Loan) Commit() error { return l.commit("") }
+
+// CommitAndFetch is Commit, and then reads the one value of a cursor WITH HOLD. It is empty if that fails: the commit stands.
+func (l *Loan) CommitAndFetch(cursor string) (value string, err error) {
+	err = l.commit(cursor)
+	if err != nil {
+		return "", err
+	}
+	l.state = busy
+	_, _ = l.readRows(func() error {
+		body, err := l.readBody()
+		if err == nil {
+			value = string(bytes.Join(splitRow(nil, body), nil))
+		}
+		return err
+	})
+	return value, nil
+}
+
+func (l *Loan) commit(cursor string) error {
 	if err := l.checkOpen(); err != nil {
 		return err
 	}
@@ -155,6 +175,12 @@ func (l *Loan) Commit() error {
 	l.queueInternal("COMMIT", nil)
 	l.expected = append(l.expected, answer)
 	l.transaction = unsettled
+	if cursor != "" {
+		l.control("BEGIN") // DISCARD ALL must be the first statement of its transaction.
+		l.queueInternal("FETCH "+cursor, nil)
+		l.expected = append(l.expected, answer)
+		l.control("ROLLBACK")
+	}
 	reusable := l.reusable()
 	if reusable {
 		l.queueDiscard()

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcp_endpoint/gosrc/changes"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
@@ -50,6 +51,7 @@ func runTransaction(call *tools.Call) error {
 	if err := checkStatements(statements); err != nil {
 		return err
 	}
+	call.RollBack = call.Args.Bool("dry_run", false)
 	rowsLeft, start := call.Limits.MaxRows, `{"results":[{`
 	for i, statement := range statements {
 		if err := call.Write(start); err != nil {
@@ -63,14 +65,34 @@ func runTransaction(call *tools.Call) error {
 		call.Rows += outcome.Affected
 	}
 
-	changed, err := call.Meter.Measure()
+	if !call.RollBack {
+		return endAfterCommit(call)
+	}
+	changed, err := call.Meter.Rehearse()
 	if err != nil {
 		return err
 	}
-	call.RollBack = call.Args.Bool("dry_run", false)
-	return call.Fit(call.Out.Len()+report.Room(call), func(room int) ([]byte, error) {
-		return fmt.Appendf(nil, `],%s,"committed":%t}`, changed.Members(room), !call.RollBack), nil
-	})
+	return writeEnding(call, changed)
+}
+
+func writeEnding(call *tools.Call, changed *changes.Summary) error {
+	return call.Fit(call.Out.Len()+report.Room(call), func(room int) ([]byte, error) { return ending(changed, room, !call.RollBack), nil })
+}
+
+func ending(changed *changes.Summary, room int, committed bool) []byte {
+	return fmt.Appendf(nil, `],%s,"committed":%t}`, changed.Members(room), committed)
+}
+
+// endAfterCommit leaves the ending until the deferred triggers have run, and makes sure that no cap can fail then.
+func endAfterCommit(call *tools.Call) error {
+	unknown := ending(new(changes.Summary), 0, true)
+	call.AfterCommit = func(changed *changes.Summary) {
+		err := writeEnding(call, changed)
+		if err != nil {
+			_, _ = call.Out.Write(unknown)
+		}
+	}
+	return call.Out.Promise(unknown, report.Room(call))
 }
 
 // checkStatements refuses what it can before anything has run.

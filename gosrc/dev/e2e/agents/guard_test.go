@@ -245,7 +245,8 @@ func TestDryRunReportsChanges(t *testing.T) {
 		{"table":"shop.lines","inserted":0,"updated":0,"deleted":300},{"table":"shop.orders","inserted":0,"updated":0,"deleted":100}]}`,
 		shop.clerk.OK("dry_run", args{"sql": "DELETE FROM shop.orders"}))
 	assert.JSONEq(t, `{"rolled_back":true,"rows_affected":0,"schema_changed":true,"truncated":false,"changes":[
-		{"table":"shop.lines","inserted":0,"updated":0,"deleted":0,"uncounted":"dropped"}]}`,
+		{"table":"shop.lines","inserted":0,"updated":0,"deleted":0,"uncounted":"dropped"}],"breaks":[],
+		"locks":[{"table":"shop.lines","mode":"AccessExclusiveLock"},{"table":"shop.orders","mode":"AccessExclusiveLock"}]}`,
 		shop.clerk.OK("dry_run", args{"sql": "DROP TABLE shop.lines"}))
 	assert.Contains(t, shop.clerk.Call("dry_run", args{"sql": "DELETE FROM shop.orders"}).Notices, rowsSetting+" allows 20 in all, not 400")
 
