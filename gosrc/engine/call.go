@@ -16,7 +16,7 @@ func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	defer locks.stop()
 	reply, err := j.performConfirmed(ctx,
 		j.logIn, j.adoptPolicy, j.countCall, j.authorize,
-		j.resolve, j.readArguments, j.readConfirmation,
+		j.resolve, j.authorizeEffect, j.readArguments, j.readConfirmation,
 		j.begin, locks.start, locks.explaining(j.run), locks.explaining(j.guard), locks.explaining(j.commit))
 	switch {
 	case reply != nil:

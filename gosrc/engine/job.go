@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
 	"mcp_endpoint/gosrc/auth"
@@ -51,8 +50,6 @@ type job struct {
 	changed      *changes.Summary
 	confirmation confirmation
 	soFar        progressSoFar
-	// blockers names who held the last lock that the call was seen waiting for.
-	blockers atomic.Pointer[string]
 }
 
 // stage is one step of a job. An error ends the job, and rolls back what the stages before it did.

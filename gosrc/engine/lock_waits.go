@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools/advice"
@@ -127,12 +126,4 @@ func (w *lockWatch) explain(err error) error {
 	blockers, _ := w.seen.Load().(string)
 	w.loan.Begin(pg.ReadOnly)
 	return advice.OnLockWait(&w.call, err, blockers)
-}
-
-// timeout is how long the call may take, and the setting that says so.
-func (j *job) timeout() (time.Duration, fault.Setting) {
-	if j.tool != nil && j.tool.Imports {
-		return j.ImportTimeout, "import_timeout"
-	}
-	return j.CallTimeout, "call_timeout"
 }

@@ -38,16 +38,21 @@ func (j *job) adoptPolicy() error {
 // applyLimits puts the job's limits in force. The timeout counts from the job's start.
 func (j *job) applyLimits() {
 	j.call.Out.Limit(j.MaxResultBytes, j.request.RoomForText(j.MaxResultBytes))
-	timeout, setting := j.CallTimeout, fault.Setting("call_timeout")
-	if j.tool != nil && j.tool.Imports {
-		timeout, setting = j.ImportTimeout, "import_timeout"
-	}
+	timeout, setting := j.timeout()
 	if j.timer != nil {
 		j.timer.Stop()
 	}
 	j.timer = time.AfterFunc(timeout-time.Since(j.started), func() {
 		j.call.Cancel(fault.New("%w of %s (%s)", errTimeout, timeout, setting))
 	})
+}
+
+// timeout is how long the call may take, and the setting that says so.
+func (j *job) timeout() (time.Duration, fault.Setting) {
+	if j.tool != nil && j.tool.Imports {
+		return j.ImportTimeout, "import_timeout"
+	}
+	return j.CallTimeout, "call_timeout"
 }
 
 func (j *job) allowsAddress() bool {
