@@ -26,7 +26,7 @@ type host struct {
 	log, warning func(text string)
 	ready        func() bool
 	spell        fault.Spelling
-	policies     engine.PolicySource
+	policies     engine.Policies
 	// standalone is set for the program. It refuses a bad value, where Postgres has to serve on without it.
 	standalone bool
 }

@@ -24,7 +24,8 @@ const (
 // Program is an endpoint that runs by itself, for a database that cannot load the library.
 type Program struct {
 	Settings
-	Server *pg.Server
+	Server   *pg.Server
+	Policies engine.Policies
 	// DrainTimeout is how long calls in flight may go on once the endpoint is told to stop.
 	DrainTimeout time.Duration
 }
@@ -42,7 +43,7 @@ func (p *Program) Serve(ctx context.Context, reloads <-chan os.Signal, auditTo, 
 	logger, postgres := log.New(logTo, "", log.LstdFlags|log.LUTC), &pinger{server: p.Server}
 	e := newEndpoint(ctx, host{
 		log: func(line string) { logger.Print(line) }, warning: func(text string) { logger.Print("warning: ", text) },
-		ready: func() bool { return postgres.ping() == nil }, spell: Spell, policies: engine.OnePolicy{}, standalone: true,
+		ready: func() bool { return postgres.ping() == nil }, spell: Spell, policies: p.Policies, standalone: true,
 	})
 	audit := log.New(auditTo, "", 0)
 	e.engine.AuditTo(func(line string) { audit.Print(line) })

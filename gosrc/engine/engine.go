@@ -29,9 +29,8 @@ const (
 // Settings are what can change while the engine runs.
 type Settings struct {
 	settings.Calls
-	Server *pg.Server
-	// Policies gives each caller its policy. Nil takes the one that Postgres reports.
-	Policies PolicySource
+	Server   *pg.Server
+	Policies Policies
 	// Spell names a setting in the way that this server's administrator sets it.
 	Spell fault.Spelling
 }

@@ -107,9 +107,3 @@ func (p *policySource) spelling(usual fault.Spelling, given map[string]string) f
 		return fault.AsSetting(name)
 	}
 }
-
-// PolicySource and OnePolicy are the names that the program uses.
-type (
-	PolicySource = Policies
-	OnePolicy    = Policies
-)

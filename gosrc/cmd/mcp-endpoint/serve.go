@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcp_endpoint/gosrc/endpoint"
+	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/sqltext"
@@ -35,6 +36,7 @@ func serveCommand() *cobra.Command {
 	flags, dsn := command.Flags(), addDSNFlag(command)
 	address := flags.String("addr", net.JoinHostPort(program.Host, strconv.Itoa(program.Port)), "`host:port` to listen at; any host but loopback needs TLS or --plain-http-from")
 	flags.DurationVar(&program.DrainTimeout, "drain-timeout", 10*time.Second, "how long calls in flight may go on after SIGTERM")
+	anyRole := flags.Bool("allow-any-role", false, "also admit the owner of schema aidb, and roles outside aidb_users")
 	program.Database = ""
 	settings.AddFlags(flags, &program.Listener)
 	settings.AddFlags(flags, &program.Calls)
@@ -59,6 +61,7 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		program.Server = server
+		program.Policies = engine.Policies{Typed: settings.Typed(flags), MembersOnly: !*anyRole}
 		if program.Database == "" {
 			program.Database = sqltext.QuoteIdent(database)
 		}

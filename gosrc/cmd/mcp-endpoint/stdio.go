@@ -57,7 +57,8 @@ func stdioCommand() *cobra.Command {
 			return err
 		}
 		served := engine.New(func(line string) { fmt.Fprintln(os.Stderr, line) })
-		served.Configure(engine.Settings{Calls: limits, Server: server, Policies: engine.OnePolicy{}, Spell: endpoint.Spell})
+		policies := engine.Policies{Typed: settings.Typed(command.Flags())}
+		served.Configure(engine.Settings{Calls: limits, Server: server, Policies: policies, Spell: endpoint.Spell})
 		return transport.ServeStdio(command.Context(), served, engine.Caller{Login: login}, os.Stdin, os.Stdout)
 	}
 	return command

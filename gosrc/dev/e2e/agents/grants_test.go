@@ -171,3 +171,19 @@ func TestCheckAgentsNamesEachOtherWay(t *testing.T) {
 	}
 	assert.Empty(t, db.Admin("SELECT aidb.check_agents()"))
 }
+
+func TestAReaderIsOfferedOnlyTheCatalogsToolsThatRead(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
+	db := harness.Start(t)
+	createTools(db, "find_order", "close_shop")
+	reader := createAgent(db, "'reader'")
+	reader.OK("close_shop", nil)
+	db.Admin("SELECT aidb.create_sql_tool('close_shop', '', 'SELECT 1', read_only => false, replace => true)")
+
+	assert.Contains(t, reader.ToolNames(), "find_order")
+	assert.NotContains(t, reader.ToolNames(), "close_shop")
+	reader.OK("find_order", nil)
+	assert.Contains(t, reader.Fails("close_shop", nil), "not available to role")
+	createAgent(db, "'writer', write => '{public}'").OK("close_shop", nil)
+}

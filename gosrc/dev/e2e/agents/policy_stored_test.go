@@ -109,6 +109,38 @@ func TestTheLibraryObeysAStoredPolicy(t *testing.T) {
 	assert.Fail(t, "the change never applied")
 }
 
+func TestATypedFlagAndAPolicyGiveTheStricter(t *testing.T) {
+	t.Parallel()
+	db, writer := startManaged(t, "--max-rows-changed=20", "--tools=query,execute_sql,list_*")
+	plain := db.Agent("plain")
+	assertLimited(writer, 10)
+	assert.Contains(t, plain.SQLFails(deleteAll), "--max-rows-changed allows 20")
+
+	db.Admin(`SELECT aidb.set_policy('writer', 'max_rows_changed', -1), aidb.set_policy('writer', 'tools', 'execute_sql, schema'),
+		aidb.set_policy('writer', 'max_rows', 20000)`)
+	assertLimited(writer, 20)
+	assert.ElementsMatch(t, []string{"execute_sql", "list_sources", "list_tables", "list_columns"}, writer.ToolNames())
+	writer.SQL("SELECT generate_series(1, 10001)")
+	assert.Contains(t, plain.SQLFails("SELECT generate_series(1, 10001)"), "--max-rows")
+}
+
+func TestServeAdmitsOnlyAgents(t *testing.T) {
+	t.Parallel()
+	db, _ := startManaged(t)
+	db.Admin(`GRANT aidb_users TO keeper; CREATE ROLE app LOGIN PASSWORD 'sesame'; CREATE ROLE boss SUPERUSER LOGIN PASSWORD 'sesame';
+		CREATE ROLE deputy LOGIN NOINHERIT PASSWORD 'sesame' IN ROLE keeper; CREATE ROLE team IN ROLE aidb_users;
+		CREATE ROLE member LOGIN NOINHERIT PASSWORD 'sesame' IN ROLE team; CREATE ROLE chosen SUPERUSER LOGIN PASSWORD 'sesame' IN ROLE aidb_users`)
+	open := db.Serve(db.DSN(), "--addr=127.0.0.1:0", "--allow-any-role")
+	for role, refusal := range map[string]string{"keeper": "owner of schema aidb", "deputy": "owner of schema aidb", "app": "not a member", "boss": "not a member"} {
+		caller := db.As(role, "sesame")
+		assert.Contains(t, caller.SQLFails("SELECT 1"), refusal, role)
+		assert.Contains(t, caller.Post(harness.Message("tools/list", nil)).Body, refusal, role)
+		caller.At(open.URL).SQL("SELECT 1")
+	}
+	db.As("member", "sesame").SQL("SELECT 1")
+	db.As("chosen", "sesame").SQL("SELECT 1")
+}
+
 func TestAnAgentNeitherChangesItsStoredPolicyNorReadsAnothers(t *testing.T) {
 	t.Parallel()
 	db, writer := startManaged(t)
