@@ -6,6 +6,7 @@ CREATE OR REPLACE VIEW aidb.policy_settings AS SELECT * FROM (VALUES
     ('max_rows', '10000', 'integer', 1, 2147483647),
     ('max_result_bytes', '10MB', 'B', 1, 67108864),
     ('reply_budget', '0', 'B', 0, 67108864),
+    ('export_max_bytes', '0', 'kB', 0, 2147483647),
     ('max_rows_changed', '-1', 'integer', -1, 2147483647),
     ('allow_ddl', 'on', 'bool', NULL, NULL),
     ('confirm_changes', 'off', 'bool', NULL, NULL),

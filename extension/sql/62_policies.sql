@@ -37,5 +37,5 @@ CREATE OR REPLACE VIEW aidb.agents AS
     jsonb_to_record((SELECT jsonb_object_agg(name, value ORDER BY rank) FROM entries WHERE holder IN (0, member))) AS applied (
         tools text, call_timeout text, max_rows text, max_result_bytes text, reply_budget text,
         max_rows_changed text, allow_ddl text, confirm_changes text,
-        calls_per_minute text, allowed_addresses text, log_calls text, log_sql text, ddl_lock_timeout text);
+        calls_per_minute text, allowed_addresses text, log_calls text, log_sql text, ddl_lock_timeout text, export_max_bytes text);
 COMMENT ON VIEW aidb.agents IS 'The members of aidb_users, each with the policy that applies to it in this database';

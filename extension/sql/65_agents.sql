@@ -73,7 +73,8 @@ BEGIN
         ('tools', coalesce(tools, CASE WHEN cardinality(write) > 0 OR ddl
             THEN 'catalog, semantic, schema, query, diagnostics, transactions, execute_sql'
             ELSE 'catalog_read, semantic, schema, query, explain_query, top_queries, suggest_indexes, database_health' END)),
-        ('reply_budget', '40kB'), ('max_rows_changed', '1000'), ('allow_ddl', (ddl IS TRUE)::text), ('log_calls', 'writes')
+        ('reply_budget', '40kB'), ('export_max_bytes', '256MB'),
+        ('max_rows_changed', '1000'), ('allow_ddl', (ddl IS TRUE)::text), ('log_calls', 'writes')
     ) AS careful (setting, value);
 END
 $$;

@@ -10,6 +10,7 @@ type Policy struct {
 	MaxRows          int           `name:"max_rows" default:"10000" min:"1" help:"the most rows in one result"`
 	MaxResultBytes   int           `name:"max_result_bytes" default:"10485760" min:"1" max:"67108864" help:"the most bytes of JSON in one result"`
 	ReplyBudget      int           `name:"reply_budget" laxest:"0" default:"0" min:"0" max:"67108864" help:"the bytes to which exploring tools shorten a reply; 0 sets none"`
+	ExportMaxBytes   int64         `name:"export_max_bytes" default:"0" min:"0" unit:"kB" help:"the most bytes in one saved file; 0 turns save_as off"`
 	MaxRowsChanged   int           `name:"max_rows_changed" laxest:"-1" default:"-1" min:"-1" help:"the most rows that one call may change; -1 sets no limit"`
 	AllowDDL         bool          `name:"allow_ddl" laxest:"true" default:"on" help:"let a call change the system catalogs"`
 	ConfirmChanges   bool          `name:"confirm_changes" laxest:"true" default:"off" help:"ask the person about a call that is over those two limits"`

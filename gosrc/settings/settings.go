@@ -16,6 +16,7 @@ type Calls struct {
 	MaxConnections         int           `name:"max_connections" default:"32" min:"1" max:"10000" help:"the most calls that hold a connection at once"`
 	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
 	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" min:"0" help:"refused logins for one address and role; 0 sets no limit"`
+	ExportSpace            int64         `name:"export_space" default:"1048576" min:"1" unit:"kB" help:"the most bytes in all the saved files that the endpoint holds"`
 	ImportDir              string        `name:"import_dir" help:"the directory that materialize may read files from"`
 	ImportURLs             []string      `name:"import_urls" list:"prefixes" help:"URL prefixes that materialize may read from"`
 	ImportMaxBytes         int64         `name:"import_max_bytes" default:"1048576" min:"1" unit:"kB" help:"the most bytes in one import"`
@@ -32,6 +33,7 @@ type Listener struct {
 	Database       string   `name:"database" list:"names" default:"postgres" help:"databases to serve, if not just that of --dsn; the first answers at /mcp"`
 	AllowedOrigins []string `name:"allowed_origins" list:"origins" help:"web origins to accept beside loopback"`
 	TrustedProxies Networks `name:"trusted_proxies" list:"ranges" help:"addresses and CIDR ranges of proxies whose X-Forwarded-For is believed"`
+	PublicURL      string   `name:"public_url" help:"what download links start with, if not the scheme and host that the caller used"`
 	MetricsAddr    string   `name:"metrics_addr" help:"host:port at which to serve /metrics for Prometheus, with no login"`
 	ConnectVia     string   `name:"connect_via" default:"auto"`
 }

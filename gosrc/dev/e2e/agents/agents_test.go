@@ -159,7 +159,7 @@ func TestAnAdminWithTheDocumentedRightsMakesAnAgent(t *testing.T) {
 		CREATE SCHEMA sales AUTHORIZATION deputy CREATE TABLE orders (id int)`)
 	const create = "SET ROLE deputy; SELECT * FROM aidb.create_agent('analyst', read => '{sales}')"
 	assert.Contains(t, adminFails(db, create), "permission denied to set parameter")
-	for _, name := range []string{"tools", "reply_budget", "max_rows_changed", "allow_ddl", "log_calls"} {
+	for _, name := range []string{"tools", "reply_budget", "export_max_bytes", "max_rows_changed", "allow_ddl", "log_calls"} {
 		db.Admin("GRANT SET ON PARAMETER " + harness.Setting + name + " TO deputy")
 	}
 	agentOf(db, db.Admin(create)[0]).OK("query", args{"sql": "TABLE sales.orders"})
