@@ -41,14 +41,15 @@ func (j *job) refusePlainDDL(sql string) error {
 	return j.refuse(&changes.Summary{SchemaChanged: true})
 }
 
-// begin opens the tool's transaction, with a meter if the guard, the reply or the audit line needs one.
+// begin opens the tool's transaction, with a meter if the guard, the reply, the audit line or the metrics need one.
 func (j *job) begin() (err error) {
 	if j.loan == nil {
 		return nil
 	}
-	mode, logged := j.tool.Mode(), j.tool.Effect == tools.Writes && (j.LogCalls == "writes" || j.LogCalls == "all")
+	mode := j.tool.Mode()
+	recorded := j.tool.Effect == tools.Writes && (j.LogCalls == "writes" || j.LogCalls == "all" || j.metrics.Load() != nil)
 	j.call.Meter = nil
-	if !j.isGuarded() && !j.tool.ReportsChanges && !logged {
+	if !j.isGuarded() && !j.tool.ReportsChanges && !recorded {
 		// A read-only tool of the catalog goes on in the transaction that found it.
 		if mode != pg.ReadOnly || j.tool == j.builtins[j.name] {
 			j.loan.Begin(mode)
@@ -142,7 +143,7 @@ func (j *job) judge(charged *changes.Summary) error {
 			WithHint("The data has changed meanwhile. Call again to ask again.")
 	case broken == "", shown != nil && j.ConfirmChanges: // The policy may have changed since the question.
 		return nil
-	case j.ConfirmChanges && j.canAsk():
+	case j.ConfirmChanges && j.canAsk() && !j.risksPassword(charged):
 		j.confirmation.wanted = charged
 		return errAsking
 	}
@@ -150,7 +151,7 @@ func (j *job) judge(charged *changes.Summary) error {
 }
 
 func (j *job) refuse(charged *changes.Summary) error {
-	return fault.New("the call would %s, but %s", charged, j.brokenLimits(charged)).WithHint("%s", j.adviceOnRefusal())
+	return fault.New("the call would %s, but %s", charged, j.brokenLimits(charged)).WithHint("%s", j.adviceOnRefusal(charged))
 }
 
 // brokenLimits says in words which limits the changes are over, if any.
@@ -169,7 +170,10 @@ func (j *job) brokenLimits(charged *changes.Summary) string {
 	return strings.Join(broken, ", and ")
 }
 
-func (j *job) adviceOnRefusal() string {
+func (j *job) adviceOnRefusal(charged *changes.Summary) string {
+	if j.risksPassword(charged) {
+		return tokenDDLAdvice
+	}
 	advice := "Check that you meant all of this. If so, tell the user: do not split it up to get past the limit."
 	if j.ConfirmChanges {
 		advice += " They could confirm it in a client that supports elicitation."

@@ -19,6 +19,7 @@ const catalogToolset, catalogReadToolset = "catalog", "catalog_read"
 func (j *job) adoptPolicy() error {
 	policy, given, err := j.policies.policyOf(j.session, j.configured.Policy)
 	j.Policy = policy
+	j.withholdDDL(given)
 	if len(given) > 0 {
 		own := *j.setup
 		own.spell = j.policies.spelling(j.spell, given)

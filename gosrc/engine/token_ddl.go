@@ -1,0 +1,22 @@
+package engine
+
+import "mcp_endpoint/gosrc/changes"
+
+// Without the library, whoever knows the password of a token's role can log in to Postgres with any claims, and any role
+// may set its own password. That is a schema change, and no other can be told apart from it for certain, since it can
+// make a trigger that does it. So such a role makes none unless its own policy allows them, and a person's yes is not enough.
+
+const tokenDDLAdvice = "People who sign in cannot change the schema, since that would let them set their role's password."
+
+func (j *job) hasPasswordFromFile() bool { return j.caller.HasToken() && j.caller.Password != "" }
+
+// withholdDDL takes the settings that the role's policy gave, and adds to them.
+func (j *job) withholdDDL(given map[string]string) {
+	if j.hasPasswordFromFile() && given[string(ddlSetting)] == "" {
+		j.AllowDDL, given[string(ddlSetting)] = false, "off"
+	}
+}
+
+func (j *job) risksPassword(charged *changes.Summary) bool {
+	return charged.SchemaChanged && !j.AllowDDL && j.hasPasswordFromFile()
+}
