@@ -54,8 +54,8 @@ func checkCommand() *cobra.Command {
 			name string
 			take func(context.Context) (finding, fix string)
 		}{
-			{"reachable", c.reach}, {"TLS", c.verifyTLS}, {"metadata", c.readMetadata}, {"provider", c.askProvider}, {"token", c.presentToken},
-			{"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.weighGrants}, {"tools", c.countTools},
+			{"reachable", c.reach}, {"TLS", c.verifyTLS}, {"metadata", c.readMetadata}, {"provider", c.askProvider}, {"port", c.weighPorts},
+			{"token", c.presentToken}, {"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.weighGrants}, {"tools", c.countTools},
 		} {
 			ctx, cancel := context.WithTimeout(command.Context(), stepTimeout)
 			finding, fix := step.take(ctx)
@@ -90,7 +90,7 @@ type checkup struct {
 	// rights is nil if the role has no tool that runs SQL.
 	rights *struct {
 		Role, Database, Version string
-		Member                  bool
+		Member, Extension       bool
 		Tables                  int
 	}
 }

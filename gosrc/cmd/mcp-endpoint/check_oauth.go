@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -70,6 +71,20 @@ func (c *checkup) askProvider(ctx context.Context) (finding, fix string) {
 	return finding, ""
 }
 
+// weighPorts never fails, since a client on the person's own machine takes any port.
+func (c *checkup) weighPorts(context.Context) (finding, fix string) {
+	if !c.signsIn() {
+		return "", ""
+	}
+	for _, address := range []string{c.url, c.metadata.Providers[0]} {
+		parsed, err := url.Parse(address)
+		if err == nil && parsed.Port() != "" && parsed.Port() != "443" {
+			return parsed.Host + " will do for local clients, but hosted Claude connects only to port 443", ""
+		}
+	}
+	return "", ""
+}
+
 func (c *checkup) presentToken(context.Context) (finding, fix string) {
 	switch {
 	case !c.signsIn():
@@ -85,7 +100,7 @@ func (c *checkup) presentToken(context.Context) (finding, fix string) {
 }
 
 func (c *checkup) findRejectLine(ctx context.Context) (finding, fix string) {
-	if c.remote.Token == "" || c.rights == nil || c.rights.Version == "" {
+	if c.remote.Token == "" || c.rights == nil || !c.rights.Extension {
 		return "", ""
 	}
 	var found struct{ Rejects bool }
