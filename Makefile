@@ -14,6 +14,9 @@ RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/mcp_endpoint
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
 PROGRAM_CGO = 0
+ARCH = $(shell $(GO) env GOARCH)
+CA_BUNDLE = /etc/ssl/certs/ca-certificates.crt
+IMAGE = dist/$(GO_PROGRAM)-$(EXTVERSION)-$(ARCH).oci.tar
 PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 GO_SOURCES := $(shell find $(SOURCE)/gosrc -type f) $(SOURCE)/go.mod
 GO_BUILD = $(GO) build -C $(SOURCE) -trimpath -buildvcs=false -o '$(CURDIR)/$@'
@@ -98,6 +101,14 @@ dist:
 	extension/debian/notices > dist/third-party-notices.txt
 	cd dist && sha256sum * > SHA256SUMS
 
+# The program as an OCI archive. This too needs only Go.
+image:
+	mkdir -p '$(dir $(IMAGE))'
+	set -e; parts=$$(mktemp -d); trap 'rm -rf "$$parts"' EXIT; \
+	GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags=-s -o "$$parts/program" ./gosrc/cmd/mcp-endpoint; \
+	extension/debian/notices > "$$parts/notices"; \
+	$(GO) run ./gosrc/dev/image -program "$$parts/program" -notices "$$parts/notices" -arch $(ARCH) -authorities '$(CA_BUNDLE)' -o '$(IMAGE)'
+
 demo:
 	@.ci/setup
 	@$(GO) build -buildvcs=false -o .tools/demo ./gosrc/dev/demo
@@ -134,4 +145,4 @@ lint:
 	@.ci/setup lint
 	.ci/lint
 
-.PHONY: install-go uninstall-go deb dist demo test test-short conformance faults bench lint
+.PHONY: install-go uninstall-go deb dist image demo test test-short conformance faults bench lint
