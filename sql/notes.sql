@@ -49,16 +49,25 @@ SELECT count(*) FROM aidb.table_notes;
 SELECT aidb.annotate_table('orders', 'mine');
 RESET ROLE;
 
--- Notes follow a rename and vanish with the table, from dumps too.
+-- Notes belong to a name, and follow a rename while no table has it.
 ALTER TABLE orders RENAME TO sales;
 DROP TABLE salaries;
-CREATE TABLE salaries ();
 SELECT relation, wiki FROM aidb.table_notes ORDER BY wiki;
-SELECT 'SELECT relation FROM aidb.note_definitions ' || filter || ' ORDER BY wiki'
+CREATE TABLE salaries ();
+CREATE TABLE orders ();
+SELECT relation, wiki FROM aidb.table_notes ORDER BY wiki;
+
+-- A table's own note comes before one that has followed it, in a dump too.
+DROP TABLE orders, salaries;
+ALTER TABLE sales RENAME TO salaries;
+ALTER TABLE secrets RENAME TO sales;
+SELECT relation, wiki FROM aidb.table_notes ORDER BY wiki;
+SELECT 'SELECT relation, wiki FROM aidb.note_definitions ' || filter || ' ORDER BY wiki'
 FROM pg_extension, unnest(extconfig, extcondition) AS dumped (config, filter)
 WHERE config = 'aidb.note_definitions'::regclass \gexec
-SELECT aidb.annotate_table('sales');
-SELECT count(*) FROM aidb.note_definitions;
+SELECT aidb.annotate_table('sales', examples => '{TABLE sales}');
+CREATE TABLE secrets ();
+SELECT relation, wiki, examples FROM aidb.table_notes ORDER BY wiki;
 
 DROP TABLE sales, salaries, secrets;
 DROP ROLE regress_reader, regress_user, regress_admin;

@@ -3,13 +3,16 @@
 
 CREATE TABLE IF NOT EXISTS aidb.model_definitions (
     name text COLLATE "C" PRIMARY KEY,
-    relation regclass NOT NULL,
+    relation text COLLATE "C" NOT NULL,
     spec jsonb NOT NULL,
     outline jsonb NOT NULL,
-    members jsonb NOT NULL
+    members jsonb NOT NULL,
+    owner name,
+    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owner)) STORED
 );
+CREATE OR REPLACE TRIGGER complete BEFORE INSERT ON aidb.model_definitions FOR EACH ROW EXECUTE FUNCTION aidb_private.complete_relation();
 COMMENT ON COLUMN aidb.model_definitions.spec IS 'What the author gave';
-COMMENT ON COLUMN aidb.model_definitions.outline IS 'What it takes to join through the model: key, relationships, safety';
+COMMENT ON COLUMN aidb.model_definitions.outline IS 'What it takes to join through the model: key, relationships, safety, column types';
 COMMENT ON COLUMN aidb.model_definitions.members IS 'Dimensions, measures and segments, checked and typed';
 
 CREATE TABLE IF NOT EXISTS aidb.metric_definitions (
@@ -23,17 +26,24 @@ COMMENT ON COLUMN aidb.metric_definitions.operands IS 'The measures and metrics 
 COMMENT ON COLUMN aidb.metric_definitions.models IS 'The models that it reads, also through other metrics';
 CREATE INDEX IF NOT EXISTS metric_definitions_uses ON aidb.metric_definitions USING gin (operands, models) WITH (fastupdate = off);
 
+CREATE OR REPLACE VIEW aidb.located_models AS
+    SELECT name, CASE WHEN is_trusted THEN located END AS relation, spec, outline, members,
+           CASE WHEN is_renamed THEN current_name ELSE model.relation END COLLATE "default" AS source,
+           owner, pinned, namespace, current_owner, version, has_heirs, is_renamed
+    FROM aidb.model_definitions AS model LEFT JOIN aidb_private.locate(model.relation, owner, pinned) ON true;
+COMMENT ON VIEW aidb.located_models IS 'Each model with the table that it has now, which is null while it has none';
+
 -- Every role learns which models are linked, though not how. Otherwise a role
 -- that cannot read one table would be led round it, to a different number.
 CREATE OR REPLACE VIEW aidb.compiled_models WITH (security_barrier) AS
     SELECT name, relation, state,
            CASE state WHEN 'readable' THEN outline ELSE jsonb_build_object('targets', outline -> 'targets') END AS outline,
-           CASE state WHEN 'readable' THEN members END AS members
-    FROM aidb.model_definitions, LATERAL (
-        SELECT coalesce((
-            SELECT CASE WHEN has_schema_privilege(relnamespace, 'USAGE') AND has_any_column_privilege(oid, 'SELECT')
-                        THEN 'readable' ELSE 'denied' END
-            FROM pg_class WHERE oid = relation), 'dropped') AS state
+           CASE state WHEN 'readable' THEN members END AS members, source, version, has_heirs, is_renamed
+    FROM aidb.located_models, LATERAL (
+        SELECT CASE WHEN relation IS NULL THEN 'dropped'
+                    WHEN coalesce(has_schema_privilege(namespace, 'USAGE') AND has_any_column_privilege(relation, 'SELECT'),
+                                  aidb_private.can_read_successor(source, owner)) THEN 'readable'
+                    ELSE 'denied' END AS state
         OFFSET 0 -- Finds each state once.
     ) AS caller;
 COMMENT ON VIEW aidb.compiled_models IS 'Semantic models in the form that the endpoint reads';
@@ -44,10 +54,10 @@ CREATE OR REPLACE VIEW aidb.model_links AS
 COMMENT ON VIEW aidb.model_links IS 'The target and kind of each relationship, by model';
 
 CREATE OR REPLACE VIEW aidb.semantic_models WITH (security_barrier) AS
-    SELECT name, spec ->> 'description' AS description, model.relation AS source, spec
-    FROM aidb.model_definitions AS model
-    JOIN aidb.compiled_models USING (name)
-    WHERE state = 'readable' OR state = 'denied' AND pg_has_role('aidb_admins', 'USAGE');
+    SELECT name, spec ->> 'description' AS description, compiled.relation AS source, spec
+    FROM aidb.model_definitions
+    JOIN aidb.compiled_models AS compiled USING (name)
+    WHERE state = 'readable' OR pg_has_role('aidb_admins', 'USAGE');
 COMMENT ON VIEW aidb.semantic_models IS 'The semantic models whose tables you can read';
 
 CREATE OR REPLACE VIEW aidb.metrics WITH (security_barrier) AS

@@ -72,7 +72,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb_private.compile_relationships(spec jsonb, source regclass) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_relationships(spec jsonb, own_table regclass) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     path text;
@@ -93,7 +93,7 @@ BEGIN
         END IF;
 
         condition := aidb_private.bracketed(path || '.on', relationship ->> 'on');
-        PERFORM aidb_private.check_join(path || '.on', condition, source, target.name, target.relation)
+        PERFORM aidb_private.check_join(path || '.on', condition, own_table, target.name, target.relation)
         FROM aidb.compiled_models AS target
         WHERE target.name = relationship ->> 'target' AND state <> 'dropped';
         compiled := compiled || (relationship || jsonb_build_object('on', condition));
@@ -106,9 +106,8 @@ $$;
 CREATE OR REPLACE FUNCTION aidb_private.check_joins_to(target text, target_relation regclass) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT aidb_private.check_join(format('source: %s.on of model "%s"', path, name), item ->> 'on', relation, target, target_relation)
-    FROM aidb.model_definitions, aidb_private.spec_items('relationships', outline -> 'relationships')
-    WHERE outline -> 'targets' ? target AND item ->> 'target' = target AND name <> target
-      AND EXISTS (SELECT FROM pg_class WHERE oid = relation)
+    FROM aidb.located_models, aidb_private.spec_items('relationships', outline -> 'relationships')
+    WHERE outline -> 'targets' ? target AND item ->> 'target' = target AND name <> target AND relation IS NOT NULL
 $$;
 
 CREATE OR REPLACE FUNCTION aidb_private.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
@@ -153,11 +152,11 @@ $$;
 CREATE OR REPLACE FUNCTION aidb_private.update_above_model(changed text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    model aidb.model_definitions;
+    model aidb.located_models;
     compiled jsonb;
 BEGIN
     PERFORM aidb_private.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models @> ARRAY[changed]));
-    FOR model IN SELECT * FROM aidb.model_definitions WHERE outline -> 'references' ? changed ORDER BY name LOOP
+    FOR model IN SELECT * FROM aidb.located_models WHERE outline -> 'references' ? changed AND relation IS NOT NULL ORDER BY name LOOP
         BEGIN
             compiled := aidb_private.compile_members(model.spec, model.relation);
         EXCEPTION WHEN invalid_parameter_value THEN
@@ -188,8 +187,9 @@ BEGIN
         PERFORM aidb_private.spec_fault('name', '"this" is reserved for relationships');
     END IF;
     model.spec := spec;
-    model.relation := coalesce(relation, aidb_private.resolve_source(spec ->> 'source'));
-    model.members := aidb_private.compile_members(spec, model.relation);
+    relation := coalesce(relation, aidb_private.resolve_source(spec ->> 'source'));
+    model.relation := relation;
+    model.members := aidb_private.compile_members(spec, relation);
     PERFORM aidb_private.check_choice('default_time', spec ->> 'default_time',
         aidb_private.names_in(jsonb_path_query_array(model.members, '$.dimensions[*] ? (@.type == "time")')));
     model.outline := jsonb_strip_nulls(
@@ -198,15 +198,20 @@ BEGIN
             'description', spec -> 'description',
             'default_time', spec -> 'default_time',
             'alias', aidb_private.model_alias(model.name),
-            'alias_is_column', EXISTS (SELECT FROM pg_attribute
-                                       WHERE attrelid = model.relation AND quote_ident(attname) = aidb_private.model_alias(model.name)),
-            'primary_key', aidb_private.compile_primary_key(spec -> 'primary_key', model.relation),
-            'relationships', aidb_private.compile_relationships(spec, model.relation),
+            'types', aidb_private.column_types(relation),
+            'alias_is_column', EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND quote_ident(attname) = aidb_private.model_alias(model.name)),
+            'primary_key', aidb_private.compile_primary_key(spec -> 'primary_key', relation),
+            'relationships', aidb_private.compile_relationships(spec, relation),
             'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))
         || aidb_private.compile_safety(coalesce(spec -> 'safety', '{}'),
-               format('%s AS %s', model.relation, aidb_private.model_alias(model.name)), aidb_private.names_in(model.members -> 'dimensions'))
+               format('%s AS %s', relation, aidb_private.model_alias(model.name)), aidb_private.names_in(model.members -> 'dimensions'))
         || aidb_private.compile_rollups(spec -> 'pre_aggregations', model.members)
         || jsonb_build_object('references', (SELECT jsonb_agg(DISTINCT split_part(reference, '.', 1)) FROM aidb_private.references_in(spec))));
+    -- Rollups stay in use while they and the members that they hold are the same.
+    model.outline := model.outline || coalesce((
+        SELECT jsonb_build_object('revision', stored.outline -> 'revision') FROM aidb.model_definitions AS stored
+        WHERE name = model.name AND members = model.members AND stored.spec -> 'pre_aggregations' = model.spec -> 'pre_aggregations'
+          AND stored.outline ? 'revision'), '{}');
     RETURN model;
 END
 $$;
@@ -214,14 +219,23 @@ $$;
 CREATE OR REPLACE FUNCTION aidb.create_semantic_model(spec jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    model aidb.model_definitions := aidb_private.compile_model(jsonb_strip_nulls(spec));
+    model aidb.model_definitions;
+    given jsonb := jsonb_strip_nulls(spec);
 BEGIN
-    IF NOT EXISTS (SELECT FROM aidb.model_definitions WHERE name = model.name AND relation = model.relation) THEN
-        PERFORM aidb_private.check_joins_to(model.name, model.relation);
+    -- Without its table a model cannot be compiled, but its own export must still apply.
+    IF EXISTS (SELECT FROM aidb.located_models AS stored WHERE name = given ->> 'name' AND relation IS NULL AND current_owner IS NULL
+               AND given IN (stored.spec, stored.spec || jsonb_build_object('source', source))) THEN
+        RAISE NOTICE 'semantic model "%" is kept, and waits for its table', given ->> 'name';
+        RETURN given ->> 'name';
     END IF;
-    INSERT INTO aidb.model_definitions SELECT model.*
+    model := aidb_private.compile_model(given);
+    IF NOT EXISTS (SELECT FROM aidb.located_models WHERE name = model.name AND relation = model.relation::regclass) THEN
+        PERFORM aidb_private.check_joins_to(model.name, model.relation::regclass);
+    END IF;
+    PERFORM aidb_private.adopt_name(model.relation::regclass);
+    INSERT INTO aidb.model_definitions VALUES (model.name, model.relation, model.spec, model.outline, model.members)
     ON CONFLICT (name) DO UPDATE
-        SET (relation, spec, outline, members) = (model.relation, model.spec, model.outline, model.members);
+        SET (relation, owner, spec, outline, members) = (excluded.relation, excluded.owner, model.spec, model.outline, model.members);
     PERFORM aidb_private.check_references(model.spec);
     PERFORM aidb_private.update_above_model(model.name);
     RETURN model.name;

@@ -10,7 +10,7 @@ $$;
 CREATE OR REPLACE FUNCTION aidb_private.draft_model_name(source regclass) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT coalesce(
-        (SELECT min(name) FROM aidb.model_definitions WHERE relation = source) COLLATE "default",
+        (SELECT min(name) FROM aidb.located_models WHERE relation = draft_model_name.source) COLLATE "default",
         aidb_private.draft_name(CASE WHEN EXISTS (
             SELECT FROM pg_class AS other
             WHERE other.relname = own.relname AND other.oid <> own.oid AND other.relkind IN ('r', 'p', 'v', 'm', 'f')
@@ -19,7 +19,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
             SELECT FROM aidb.compiled_models WHERE name = aidb_private.draft_name(relname) AND state <> 'dropped'
         ) THEN nspname || '_' ELSE '' END || relname) COLLATE "default")
     FROM pg_class AS own JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE own.oid = source
+    WHERE own.oid = draft_model_name.source
 $$;
 
 -- The foreign keys of a table and of its partitions, by which a row matches at most one row.

@@ -14,7 +14,7 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb_private.relationship_problems(model aidb.model_definitions) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION aidb_private.relationship_problems(model aidb.located_models) RETURNS SETOF text
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN target.name IS NULL THEN format('%s.target: there is no model "%s"', path, item ->> 'target') ELSE aidb_private.problem_found(path, format(
         'SELECT FROM (SELECT *, row_number() OVER () AS "row number" FROM %s) AS this
@@ -22,14 +22,14 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
         model.relation, target.relation, aidb_private.model_alias(target.name), item ->> 'on', side.alias),
         format('"%s" is %s, but a row of "%s" matches several of "%s"', item ->> 'name', item ->> 'kind', side.one, side.several)) END
     FROM aidb_private.spec_items('relationships', model.outline -> 'relationships')
-    LEFT JOIN aidb.model_definitions AS target ON target.name = item ->> 'target',
+    LEFT JOIN aidb.located_models AS target ON target.name = item ->> 'target',
     LATERAL (VALUES ('one_to_many', 'this', model.name, target.name),
                     ('many_to_one', aidb_private.model_alias(target.name), target.name, model.name)) AS side (may_repeat, alias, one, several)
-    WHERE item ->> 'kind' NOT IN (side.may_repeat, 'many_to_many')
+    WHERE item ->> 'kind' NOT IN (side.may_repeat, 'many_to_many') AND (target.name IS NULL OR target.relation IS NOT NULL)
 $$;
 
 -- Compiles each member by itself, so that one fault hides no other.
-CREATE OR REPLACE FUNCTION aidb_private.member_problems(model aidb.model_definitions) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION aidb_private.member_problems(model aidb.located_models) RETURNS SETOF text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
     alias text := aidb_private.model_alias(model.name);
@@ -62,14 +62,15 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION aidb.check_semantic_models() RETURNS TABLE (model text, problem text)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    checked aidb.model_definitions;
+    checked aidb.located_models;
     metric aidb.metric_definitions;
 BEGIN
-    FOR checked IN SELECT * FROM aidb.model_definitions ORDER BY name LOOP
-        IF NOT EXISTS (SELECT FROM pg_class WHERE oid = checked.relation) THEN
-            RETURN QUERY VALUES (checked.name COLLATE "default", 'source: the table was dropped');
+    FOR checked IN SELECT * FROM aidb.located_models ORDER BY name LOOP
+        IF checked.relation IS NULL THEN
+            RETURN QUERY VALUES (checked.name COLLATE "default", CASE WHEN checked.current_owner IS NULL THEN 'source: the table was dropped'
+                ELSE format('source: %s has a new owner, %I. Define the model again if you trust that role', checked.source, checked.current_owner) END COLLATE "default");
             CONTINUE;
         END IF;
         RETURN QUERY SELECT checked.name COLLATE "default", finding FROM (

@@ -36,8 +36,9 @@ CREATE OR REPLACE VIEW aidb.rollup_definitions AS
                 WHEN EXISTS (SELECT FROM pg_seclabel WHERE objoid = relation AND classoid = 'pg_class'::regclass)
                     THEN 'the table has a security label, by which an extension may mask its values'
                 WHEN outline -> 'predicates' <> '[]' THEN 'the model has required predicates'
-                WHEN relkind NOT IN ('r', 'p', 'm') THEN 'a view or foreign table can show each role other rows' END AS obstacle
-    FROM aidb.model_definitions AS model
+                WHEN relkind NOT IN ('r', 'p', 'm') THEN 'a view or foreign table can show each role other rows' END AS obstacle,
+           relation IS DISTINCT FROM pinned AS is_successor
+    FROM aidb.located_models AS model
     CROSS JOIN jsonb_array_elements(outline -> 'rollups') AS rollup
     LEFT JOIN pg_class ON pg_class.oid = relation;
 COMMENT ON VIEW aidb.rollup_definitions IS 'The pre_aggregations of all models, and what rules each out';
@@ -46,7 +47,7 @@ COMMENT ON VIEW aidb.rollup_definitions IS 'The pre_aggregations of all models, 
 -- caller's snapshot and a grant is not, so row security is asked for again in the way that grants are.
 CREATE OR REPLACE VIEW aidb.readable_builds WITH (security_barrier) AS
     SELECT id, model, name, cells, as_of, rows, bytes, rollup ->> 'time_zone' AS time_zone,
-           extract(epoch FROM now() - as_of) > (rollup -> 'refresh')::numeric IS TRUE AS is_due
+           extract(epoch FROM now() - as_of) > coalesce((rollup ->> 'refresh')::numeric, 3600) AS is_due
     FROM aidb.rollup_builds JOIN aidb.rollup_definitions AS defined USING (model, name, revision)
     WHERE obstacle IS NULL AND failure IS NULL AND defined.relation = rollup_builds.relation
       AND has_any_column_privilege(defined.relation, 'SELECT') AND NOT row_security_active(defined.relation)
@@ -70,6 +71,7 @@ CREATE OR REPLACE VIEW aidb.rollups WITH (security_barrier) AS
     SELECT model, name, readable.rows, readable.bytes AS size, readable.as_of, now() - readable.as_of AS age,
            coalesce(obstacle, CASE
                WHEN build.id IS NULL THEN 'it has not been built'
+               WHEN build.relation <> defined.relation AND is_successor THEN 'its table has been replaced'
                WHEN build.revision <> defined.revision OR build.relation <> defined.relation THEN 'it is older than the model''s definition'
                WHEN failure IS NOT NULL THEN failure
                WHEN readable.id IS NULL THEN 'you cannot read one of its columns, or one has changed'

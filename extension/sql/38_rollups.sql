@@ -36,14 +36,15 @@ BEGIN
         END LOOP;
 
         refresh := aidb_private.as_duration(rollup ->> 'refresh');
-        IF rollup ? 'refresh' AND refresh >= '1s' IS NOT TRUE THEN
-            PERFORM aidb_private.spec_fault(path || '.refresh', 'must be a duration of at least 1s, such as 1h');
+        IF rollup ->> 'refresh' <> 'never' AND refresh >= '1s' IS NOT TRUE THEN
+            PERFORM aidb_private.spec_fault(path || '.refresh', 'must be a duration of at least 1s, such as 1h, or never');
         END IF;
         zone := coalesce(rollup ->> 'time_zone', 'UTC');
         IF zone <> 'UTC' AND NOT EXISTS (SELECT FROM pg_timezone_names WHERE lower(name) = lower(zone) AND name LIKE '%/%') THEN
             PERFORM aidb_private.spec_fault(path || '.time_zone', 'must be UTC or a region such as Europe/Berlin');
         END IF;
-        compiled := compiled || (rollup || jsonb_build_object('refresh', extract(epoch FROM refresh), 'time_zone', zone));
+        compiled := compiled || (rollup || jsonb_build_object('time_zone', zone,
+            'refresh', CASE rollup ->> 'refresh' WHEN 'never' THEN 'Infinity' ELSE extract(epoch FROM refresh) END));
     END LOOP;
     RETURN CASE compiled WHEN '[]' THEN '{}' ELSE
         jsonb_build_object('rollups', compiled, 'has_rollups', true, 'revision', gen_random_uuid()) END;
@@ -56,9 +57,9 @@ CREATE OR REPLACE FUNCTION aidb_private.stored_measures(members jsonb, names jso
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT name || '.' || part, coalesce(sql, '1'),
            part || CASE WHEN (agg, part, sql_type) = ('avg', 'sum', 'double precision') THEN '(%s::float8)' ELSE '(%s)' END
-    FROM jsonb_to_recordset(members -> 'measures') AS measure (name text, agg text, sql text, sql_type text),
+    FROM jsonb_to_recordset(members -> 'measures') AS measure (name text, agg text, sql text, sql_type text, snapshot jsonb),
          unnest(CASE agg WHEN 'avg' THEN '{sum, count}' ELSE ARRAY[agg] END) AS part
-    WHERE names ? name AND part IN ('sum', 'count', 'min', 'max') AND aidb_private.dimension_type(sql_type::regtype) IS NOT NULL
+    WHERE names ? name AND snapshot IS NULL AND part IN ('sum', 'count', 'min', 'max') AND aidb_private.dimension_type(sql_type::regtype) IS NOT NULL
       AND NOT EXISTS (SELECT FROM aidb_private.reference_tokens(sql) WHERE reference IS NOT NULL)
 $$;
 
@@ -107,7 +108,7 @@ $$;
 
 -- Raises object_not_in_prerequisite_state, with the reason, if the rollup cannot be used.
 CREATE OR REPLACE FUNCTION aidb_private.build_rollup(defined aidb.rollup_definitions) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET standard_conforming_strings = on
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off SET jit = off SET standard_conforming_strings = on
 SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 3 SET bytea_output = hex SET TimeZone = 'UTC' AS $$
 DECLARE
     members jsonb := (SELECT members FROM aidb.model_definitions WHERE name = defined.model AND outline ->> 'revision' = defined.revision);
@@ -139,6 +140,11 @@ BEGIN
     INTO inputs, outputs, groups, texts FROM aidb_private.rollup_layout(members, defined.rollup);
     -- As views, the expressions can be examined before they run, and what runs is what was examined.
     EXECUTE format('CREATE TEMP VIEW rollup_inputs AS SELECT %s FROM %s AS %s', inputs, defined.relation, aidb_private.model_alias(defined.model));
+    -- The view holds a lock from here on. Until now, another table could take the name.
+    IF NOT EXISTS (SELECT FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
+                   WHERE ev_class = to_regclass('pg_temp.rollup_inputs') AND refobjid = defined.relation) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'its table has been replaced';
+    END IF;
     EXECUTE format('CREATE TEMP VIEW rollup_outputs AS SELECT %s FROM pg_temp.rollup_inputs %s', outputs, groups);
     reason := aidb_private.caller_dependence(to_regclass('pg_temp.rollup_inputs'));
     IF reason IS NOT NULL THEN
@@ -171,7 +177,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION aidb.refresh_rollups(everything boolean DEFAULT false)
 RETURNS TABLE (model text, name text, rows bigint, problem text)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 #variable_conflict use_column
 DECLARE
     defined aidb.rollup_definitions;

@@ -5,25 +5,20 @@
 CREATE OR REPLACE FUNCTION aidb_private.recompile_models(names text[]) RETURNS void
 LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    stored aidb.model_definitions;
+    stored aidb.located_models;
     model aidb.model_definitions;
 BEGIN
-    FOR stored IN
-        SELECT * FROM aidb.model_definitions WHERE name = ANY (names) AND EXISTS (SELECT FROM pg_class WHERE oid = relation) ORDER BY name
-    LOOP
+    FOR stored IN SELECT * FROM aidb.located_models WHERE name = ANY (names) AND relation IS NOT NULL ORDER BY name LOOP
         BEGIN
             model := aidb_private.compile_model(stored.spec, stored.relation);
         EXCEPTION WHEN invalid_parameter_value OR insufficient_privilege THEN
             RAISE WARNING 'semantic model "%" could not be compiled again: %', stored.name, SQLERRM;
-            CONTINUE;
+            model.members := stored.members;
+            model.outline := jsonb_build_object('types', aidb_private.column_types(stored.relation)) || stored.outline;
         END;
         -- A restore adds the table's key only after the rows.
         IF model.outline -> 'primary_key' = '[]' THEN
             model.outline := model.outline || jsonb_build_object('primary_key', stored.outline -> 'primary_key');
-        END IF;
-        -- Rollups stay in use while the members that they hold are the same.
-        IF model.members = stored.members AND stored.outline ? 'revision' THEN
-            model.outline := model.outline || jsonb_build_object('revision', stored.outline -> 'revision');
         END IF;
         UPDATE aidb.model_definitions SET (outline, members) = (model.outline, model.members) WHERE name = model.name;
     END LOOP;

@@ -1,19 +1,27 @@
 
 -- Notes on tables, which the schema tools show to agents.
 
--- A regclass follows a rename and is dumped as a name. Nothing tells us of a
--- DROP TABLE, so every reader skips the rows that one leaves behind.
 CREATE TABLE IF NOT EXISTS aidb.note_definitions (
-    relation regclass PRIMARY KEY,
+    relation text COLLATE "C" PRIMARY KEY,
     wiki text,
     examples text[] NOT NULL,
-    required_filters text[] NOT NULL
+    required_filters text[] NOT NULL,
+    owner name,
+    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owner)) STORED
 );
+CREATE OR REPLACE TRIGGER complete BEFORE INSERT ON aidb.note_definitions FOR EACH ROW EXECUTE FUNCTION aidb_private.complete_relation();
 
--- For a dropped table every check gives null.
+-- A note that has followed a rename gives way to one that was written for the new name.
+CREATE OR REPLACE VIEW aidb.located_notes AS
+    SELECT relation AS written, wiki, examples, required_filters, namespace,
+           CASE WHEN is_trusted AND rank() OVER (PARTITION BY located::oid ORDER BY is_renamed, relation) = 1 THEN located END AS relation
+    FROM aidb.note_definitions LEFT JOIN aidb_private.locate(relation, owner, pinned) ON true;
+COMMENT ON VIEW aidb.located_notes IS 'Each note with the table that it has now, which is null while it has none';
+
+-- Without a table every check gives null.
 CREATE OR REPLACE VIEW aidb.table_notes WITH (security_barrier) AS
-    SELECT relation, wiki, examples, required_filters FROM aidb.note_definitions
-    WHERE has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = relation), 'USAGE')
+    SELECT relation, wiki, examples, required_filters FROM aidb.located_notes
+    WHERE has_schema_privilege(namespace, 'USAGE')
       AND (has_table_privilege(relation, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
            OR has_any_column_privilege(relation, 'SELECT, INSERT, UPDATE, REFERENCES'));
 COMMENT ON VIEW aidb.table_notes IS 'The notes on the tables that the current role has a privilege on';
@@ -38,17 +46,16 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'examples and required_filters must be flat arrays without nulls';
     END IF;
 
+    PERFORM aidb_private.adopt_name(relation);
     INSERT INTO aidb.note_definitions AS note
     VALUES (relation, nullif(wiki, ''), coalesce(examples, '{}'), coalesce(required_filters, '{}'))
     ON CONFLICT ON CONSTRAINT note_definitions_pkey DO UPDATE SET
+        relation = excluded.relation, owner = excluded.owner,
         wiki = nullif(coalesce(wiki, note.wiki), ''),
         examples = coalesce(examples, note.examples),
         required_filters = coalesce(required_filters, note.required_filters);
 
-    -- A dropped table's notes must not wait for another table to be given its OID.
-    DELETE FROM aidb.note_definitions AS note
-    WHERE note.wiki IS NULL AND note.examples = '{}' AND note.required_filters = '{}'
-       OR NOT EXISTS (SELECT FROM pg_class WHERE oid = note.relation);
+    DELETE FROM aidb.note_definitions AS note WHERE note.wiki IS NULL AND note.examples = '{}' AND note.required_filters = '{}';
 END
 $$;
 COMMENT ON FUNCTION aidb.annotate_table IS

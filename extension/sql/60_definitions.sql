@@ -82,20 +82,28 @@ CREATE OR REPLACE FUNCTION aidb.define_note(spec jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     relation regclass;
+    new_examples text[];
+    new_filters text[];
     hint text;
 BEGIN
     spec := aidb_private.given_keys(spec);
     PERFORM aidb_private.check_object('', spec,
         '{"relation": "string", "wiki": "string", "examples": "array", "required_filters": "array"}', '{relation}');
+    new_examples := ARRAY(SELECT item FROM aidb_private.spec_texts('examples', spec -> 'examples'));
+    new_filters := ARRAY(SELECT item FROM aidb_private.spec_texts('required_filters', spec -> 'required_filters'));
     BEGIN
         relation := aidb_private.resolve_source(spec ->> 'relation');
     EXCEPTION WHEN invalid_parameter_value THEN
+        -- A note that waits for its table can still be changed.
+        UPDATE aidb.note_definitions AS note SET (wiki, examples, required_filters) = (nullif(spec ->> 'wiki', ''), new_examples, new_filters)
+        WHERE note.relation = spec ->> 'relation';
+        IF FOUND THEN
+            RETURN spec ->> 'relation';
+        END IF;
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
         PERFORM aidb_private.spec_fault('relation', regexp_replace(SQLERRM, '^source: ', ''), hint);
     END;
-    PERFORM aidb.annotate_table(relation, coalesce(spec ->> 'wiki', ''),
-        ARRAY(SELECT item FROM aidb_private.spec_texts('examples', spec -> 'examples')),
-        ARRAY(SELECT item FROM aidb_private.spec_texts('required_filters', spec -> 'required_filters')));
-    RETURN relation;
+    PERFORM aidb.annotate_table(relation, coalesce(spec ->> 'wiki', ''), new_examples, new_filters);
+    RETURN (pg_identify_object('pg_class'::regclass, relation, 0)).identity;
 END
 $$;

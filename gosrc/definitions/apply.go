@@ -45,17 +45,20 @@ func Apply(conn *pg.Conn, specs Specs, prune bool) (changes string, err error) {
 		return "", err
 	}
 	// Pruning comes first, so that nothing can build on what it deletes. Only Postgres can tell
-	// which tool or note a spec means, and nothing builds on those, so they are all made anew.
+	// which tool a spec means, and nothing builds on tools, so they are all made anew.
 	if prune {
 		conn.Queue("DELETE FROM aidb.tool_definitions")
-		conn.Queue("DELETE FROM aidb.note_definitions")
 		conn.Queue("SELECT aidb.delete_metric(name) FROM aidb.metric_definitions WHERE name <> ALL ($1)", specs.names(specfile.Metric))
 		if _, err := conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.model_definitions WHERE name <> ALL ($1)", specs.names(specfile.Model)); err != nil {
 			return "", err
 		}
 	}
-	if err := defineAll(conn, specs); err != nil {
+	notes, err := defineAll(conn, specs)
+	if err != nil {
 		return "", err
+	}
+	if prune { // Notes come last, since one whose table is missing can be kept but not made.
+		conn.Queue("DELETE FROM aidb.note_definitions WHERE relation <> ALL ($1)", notes)
 	}
 	after, err := storedDefinitions(conn)
 	return describeChanges(before, after), err

@@ -22,15 +22,21 @@ type definer struct {
 	places map[identity]string
 }
 
-func defineAll(conn *pg.Conn, specs Specs) error {
+// defineAll returns the names of the notes' tables, as they are stored.
+func defineAll(conn *pg.Conn, specs Specs) (notes []string, err error) {
 	d := definer{conn, map[identity]string{}}
 	for _, kind := range specfile.Kinds {
 		failed, faults := d.defineInAnyOrder(specs[kind])
 		if faults != nil && (kind != specfile.Model || !d.defineAfresh(failed)) {
-			return faults
+			return nil, faults
 		}
 	}
-	return nil
+	for id := range d.places {
+		if id.Kind == specfile.Note {
+			notes = append(notes, id.Name)
+		}
+	}
+	return notes, nil
 }
 
 // defineAfresh deletes models and defines them again. That is needed when both ends of a relationship change,

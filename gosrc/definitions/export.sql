@@ -1,16 +1,10 @@
 -- Every definition, in the form that apply reads.
 -- $1 names the schemas to leave out.
-WITH RECURSIVE relations AS (
-    SELECT oid::regclass AS relation, relnamespace IN (SELECT oid FROM pg_namespace WHERE nspname = ANY ($1::name[])) AS excluded
-    FROM pg_class
-), excluded_models AS (
-    SELECT name FROM aidb.model_definitions JOIN relations USING (relation) WHERE excluded
+WITH RECURSIVE excluded_models AS (
+    SELECT name FROM aidb.located_models WHERE (parse_ident(source))[1] = ANY ($1::name[])
     UNION
     -- Those that name a dimension of one.
     SELECT model.name FROM aidb.model_definitions AS model JOIN excluded_models ON outline -> 'references' ? excluded_models.name
-), models AS (
-    SELECT name, spec, relation, excluded OR name IN (TABLE excluded_models) AS excluded
-    FROM aidb.model_definitions LEFT JOIN relations USING (relation)
 ), definitions (kind, name, spec, compiled, excluded, problem) AS (
     SELECT 'tool', name,
         CASE tool_type WHEN 'function' THEN jsonb_build_object('name', name, 'function', source) ELSE jsonb_strip_nulls(jsonb_build_object(
@@ -33,19 +27,18 @@ WITH RECURSIVE relations AS (
         END
     FROM aidb.tool_definitions AS tool
     UNION ALL
-    SELECT 'note', relation::text,
+    SELECT 'note', source,
         jsonb_strip_nulls(jsonb_build_object(
-            'relation', relation::text, 'wiki', wiki, 'examples', nullif(examples, '{}'), 'required_filters', nullif(required_filters, '{}'))),
-        NULL, excluded, NULL
-    FROM aidb.note_definitions JOIN relations USING (relation)
+            'relation', source, 'wiki', wiki, 'examples', nullif(examples, '{}'), 'required_filters', nullif(required_filters, '{}'))),
+        NULL, (parse_ident(source))[1] = ANY ($1::name[]), NULL
+    FROM aidb.located_notes, coalesce((pg_identify_object('pg_class'::regclass, relation, 0)).identity, written) AS source
     UNION ALL
     -- The table may have been renamed since the spec was written.
-    SELECT 'model', name, spec || jsonb_build_object('source', relation::text), NULL, excluded,
-        CASE WHEN excluded IS NULL THEN 'its table was dropped' END
-    FROM models
+    SELECT 'model', name, spec || jsonb_build_object('source', source), (outline -> 'types')::text, name IN (TABLE excluded_models), NULL
+    FROM aidb.located_models
     UNION ALL
-    SELECT 'metric', name, spec, NULL, metric.models && ARRAY(SELECT name FROM models WHERE excluded),
-        CASE WHEN NOT metric.models <@ ARRAY(SELECT name FROM models WHERE excluded IS NOT NULL) THEN 'one of its models is gone' END
+    SELECT 'metric', name, spec, NULL, metric.models && ARRAY(TABLE excluded_models),
+        CASE WHEN NOT metric.models <@ ARRAY(SELECT name FROM aidb.model_definitions) THEN 'one of its models is gone' END
     FROM aidb.metric_definitions AS metric
 )
 SELECT json_agg(json_build_object('kind', kind, 'name', name, 'json', spec::text, 'compiled', compiled, 'problem', problem) ORDER BY name COLLATE "C")

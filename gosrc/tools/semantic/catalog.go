@@ -56,14 +56,14 @@ func (r *reader) read(wanted semantic.Wanted) (err error) {
 }
 
 func (r *reader) addModel(row [][]byte) error {
-	name, outline, members, unreadable := string(row[0]), row[3], row[4], row[5]
+	name, state, source, outline, members, live := string(row[0]), row[1], row[2], row[3], row[4], row[5]
 	model := cmp.Or(r.catalog.Models[name], &semantic.Model{})
 	if model.Dimensions != nil {
 		return nil // The compiler may hold pointers to its members.
 	}
-	*model = semantic.Model{Name: name, State: semantic.State(row[1]), Source: string(row[2]), RowSecurity: string(row[6]) == "t"}
+	*model = semantic.Model{Name: name, State: semantic.State(state), Source: string(source)}
 	r.catalog.Models[name] = model
-	return cmp.Or(decode(outline, model), decode(members, model), decode(unreadable, &model.Unreadable))
+	return cmp.Or(decode(outline, model), decode(members, model), decode(live, model))
 }
 
 func (r *reader) addMetric(row [][]byte) error {

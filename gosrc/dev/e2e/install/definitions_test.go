@@ -15,7 +15,8 @@ func TestExportAndApplyGoRound(t *testing.T) {
 	empty := db.Save("empty.yaml", db.Runs("author", 0, "export"))
 	db.Admin(harness.ReadSource(t, "gosrc/dev/demo/tools.sql") + harness.ReadSource(t, "gosrc/dev/demo/models.sql"))
 	furnish(db)
-	db.Admin(`SELECT aidb.delete_semantic_model('dropped'), aidb.annotate_table('shop.orders', E'\t"Größe": 1\r\n # ', '{null_,007}', '{status}'),
+	db.Admin(`DELETE FROM aidb.note_definitions WHERE relation = 'public.dropped';
+		SELECT aidb.delete_semantic_model('dropped'), aidb.annotate_table('shop.orders', E'\t"Größe": 1\r\n # ', '{null_,007}', '{status}'),
 		aidb.create_sql_tool('odd', '', E'\n  SELECT ${a}, ${b}, ${c}, ${d}; -- end ', aidb.tool_params(
 			aidb.tool_param('a', 'numeric', '', default_value => 0.10), aidb.tool_param('b', 'text[]', 'no', default_value => ARRAY['a b', NULL]),
 			aidb.tool_param('c', 'jsonb', '', default_value => '{"k": null}'), aidb.tool_param('d', '"char"', '', false)), read_only => false);
@@ -95,14 +96,16 @@ func TestExportIsTheWayRoundADumpWithoutASchema(t *testing.T) {
 	db.Admin(harness.ReadSource(t, "gosrc/dev/demo/tools.sql") + harness.ReadSource(t, "gosrc/dev/demo/models.sql"))
 	furnish(db)
 	assert.Contains(t, db.Runs("author", 1, "export", "--exclude-schema", "shpo"), `"shpo" does not exist`)
-	warning, exported, _ := strings.Cut(db.Runs("author", 0, "export", "--exclude-schema", "shop"), "\n")
-	assert.Equal(t, "WARNING: model dropped is left out: its table was dropped", warning)
+	exported := db.Runs("author", 0, "export", "--exclude-schema", "shop")
+	assert.Contains(t, exported, "source: public.dropped")
 
 	db.Admin("CREATE DATABASE restored")
-	harness.MustRun(t, db.Command("pg_dump", "-Fc", "-f", "dump", "--exclude-schema", "shop",
-		"--exclude-table-data", "aidb.model_definitions", "--exclude-table-data", "aidb.note_definitions", "postgres"))
+	harness.MustRun(t, db.Command("pg_dump", "-Fc", "-f", "dump", "--exclude-schema", "shop", "postgres"))
 	harness.MustRun(t, db.Command("pg_restore", "--exit-on-error", "-d", "restored", "dump"))
+	const counts = "SELECT (SELECT count(*) FROM aidb.semantic_models), (SELECT count(*) FROM aidb.note_definitions)"
+	assert.Equal(t, db.Admin(counts), db.AdminIn("restored", counts))
 	db.Runs("author", 0, "apply", "--dsn", "dbname=restored", "--prune", db.Save("rest.yaml", exported))
+	assert.Equal(t, exported, db.Runs("author", 0, "export", "--dsn", "dbname=restored"))
 	checkFurnished(db, "restored")
 }
 

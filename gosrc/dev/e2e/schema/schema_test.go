@@ -307,7 +307,8 @@ func TestSchemaNotes(t *testing.T) {
 	assert.Equal(t, []string{"[]", "[placed region state]"}, harness.Pluck(t, reader.OK("list_tables", nil), "tables", "required_filters"))
 
 	db.RestoreCopy()
-	assert.Equal(t, [][]string{{"store.sales", "Totals are <gross>"}}, db.AdminIn("restored", "SELECT relation, wiki FROM aidb.note_definitions"+harness.OfLiveTables()))
+	assert.Equal(t, [][]string{{"store.lines", "Gone soon"}, {"store.sales", "Totals are <gross>"}},
+		db.AdminIn("restored", "SELECT relation, wiki FROM aidb.note_definitions ORDER BY 1"))
 }
 
 func TestSchemaSpellsOutTypes(t *testing.T) {

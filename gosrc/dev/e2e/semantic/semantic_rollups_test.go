@@ -92,7 +92,9 @@ func TestRollupsAge(t *testing.T) {
 	require.NoError(t, builder.Exec(t.Context(), "COMMIT").Close())
 	assert.Equal(t, `daily [[116]]`, askRollup(analyst, paid))
 
-	amendModel(c, "sales", `{}`)
+	amendModel(c, "sales", `{"description": "Nothing that a rollup holds"}`)
+	assert.Equal(t, `daily [[116]]`, askRollup(analyst, paid))
+	c.Admin(`SELECT aidb.create_semantic_model(jsonb_set(spec, '{measures, 0, filters}', '["true"]')) FROM aidb.semantic_models WHERE name = 'sales'`)
 	assert.Equal(t, "it is older than the model's definition", problem())
 	assert.Equal(t, `table [[116]]`, askRollup(analyst, paid))
 

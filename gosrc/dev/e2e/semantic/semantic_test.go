@@ -389,5 +389,5 @@ func TestSemanticModelsSurviveADump(t *testing.T) {
 	c.RestoreCopy()
 	c.Set("database", "restored")
 	assert.Equal(t, `[["east",190],["west",null],[null,34]]`, ask(analyst, `"measures":["net"]`+by("customers.region")))
-	assert.Equal(t, [][]string{{"3"}}, c.AdminIn("restored", "SELECT count(*) FROM aidb.model_definitions"+harness.OfLiveTables()))
+	assert.Equal(t, [][]string{{"4"}}, c.AdminIn("restored", "SELECT count(*) FROM aidb.semantic_models"))
 }
