@@ -7,8 +7,8 @@ CREATE TABLE IF NOT EXISTS aidb.model_definitions (
     spec jsonb NOT NULL,
     outline jsonb NOT NULL,
     members jsonb NOT NULL,
-    owner name,
-    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owner)) STORED
+    owners name[],
+    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owners)) STORED
 );
 CREATE OR REPLACE TRIGGER complete BEFORE INSERT ON aidb.model_definitions FOR EACH ROW EXECUTE FUNCTION aidb_private.complete_relation();
 COMMENT ON COLUMN aidb.model_definitions.spec IS 'What the author gave';
@@ -29,8 +29,8 @@ CREATE INDEX IF NOT EXISTS metric_definitions_uses ON aidb.metric_definitions US
 CREATE OR REPLACE VIEW aidb.located_models AS
     SELECT name, CASE WHEN is_trusted THEN located END AS relation, spec, outline, members,
            CASE WHEN is_renamed THEN current_name ELSE model.relation END COLLATE "default" AS source,
-           owner, pinned, namespace, current_owner, version, has_heirs, is_renamed
-    FROM aidb.model_definitions AS model LEFT JOIN aidb_private.locate(model.relation, owner, pinned) ON true;
+           owners, pinned, namespace, current_owners, version, has_heirs, is_renamed
+    FROM aidb.model_definitions AS model LEFT JOIN aidb_private.locate(model.relation, owners, pinned) ON true;
 COMMENT ON VIEW aidb.located_models IS 'Each model with the table that it has now, which is null while it has none';
 
 -- Every role learns which models are linked, though not how. Otherwise a role
@@ -42,7 +42,7 @@ CREATE OR REPLACE VIEW aidb.compiled_models WITH (security_barrier) AS
     FROM aidb.located_models, LATERAL (
         SELECT CASE WHEN relation IS NULL THEN 'dropped'
                     WHEN coalesce(has_schema_privilege(namespace, 'USAGE') AND has_any_column_privilege(relation, 'SELECT'),
-                                  aidb_private.can_read_successor(source, owner)) THEN 'readable'
+                                  aidb_private.can_read_successor(source, owners)) THEN 'readable'
                     ELSE 'denied' END AS state
         OFFSET 0 -- Finds each state once.
     ) AS caller;

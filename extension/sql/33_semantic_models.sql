@@ -223,7 +223,7 @@ DECLARE
     given jsonb := jsonb_strip_nulls(spec);
 BEGIN
     -- Without its table a model cannot be compiled, but its own export must still apply.
-    IF EXISTS (SELECT FROM aidb.located_models AS stored WHERE name = given ->> 'name' AND relation IS NULL AND current_owner IS NULL
+    IF EXISTS (SELECT FROM aidb.located_models AS stored WHERE name = given ->> 'name' AND relation IS NULL AND current_owners IS NULL
                AND given IN (stored.spec, stored.spec || jsonb_build_object('source', source))) THEN
         RAISE NOTICE 'semantic model "%" is kept, and waits for its table', given ->> 'name';
         RETURN given ->> 'name';
@@ -235,7 +235,7 @@ BEGIN
     PERFORM aidb_private.adopt_name(model.relation::regclass);
     INSERT INTO aidb.model_definitions VALUES (model.name, model.relation, model.spec, model.outline, model.members)
     ON CONFLICT (name) DO UPDATE
-        SET (relation, owner, spec, outline, members) = (excluded.relation, excluded.owner, model.spec, model.outline, model.members);
+        SET (relation, owners, spec, outline, members) = (excluded.relation, excluded.owners, model.spec, model.outline, model.members);
     PERFORM aidb_private.check_references(model.spec);
     PERFORM aidb_private.update_above_model(model.name);
     RETURN model.name;

@@ -69,8 +69,8 @@ DECLARE
 BEGIN
     FOR checked IN SELECT * FROM aidb.located_models ORDER BY name LOOP
         IF checked.relation IS NULL THEN
-            RETURN QUERY VALUES (checked.name COLLATE "default", CASE WHEN checked.current_owner IS NULL THEN 'source: the table was dropped'
-                ELSE format('source: %s has a new owner, %I. Define the model again if you trust that role', checked.source, checked.current_owner) END COLLATE "default");
+            RETURN QUERY VALUES (checked.name COLLATE "default", CASE WHEN checked.current_owners IS NULL THEN 'source: the table was dropped'
+                ELSE format('source: %s has a new owner, %I. Define the model again if you trust that role', checked.source, checked.current_owners[1]) END COLLATE "default");
             CONTINUE;
         END IF;
         RETURN QUERY SELECT checked.name COLLATE "default", finding FROM (

@@ -6,8 +6,8 @@ CREATE TABLE IF NOT EXISTS aidb.note_definitions (
     wiki text,
     examples text[] NOT NULL,
     required_filters text[] NOT NULL,
-    owner name,
-    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owner)) STORED
+    owners name[],
+    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owners)) STORED
 );
 CREATE OR REPLACE TRIGGER complete BEFORE INSERT ON aidb.note_definitions FOR EACH ROW EXECUTE FUNCTION aidb_private.complete_relation();
 
@@ -15,7 +15,7 @@ CREATE OR REPLACE TRIGGER complete BEFORE INSERT ON aidb.note_definitions FOR EA
 CREATE OR REPLACE VIEW aidb.located_notes AS
     SELECT relation AS written, wiki, examples, required_filters, namespace,
            CASE WHEN is_trusted AND rank() OVER (PARTITION BY located::oid ORDER BY is_renamed, relation) = 1 THEN located END AS relation
-    FROM aidb.note_definitions LEFT JOIN aidb_private.locate(relation, owner, pinned) ON true;
+    FROM aidb.note_definitions LEFT JOIN aidb_private.locate(relation, owners, pinned) ON true;
 COMMENT ON VIEW aidb.located_notes IS 'Each note with the table that it has now, which is null while it has none';
 
 -- Without a table every check gives null.
@@ -50,7 +50,7 @@ BEGIN
     INSERT INTO aidb.note_definitions AS note
     VALUES (relation, nullif(wiki, ''), coalesce(examples, '{}'), coalesce(required_filters, '{}'))
     ON CONFLICT ON CONSTRAINT note_definitions_pkey DO UPDATE SET
-        relation = excluded.relation, owner = excluded.owner,
+        relation = excluded.relation, owners = excluded.owners,
         wiki = nullif(coalesce(wiki, note.wiki), ''),
         examples = coalesce(examples, note.examples),
         required_filters = coalesce(required_filters, note.required_filters);

@@ -17,18 +17,20 @@ $$;
 -- The note of a dropped table has no name left.
 DELETE FROM aidb.note_definitions WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
 ALTER TABLE aidb.note_definitions
-    ALTER relation TYPE text COLLATE "C" USING (pg_identify_object('pg_class'::regclass, relation, 0)).identity, ADD owner name;
-UPDATE aidb.note_definitions SET owner = (SELECT current_owner FROM aidb_private.locate(relation, NULL, NULL));
+    ALTER relation TYPE text COLLATE "C" USING (pg_identify_object('pg_class'::regclass, relation, 0)).identity, ADD owners name[];
+UPDATE aidb.note_definitions SET owners = (SELECT current_owners FROM aidb_private.locate(relation, NULL, NULL));
 
--- The model of one has its source, perhaps without the schema.
-ALTER TABLE aidb.model_definitions ALTER relation TYPE text COLLATE "C" USING relation::oid::text, ADD owner name;
-UPDATE aidb.model_definitions SET (relation, owner) = (
-    SELECT coalesce(current_name, written), current_owner
-    FROM parse_ident(spec ->> 'source') AS parts,
-         format('%I.%I', coalesce(parts[cardinality(parts) - 1], (
+-- A model has the name in its source, perhaps without the schema. If a new table has taken that name, the model goes to it.
+ALTER TABLE aidb.model_definitions ALTER relation TYPE text COLLATE "C" USING relation::oid::text, ADD owners name[];
+UPDATE aidb.model_definitions SET (relation, owners) = (
+    SELECT CASE WHEN successor.is_trusted THEN written ELSE coalesce(own.current_name, written) END, known
+    FROM parse_ident(spec ->> 'source') AS parts LEFT JOIN aidb_private.locate(NULL, NULL, relation::oid) AS own ON true,
+         coalesce(parts[cardinality(parts) - 1], (parse_ident(own.current_name))[1], (
              SELECT min(nspname) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-             WHERE relname = parts[1]::name AND relpersistence <> 't' HAVING count(*) = 1), 'public'), parts[cardinality(parts)]) AS written
-    LEFT JOIN aidb_private.locate(NULL, NULL, relation::oid) ON true);
+             WHERE relname = parts[1]::name AND relpersistence <> 't' HAVING count(*) = 1), 'public') AS schema,
+         format('%I.%I', schema, parts[cardinality(parts)]) AS written,
+         coalesce(own.current_owners, ARRAY(SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = schema)) AS known
+    LEFT JOIN aidb_private.locate(written, known, NULL) AS successor ON true);
 
-ALTER TABLE aidb.note_definitions ADD pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owner)) STORED;
-ALTER TABLE aidb.model_definitions ADD pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owner)) STORED;
+ALTER TABLE aidb.note_definitions ADD pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owners)) STORED;
+ALTER TABLE aidb.model_definitions ADD pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owners)) STORED;

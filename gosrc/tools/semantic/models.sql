@@ -3,7 +3,7 @@ SELECT name, state, source, outline - 'types', CASE WHEN $1::text[] IS NULL OR n
        CASE state WHEN 'readable' THEN (
            SELECT json_build_object(
                'version', version, 'isRenamed', is_renamed, 'rowSecurity', row_security_active(relation),
-               'retyped', json_agg(attname) FILTER (WHERE types ->> attname <> atttypid::regtype::text),
+               'retyped', json_agg(attname) FILTER (WHERE types ->> attname <> aidb_private.type_family(atttypid)),
                'unreadable', json_agg(attname) FILTER (WHERE NOT reads_all AND NOT has_column_privilege(attrelid, attnum, 'SELECT')),
                'uniqueKeys', (
                    SELECT json_agg(key) FROM pg_index, LATERAL (

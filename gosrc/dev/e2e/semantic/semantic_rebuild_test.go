@@ -102,6 +102,11 @@ func TestAStrangerWhoTakesTheNameGetsNothing(t *testing.T) {
 	}
 	assert.Contains(t, askFails(analyst, measures(`"refunds.total"`)), "semantic model 'refunds'")
 
+	// Owning the schema counts only for the role that owned it then.
+	c.Admin(`CREATE SCHEMA gone; CREATE TABLE gone.t (); SELECT aidb.annotate_table('gone.t', 'Secret'); DROP SCHEMA gone CASCADE;
+		GRANT CREATE ON DATABASE postgres TO stranger; SET ROLE stranger; CREATE SCHEMA gone; CREATE TABLE gone.t ()`)
+	assert.Equal(t, "0", c.Value("SET ROLE stranger; SELECT count(*) FROM aidb.table_notes"))
+
 	// The old owner's table counts, with its own grants and row security.
 	c.Admin(`DROP VIEW shop.refunds; SET ROLE builder; CREATE TABLE shop.refunds AS TABLE shop.kept`)
 	assert.Contains(t, askFails(analyst, measures(`"refunds.total"`)), "permission denied")
