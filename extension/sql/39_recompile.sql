@@ -20,7 +20,7 @@ BEGIN
         IF model.outline -> 'primary_key' = '[]' THEN
             model.outline := model.outline || jsonb_build_object('primary_key', stored.outline -> 'primary_key');
         END IF;
-        UPDATE aidb.model_definitions SET (outline, members) = (model.outline, model.members) WHERE name = model.name;
+        UPDATE aidb.model_definitions SET (outline, members) = (model.outline, model.members) WHERE name = stored.name;
     END LOOP;
     PERFORM aidb_private.update_metrics_above(ARRAY(SELECT name FROM aidb.metric_definitions WHERE models && names));
 END

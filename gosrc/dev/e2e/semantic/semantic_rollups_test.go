@@ -33,7 +33,7 @@ const (
 	salesRollups = `{"pre_aggregations": [
 		{"name": "daily", "dimensions": ["day.day", "status"], "measures": ["total", "mean", "buyers"], "refresh": "1h"},
 		{"name": "weekly", "dimensions": ["day.week"], "measures": ["total"]},
-		{"name": "monthly", "dimensions": ["day.month"], "measures": ["total"]}]}`
+		{"name": "monthly", "dimensions": ["day.month"], "measures": ["total"], "refresh": "never"}]}`
 	salesTotal     = `"measures":["sales.total"]`
 	refreshRollups = "SELECT name, rows FROM aidb.refresh_rollups()"
 )
