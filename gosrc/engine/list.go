@@ -2,10 +2,13 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/catalog"
 )
 
@@ -22,19 +25,70 @@ func (j *job) listTools(ctx context.Context) *mcp.Reply {
 	return j.request.Tools(listed)
 }
 
-// offered returns the built-in tools that work in the caller's database and then the catalog's, as far as its policy has them.
-func (j *job) offered() (defined []mcp.Tool, err error) {
+// offered returns the built-in tools that work for the caller and then the catalog's, as far as its policy has them.
+func (j *job) offered() ([]mcp.Tool, error) {
 	j.loan.Begin(pg.ReadOnly)
+	j.loan.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
 	installed, err := j.call.HasExtension()
-	if installed {
-		defined, err = catalog.List(&j.call, j.caller.Lease)
+	if err != nil {
+		return nil, err
 	}
-	builtins := slices.DeleteFunc(slices.Clone(j.listed), func(listing mcp.Tool) bool {
-		tool := j.builtins[listing.Name]
+	listed, err := j.workingBuiltins(installed)
+	if err != nil || !installed {
+		return listed, err
+	}
+	defined, err := catalog.List(&j.call, j.caller.Lease)
+	for _, own := range defined {
+		if !own.Annotations.ReadOnly {
+			own.Description += j.limitsInWords()
+		}
+		if j.builtins[own.Name] == nil && j.offersOwn(own.Name, own.Annotations.ReadOnly) {
+			listed = append(listed, own)
+		}
+	}
+	return listed, err
+}
+
+// workingBuiltins tests the conditions of all tools in one statement, each condition once.
+func (j *job) workingBuiltins(installed bool) (listed []mcp.Tool, err error) {
+	candidates := slices.DeleteFunc(slices.Clone(j.enabled), func(tool tools.Tool) bool {
 		return !j.offers(tool.Name) || tool.NeedsExtension && !installed
 	})
-	defined = slices.DeleteFunc(defined, func(own mcp.Tool) bool {
-		return j.builtins[own.Name] != nil || !j.offersOwn(own.Name, own.Annotations.ReadOnly)
-	})
-	return append(builtins, defined...), err
+	conditions := []string{"true"}
+	for _, tool := range candidates {
+		if tool.ListedIf != "" && !slices.Contains(conditions, tool.ListedIf) {
+			conditions = append(conditions, tool.ListedIf)
+		}
+	}
+	var holds []bool
+	if err := j.loan.QueryJSON(&holds, "SELECT to_json(ARRAY["+strings.Join(conditions, ", ")+"])"); err != nil {
+		return nil, err
+	}
+	listed = []mcp.Tool{}
+	for _, tool := range candidates {
+		if tool.Effect == tools.Writes && tool.TakesSQL {
+			tool.Description += j.limitsInWords()
+		}
+		if tool.ListedIf == "" || holds[slices.Index(conditions, tool.ListedIf)] {
+			listed = append(listed, tool.For(&j.Calls).Listing())
+		}
+	}
+	return listed, nil
+}
+
+// limitsInWords ends the description of a tool that writes, so that an agent need not learn its limits from a refusal.
+func (j *job) limitsInWords() string {
+	rows, ddl, beyond := "any number of rows", "may not run DDL", "is refused"
+	if j.MaxRowsChanged >= 0 {
+		rows = fmt.Sprintf("at most %d rows", j.MaxRowsChanged)
+	} else if j.AllowDDL {
+		return ""
+	}
+	if j.AllowDDL {
+		ddl = "may run DDL"
+	}
+	if j.ConfirmChanges {
+		beyond = "commits only if the person confirms it when asked"
+	}
+	return fmt.Sprintf(" Your role may change %s in a call, and %s. A call beyond that %s.", rows, ddl, beyond)
 }

@@ -53,9 +53,9 @@ func (t *Tool) Mode() pg.Mode {
 // Toolset is a group of built-in tools that a DBA turns on or off as one.
 type Toolset struct {
 	Name string
-	// Instructions tell a model when to start with these tools.
-	Instructions string
-	Tools        []Tool
+	// ListedIf stands for that of each tool that has none.
+	ListedIf string
+	Tools    []Tool
 }
 
 // Effect is what a tool may do to the database. It decides the transaction that the tool runs in.

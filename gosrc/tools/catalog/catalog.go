@@ -16,10 +16,8 @@ var listSQL string
 // listingCopies is how often a listing is in memory by the time that it is sent: decoded, encoded, and in a growing buffer.
 const listingCopies = 4
 
-// List returns every tool in the catalog, by name, at the lease's expense. The extension must be installed.
+// List returns every tool in the catalog, by name, at the lease's expense. The extension must be installed, and the search path pinned.
 func List(call *tools.Call, lease *memory.Lease) (listed []mcp.Tool, err error) {
-	// JOIN ... USING finds its operator on the search path.
-	call.Conn.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
 	_, err = call.Conn.Each(func(row [][]byte) error {
 		if err := lease.Reserve(listingCopies * len(row[0])); err != nil {
 			return err

@@ -26,13 +26,12 @@ var (
 )
 
 var explainQuery = tools.Tool{
-	Name: "explain_query",
-	Description: "Show a statement's plan without running it. With hypothetical_indexes, compare its cost before and after " +
-		"indexes that are never built.",
+	Name:        "explain_query",
+	Description: "Show a statement's plan and cost.",
 	Params: []tools.Param{
-		{Name: "sql", Kind: tools.String, Required: true, Description: "One statement, without EXPLAIN. It may have $1"},
-		{Name: "analyze", Kind: tools.Boolean, Description: "Run it too, for real times and row counts"},
-		{Name: "hypothetical_indexes", Kind: tools.String, Array: true, Description: "Each like: CREATE INDEX ON t (a, b)"},
+		{Name: "sql", Kind: tools.String, Required: true, Description: "Without EXPLAIN. May have $1"},
+		{Name: "analyze", Kind: tools.Boolean, Description: "Run it too, for real times"},
+		{Name: "hypothetical_indexes", Kind: tools.String, Array: true, Description: "CREATE INDEX statements to try, with hypopg"},
 	},
 	Effect:   tools.Reads,
 	TakesSQL: true,

@@ -11,6 +11,11 @@ import (
 //go:embed extension.sql
 var extensionSQL string
 
+// hasExtension is the condition for listing a tool that needs it.
+func hasExtension(name string) string {
+	return "EXISTS (SELECT FROM pg_extension WHERE extname = '" + name + "' AND has_schema_privilege(extnamespace, 'USAGE'))"
+}
+
 // extensionSchema gives the quoted schema of an extension, where no look-alike on the search path can stand in for it.
 // If the extension is missing, the error says that a superuser can do what install says.
 func extensionSchema(call *tools.Call, extension, install string) (string, error) {

@@ -25,10 +25,11 @@ const (
 
 var suggestIndexes = tools.Tool{
 	Name:        "suggest_indexes",
-	Description: "Find the few indexes worth building, by trying candidates with hypopg. Builds nothing.",
-	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Array: true, Description: "Statements; default those of top_queries"}},
+	Description: "Find the few indexes worth building. Builds nothing.",
+	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Array: true, Description: "Default: the costliest statements"}},
 	Effect:      tools.Reads,
 	TakesSQL:    true,
+	ListedIf:    hasExtension("hypopg"),
 	Run:         runSuggestIndexes,
 }
 

@@ -5,7 +5,6 @@ import "mcp_endpoint/gosrc/tools"
 
 // Toolset goes from one statement to the whole database.
 var Toolset = tools.Toolset{
-	Name:         "diagnostics",
-	Instructions: "Preview a write with dry_run; for slowness use database_health, top_queries, explain_query and suggest_indexes.",
-	Tools:        []tools.Tool{explainQuery, dryRun, topQueries, suggestIndexes, databaseHealth},
+	Name:  "diagnostics",
+	Tools: []tools.Tool{explainQuery, dryRun, topQueries, suggestIndexes, databaseHealth},
 }

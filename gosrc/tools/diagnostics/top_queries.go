@@ -17,6 +17,9 @@ const (
 	defaultQueries    = 10
 	maxQueryText      = 2000
 	preloadStatements = "add pg_stat_statements to shared_preload_libraries and restart Postgres"
+	// The library defines its settings only when it is preloaded.
+	standingSQL = `SELECT json_build_object('seesAll', pg_has_role('pg_read_all_stats', 'USAGE'),
+		'loaded', EXISTS (SELECT FROM pg_settings WHERE name = 'pg_stat_statements.max'))`
 )
 
 //go:embed top_queries.sql
@@ -24,14 +27,15 @@ var topQueriesSQL string
 
 var topQueries = tools.Tool{
 	Name:        "top_queries",
-	Description: "The costliest statements run in this database, from pg_stat_statements. Follow with explain_query.",
+	Description: "The costliest statements run in this database.",
 	Params: []tools.Param{
 		{Name: "order_by", Kind: tools.String, Description: "Default total_time",
 			Enum: []string{"total_time", "mean_time", "calls", "rows", "blocks_read", "temp_blocks"}},
 		{Name: "limit", Kind: tools.Integer, Description: "Default 10"},
 	},
-	Effect: tools.Reads,
-	Run:    runTopQueries,
+	Effect:   tools.Reads,
+	ListedIf: hasExtension("pg_stat_statements"),
+	Run:      runTopQueries,
 }
 
 // recording is a row of pg_stat_statements, and entry is all of it as JSON.
@@ -67,15 +71,19 @@ func runTopQueries(call *tools.Call) error {
 // The note says if the caller sees only its own.
 func eachRecorded(call *tools.Call, measure string, visit func(recording)) (note string, err error) {
 	report.PinSettings(call)
-	schema, err := extensionSchema(call, "pg_stat_statements", preloadStatements+", then run CREATE EXTENSION pg_stat_statements")
+	var found struct{ SeesAll, Loaded bool }
+	if err := call.Conn.QueryJSON(&found, standingSQL); err != nil {
+		return "", err
+	}
+	install := "run CREATE EXTENSION pg_stat_statements"
+	if !found.Loaded {
+		install = preloadStatements + ", then " + install
+	}
+	schema, err := extensionSchema(call, "pg_stat_statements", install)
 	if err != nil {
 		return "", err
 	}
-	var seesAll bool
-	if err := call.Conn.QueryJSON(&seesAll, "SELECT to_json(pg_has_role('pg_read_all_stats', 'USAGE'))"); err != nil {
-		return "", err
-	}
-	if !seesAll {
+	if !found.SeesAll {
 		note = "Only your own statements are shown. For all: GRANT pg_read_all_stats TO " + sqltext.QuoteIdent(call.Role)
 	}
 	_, err = call.Conn.Each(func(row [][]byte) error {

@@ -10,7 +10,7 @@ import (
 // SQL runs one statement and commits it.
 var SQL = tools.Tool{
 	Name: "execute_sql",
-	Description: "Run a single SQL statement on PostgreSQL as your own role, and commit it. " +
+	Description: "Run a single SQL statement on PostgreSQL as your own role, and commit it. Prefer a purpose-made tool. " +
 		"Returns the rows as JSON objects, or rows_affected. An error rolls it back, except what a procedure or the like has committed. " +
 		"Transactions and settings do not span calls. Exact numerics and very large integers come as strings.",
 	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true, Description: "One statement"}},

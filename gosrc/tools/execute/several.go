@@ -15,6 +15,8 @@ func AdviseOnSeveral(call *tools.Call, err error) error {
 	switch {
 	case !several && !errors.Is(err, pg.ErrTransactionControl):
 		return err
+	case several && call.Args.Has("statements"):
+		return fault.New("%w", err).WithHint(`Split that entry at each semicolon, into entries of one statement: [{"sql": ...}, {"sql": ...}].`)
 	case call.Offers(transaction.Name):
 		return fault.New("%w", err).WithHint("To run several statements as one transaction, give each its own entry in execute_transaction.")
 	}

@@ -17,14 +17,13 @@ const maxStatements = 100
 
 // Toolset is execute_transaction.
 var Toolset = tools.Toolset{
-	Name:         "transactions",
-	Instructions: "Use execute_transaction for writes that must succeed together.",
-	Tools:        []tools.Tool{transaction},
+	Name:  "transactions",
+	Tools: []tools.Tool{transaction},
 }
 
 var transaction = tools.Tool{
 	Name: "execute_transaction",
-	Description: "Run up to 100 SQL statements in order and commit all or none; send no BEGIN or COMMIT. " +
+	Description: "For writes that must succeed together: run up to 100 SQL statements in order and commit all or none; send no BEGIN or COMMIT. " +
 		"Returns each one's rows and rows_affected, and the changes to each table, cascades and triggers included.",
 	Params: []tools.Param{
 		{Name: "statements", Kind: tools.Object, Array: true, Required: true, Fields: []tools.Param{

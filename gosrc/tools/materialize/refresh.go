@@ -24,7 +24,8 @@ var refreshTable = tools.Tool{
 	Description: "Reload your materialized table from its origin, or refresh your materialized view.",
 	Params:      []tools.Param{{Name: "table", Kind: tools.String, Required: true}},
 	Effect:      tools.Writes, InBlock: true, NeedsExtension: true, Imports: true,
-	Run: runRefresh,
+	ListedIf: mayCreate + " OR EXISTS (SELECT FROM pg_class WHERE relkind = 'm' AND pg_has_role(relowner, 'USAGE'))",
+	Run:      runRefresh,
 }
 
 func runRefresh(call *tools.Call) error {

@@ -6,11 +6,13 @@ package materialize
 
 import "mcp_endpoint/gosrc/tools"
 
+const mayCreate = "has_schema_privilege(to_regnamespace('materialized'), 'CREATE')"
+
 // Toolset is materialize, refresh_table and drop_materialized.
 var Toolset = tools.Toolset{
-	Name:         "materialize",
-	Instructions: "Use materialize to keep a costly result, a file or a URL as a table.",
-	Tools:        []tools.Tool{materialize, refreshTable, dropMaterialized},
+	Name:     "materialize",
+	ListedIf: mayCreate,
+	Tools:    []tools.Tool{materialize, refreshTable, dropMaterialized},
 }
 
 // setUp comes first. Whatever the role's default, each statement must see what was committed before it got its lock.

@@ -8,18 +8,16 @@ import (
 
 // Toolset is query and cancel_query.
 var Toolset = tools.Toolset{
-	Name:         "query",
-	Instructions: "Use query to read with SQL.",
-	Tools:        []tools.Tool{query, cancelQuery},
+	Name:  "query",
+	Tools: []tools.Tool{query, cancelQuery},
 }
 
 var query = tools.Tool{
-	Name: "query",
-	Description: "Read with one PostgreSQL statement; the first choice for SELECT. It is read-only and always rolled back. " +
-		"Returns columns, types and rows as arrays. A long result is cut at max_rows and marked truncated.",
-	Params:   []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.MaxBytesParam, tools.QueryIDParam},
-	TakesSQL: true,
-	Effect:   tools.Reads,
+	Name:        "query",
+	Description: "Read with one PostgreSQL statement; the first choice for SELECT. Read-only and always rolled back.",
+	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.MaxBytesParam, tools.QueryIDParam},
+	TakesSQL:    true,
+	Effect:      tools.Reads,
 	Run: func(call *tools.Call) error {
 		defer call.AllowCancelQuery()()
 		err := report.AdviseOnParameters(call.WriteTable(tools.Table{SQL: call.Args.String("sql")}))
@@ -32,7 +30,7 @@ var query = tools.Tool{
 
 var cancelQuery = tools.Tool{
 	Name:        "cancel_query",
-	Description: "Stop a running query or semantic_query that your role started with this query_id, from any session.",
+	Description: "Stop a running query that your role gave this query_id.",
 	Params:      []tools.Param{{Name: "query_id", Kind: tools.String, Required: true}},
 	Effect:      tools.RollsBack,
 	Urgent:      true,

@@ -21,12 +21,11 @@ var (
 )
 
 var describeTable = tools.Tool{
-	Name: "describe_table",
-	Description: "All about one table or view: typical values, keys, checks, indexes, triggers, privileges and notes. " +
-		"Read it before you query an unfamiliar table.",
-	Params: []tools.Param{{Name: "table", Kind: tools.String, Required: true, Description: "schema.table, or a bare name"}},
-	Effect: tools.Reads,
-	Run:    runDescribeTable,
+	Name:        "describe_table",
+	Description: "One table or view in full: real values, keys, indexes and notes. Read it before you filter on a value.",
+	Params:      []tools.Param{{Name: "table", Kind: tools.String, Required: true}},
+	Effect:      tools.Reads,
+	Run:         runDescribeTable,
 }
 
 func runDescribeTable(call *tools.Call) error {

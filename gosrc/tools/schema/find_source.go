@@ -11,7 +11,7 @@ import (
 //go:embed find_source.sql
 var findSourceSQL string
 
-var sourceParam = tools.Param{Name: "source", Kind: tools.String, Description: "Only this schema"}
+var sourceParam = tools.Param{Name: "source", Kind: tools.String, Description: "A schema"}
 
 // findSources gives the OIDs of the named schemas. To the queries, an empty list means all schemas.
 func findSources(call *tools.Call, names ...string) ([]string, error) {

@@ -34,13 +34,12 @@ var (
 const modelNamesSQL = "SELECT count(*) OVER (), to_json(name) FROM aidb.compiled_models WHERE state = 'readable' ORDER BY name"
 
 var getSchema = tools.Tool{
-	Name: "get_schema",
-	Description: "Every table you can use, one line each: columns, types, primary key (PK) and foreign keys (->). " +
-		"The best first call, and often enough to write SQL.",
+	Name:        "get_schema",
+	Description: "Start here: every table you can use, one line each, with columns, primary key (PK) and foreign keys (->). Often enough to write SQL.",
 	Params: []tools.Param{
-		{Name: "tables", Kind: tools.String, Array: true, Description: "Only these, and the tables that join them"},
+		{Name: "tables", Kind: tools.String, Array: true, Description: "Only these and those that join them, with labels and comments"},
 		{Name: "sources", Kind: tools.String, Array: true, Description: "Only these schemas"},
-		{Name: "compact", Kind: tools.Boolean, Description: "Default true; false adds comments, defaults and indexes"},
+		{Name: "compact", Kind: tools.Boolean, Description: "false adds labels, comments, defaults, indexes"},
 	},
 	Effect: tools.Reads,
 	Run:    runGetSchema,

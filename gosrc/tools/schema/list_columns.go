@@ -14,12 +14,12 @@ var listColumnsSQL string
 
 var listColumns = tools.Tool{
 	Name:        "list_columns",
-	Description: "Find columns across tables, with their types and comments.",
+	Description: "Find columns across tables.",
 	Params: []tools.Param{
-		{Name: "name", Kind: tools.String, Description: "Part of a column's name or comment"},
-		{Name: "table", Kind: tools.String, Description: "Only this table"},
+		{Name: "name", Kind: tools.String, Description: "Part of a name or comment"},
+		{Name: "table", Kind: tools.String},
 		sourceParam,
-		{Name: "limit", Kind: tools.Integer, Description: "Default 500"},
+		{Name: "limit", Kind: tools.Integer},
 	},
 	Effect: tools.Reads,
 	Run:    runListColumns,

@@ -12,7 +12,7 @@ var listSourcesSQL string
 
 var listSources = tools.Tool{
 	Name:        "list_sources",
-	Description: "List the schemas (sources), with table counts and your access.",
+	Description: "List the schemas (sources) and your access.",
 	Effect:      tools.Reads,
 	Run: func(call *tools.Call) error {
 		report.PinSettings(call)

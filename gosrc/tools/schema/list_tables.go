@@ -14,7 +14,7 @@ var listTablesSQL string
 
 var listTables = tools.Tool{
 	Name:        "list_tables",
-	Description: "List tables and views with descriptions and row estimates, without columns.",
+	Description: "List tables with descriptions and row estimates.",
 	Params:      []tools.Param{sourceParam},
 	Effect:      tools.Reads,
 	Run: func(call *tools.Call) error {

@@ -29,11 +29,11 @@ var searchTablesSQL = regexp.MustCompile(`@word\((\w+), (\w+)\)@`).ReplaceAllStr
 
 var searchTables = tools.Tool{
 	Name:        "search_tables",
-	Description: "Find tables by words in their names, columns and comments, best first.",
+	Description: "In a large database, find tables, functions and metrics by words in their names, columns, comments and notes.",
 	Params: []tools.Param{
 		{Name: "query", Kind: tools.String, Required: true},
 		sourceParam,
-		{Name: "limit", Kind: tools.Integer, Description: "Default 50"},
+		{Name: "limit", Kind: tools.Integer},
 	},
 	Effect: tools.Reads,
 	Run:    runSearchTables,

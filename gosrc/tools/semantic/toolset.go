@@ -5,8 +5,7 @@ import "mcp_endpoint/gosrc/tools"
 
 // Toolset is list_semantic_models, describe_semantic_model and semantic_query.
 var Toolset = tools.Toolset{
-	Name: "semantic",
-	Instructions: "Where there are semantic models, get business figures with list_semantic_models, then describe_semantic_model, then semantic_query, " +
-		"which uses the agreed definitions.",
-	Tools: []tools.Tool{listModels, describeModel, semanticQuery},
+	Name:     "semantic",
+	ListedIf: "EXISTS (SELECT FROM aidb.compiled_models WHERE state = 'readable')",
+	Tools:    []tools.Tool{listModels, describeModel, semanticQuery},
 }

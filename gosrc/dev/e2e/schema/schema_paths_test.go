@@ -84,7 +84,6 @@ func TestSchemaOverviewNamesTheModels(t *testing.T) {
 		SELECT aidb.create_semantic_model(aidb.draft_semantic_model('store.products')), aidb.create_semantic_model(aidb.draft_semantic_model('hidden'))`)
 	assert.Equal(t, `["products"]`, harness.ReplyMember(t, reader.OK("get_schema", nil), "semantic_models"))
 	assert.NotContains(t, db.As("narrow", "sesame").OK("get_schema", nil), "semantic_models")
-	assert.Regexp(t, `"instructions":"[^_]*get_schema`, reader.Post(harness.Message("initialize", args{"protocolVersion": "2025-06-18"})).Message())
 }
 
 func TestSchemaSearchForgives(t *testing.T) {

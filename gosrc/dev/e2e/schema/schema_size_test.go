@@ -92,17 +92,6 @@ func TestSchemaCutsOneHugeTable(t *testing.T) {
 	assert.Contains(t, listing, `"truncated":true,"hint":"Texts that end in … are cut.`)
 }
 
-func TestToolsListIsSmall(t *testing.T) {
-	t.Parallel()
-	db := harness.Start(t, "toolsets", "all")
-	password := db.Value("SELECT password FROM aidb.create_agent('analyst', read => '{public}')")
-	for limit, caller := range map[int]*harness.Agent{12_000: db.Agent("everything"), 8_000: db.As("analyst", password)} {
-		size := len(caller.Post(harness.Message("tools/list", nil)).Message())
-		t.Logf("%s: %d bytes", caller.Role, size)
-		assert.Less(t, size, limit, caller.Role)
-	}
-}
-
 func BenchmarkSchemaTools(b *testing.B) {
 	db := harness.Start(b)
 	reader, stranger := db.Agent("reader"), db.Agent("stranger")

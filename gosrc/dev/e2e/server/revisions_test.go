@@ -18,7 +18,7 @@ func TestHandshakeAgreesOnAVersion(t *testing.T) {
 	} {
 		answer := nobody.Post(strings.Replace(harness.InitializeMessage, "2025-06-18", offered, 1))
 		assert.Contains(t, answer.Body, `"protocolVersion":"`+agreed+`"`)
-		assert.Regexp(t, `"instructions":"[^"]*list_semantic_models[^"]*describe_semantic_model[^"]*semantic_query`, answer.Body)
+		assert.Regexp(t, `"instructions":"[^"_]+"`, answer.Body, "they name no tool")
 	}
 }
 

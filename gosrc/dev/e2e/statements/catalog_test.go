@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/harness"
+	"mcp_endpoint/gosrc/engine"
 )
 
 func TestToolsRunWithTheCallersRights(t *testing.T) {
@@ -129,7 +130,14 @@ func TestToolListSuitsEveryProvider(t *testing.T) {
 	reader := db.Agent("reader")
 	builtins := reader.ToolNames()
 	assert.Less(t, len(reader.Post(harness.Message("tools/list", nil)).Message()), 12_000)
-	assert.ElementsMatch(t, builtins, strings.Split(db.Value("SELECT array_to_string(aidb_private.builtin_tool_names(), ' ')"), " "))
+	every := []string{"execute_sql"}
+	for _, set := range engine.Toolsets {
+		for _, tool := range set.Tools {
+			every = append(every, tool.Name)
+			checkSchema(t, tool.Name, harness.Decode[args](t, string(tool.Listing().InputSchema)))
+		}
+	}
+	assert.ElementsMatch(t, every, strings.Split(db.Value("SELECT array_to_string(aidb_private.builtin_tool_names(), ' ')"), " "))
 
 	db.Admin(`SELECT aidb.create_sql_tool('t' || n, 'd', 'SELECT 1') FROM generate_series(150, 2, -1) n;
 		SELECT aidb.create_sql_tool('t1', 'd', 'SELECT ${a}, ${b}, ${c}, ${d}', aidb.tool_params(aidb.tool_param('a', 'int[]', 'd'),
