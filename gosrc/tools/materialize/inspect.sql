@@ -10,6 +10,8 @@ SELECT json_build_object(
     'size', CASE WHEN own THEN pg_total_relation_size(pg_class.oid) END,
     'columns', attributes.columns,
     'shape', attributes.shape,
+    -- The view shows its owner every origin, so the author is checked here too.
+    'origin', (SELECT origin FROM aidb.materialized_origins WHERE relation = pg_class.oid AND table_name = relname AND author = current_user),
     'cascadesTo', (
         SELECT min(conrelid::regclass::text) FROM pg_constraint
         WHERE confrelid = pg_class.oid AND conrelid <> confrelid AND confdeltype IN ('c', 'n', 'd')))

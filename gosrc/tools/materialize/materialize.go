@@ -84,9 +84,14 @@ func build(call *tools.Call, name string, from *origin) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := swap(call, staging, name); err != nil {
+	staged, err := inspect(call, schema, staging.name)
+	if err != nil {
 		return nil, err
 	}
+	if err := swap(call, staged, name); err != nil {
+		return nil, err
+	}
+	from.Columns = staged.columnNames()
 	if err := from.store(call, name); err != nil {
 		return nil, err
 	}

@@ -12,12 +12,8 @@ import (
 	"mcp_endpoint/gosrc/tools"
 )
 
-var (
-	//go:embed load_origin.sql
-	loadOriginSQL string
-	//go:embed forget_origins.sql
-	forgetOriginsSQL string
-)
+//go:embed forget_origins.sql
+var forgetOriginsSQL string
 
 // origin is what a table is made from. It is stored as JSON.
 type origin struct {
@@ -28,6 +24,8 @@ type origin struct {
 	Format  ingest.Format     `json:"format,omitempty"`
 	Options ingest.Options    `json:"options,omitzero"`
 	Types   map[string]string `json:"types,omitempty"`
+	// Columns are those that it last gave. The table's others were added by hand.
+	Columns []string `json:"columns,omitempty"`
 }
 
 func originOf(args tools.Args) (*origin, error) {
@@ -72,13 +70,4 @@ func (o *origin) store(call *tools.Call, name string) error {
 	call.Conn.Queue(forgetOriginsSQL, name)
 	_, err = call.Conn.CopyFrom("COPY aidb.materialized_origins (relation, table_name, origin) FROM STDIN (FORMAT csv)", &row)
 	return err
-}
-
-func loadOrigin(call *tools.Call, of *table) (from *origin, err error) {
-	err = ownQuery(call, &from, loadOriginSQL, of.Qualified, of.Name)
-	if err != nil || from != nil {
-		return from, err
-	}
-	return nil, fault.New("%s has no origin: materialize did not make it, or its name or owner has changed", of.Qualified).
-		WithHint("Call materialize with its name.")
 }

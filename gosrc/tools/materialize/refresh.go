@@ -1,6 +1,7 @@
 package materialize
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"slices"
@@ -87,14 +88,11 @@ func findRefreshable(call *tools.Call, name string) (*table, error) {
 
 func reload(call *tools.Call, target *table) (*table, error) {
 	// The lock keeps a replacement from changing the origin meanwhile, which this refresh would then undo.
-	if _, err := lockOwn(call, target.Name, "SHARE UPDATE EXCLUSIVE"); err != nil {
-		return nil, err
+	locked, err := lockOwn(call, target.Name, "SHARE UPDATE EXCLUSIVE")
+	if locked == nil || err != nil {
+		return nil, cmp.Or[error](err, fault.New("%s was dropped meanwhile", target.Qualified))
 	}
-	from, err := loadOrigin(call, target)
-	if err != nil {
-		return nil, err
-	}
-	return build(call, target.Name, from)
+	return build(call, target.Name, locked.Origin)
 }
 
 func refreshView(call *tools.Call, view *table) (*table, error) {

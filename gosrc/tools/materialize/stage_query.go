@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
@@ -80,6 +81,12 @@ func bindParams(template string, params tools.Args, types []uint32) (sql string,
 	})
 	if err == nil && len(unused) > 0 {
 		err = fmt.Errorf("'sql' does not use ${param:%.100s}; inside quotes it is only text", slices.Min(slices.Collect(maps.Keys(unused))))
+	}
+	for _, token := range sqltext.Scan(sql) {
+		_, rest, _ := strings.Cut(token, "${param:")
+		if name, _, closed := strings.Cut(rest, "}"); closed && params.Has(name) {
+			return "", nil, fmt.Errorf("${param:%.100s} is inside quotes, where it is only text; join it with ||", name)
+		}
 	}
 	return sql, bound, err
 }

@@ -13,11 +13,7 @@ import (
 var lostRace = []string{"23505", "42P07", "42710"}
 
 // swap puts the staged rows under the name.
-func swap(call *tools.Call, staging stagingTable, name string) error {
-	staged, err := inspect(call, schema, staging.name)
-	if err != nil {
-		return err
-	}
+func swap(call *tools.Call, staged *table, name string) error {
 	attempt := func() error { return takePlace(call, staged, name) }
 	if err := call.Conn.Try(attempt); !slices.Contains(lostRace, pg.Code(err)) {
 		return err
@@ -28,18 +24,18 @@ func swap(call *tools.Call, staging stagingTable, name string) error {
 func takePlace(call *tools.Call, staged *table, name string) error {
 	// Readers pass this lock; writers and other replacements wait.
 	old, err := lockOwn(call, name, "EXCLUSIVE")
-	switch {
-	case err != nil:
+	isFree := old == nil
+	if err == nil && !isFree && old.Shape != staged.Shape {
+		isFree, err = reshape(call, staged, old)
+	}
+	if err != nil {
 		return err
-	case old != nil && old.Shape == staged.Shape:
+	}
+	if !isFree {
 		return replaceRows(call, staged, old)
-	case old != nil:
-		call.Conn.Queue("DROP TABLE " + old.Qualified)
 	}
 	call.Conn.Queue("ALTER TABLE " + staged.Qualified + " SET LOGGED")
-	if _, err = call.Conn.Exec("ALTER TABLE " + staged.Qualified + " RENAME TO " + sqltext.QuoteIdent(name)); err == nil && old != nil {
-		call.Conn.Notice("NOTE: The columns changed, so the table was made anew: its grants, indexes and comments were lost.")
-	}
+	_, err = call.Conn.Exec("ALTER TABLE " + staged.Qualified + " RENAME TO " + sqltext.QuoteIdent(name))
 	return err
 }
 

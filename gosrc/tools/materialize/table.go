@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
@@ -37,6 +38,12 @@ type table struct {
 	Shape string
 	// CascadesTo names a table whose rows would change if these were deleted.
 	CascadesTo string
+	// Origin is nil unless materialize made the table for this role, under this name.
+	Origin *origin
+}
+
+func (t *table) columnNames() []string {
+	return lists.Map(t.Columns, func(c column) string { return c.Name })
 }
 
 type column struct {
@@ -82,6 +89,9 @@ func findOwn(call *tools.Call, name string) (*table, error) {
 		return nil, err
 	case found.Kind != ordinaryTable:
 		return nil, fmt.Errorf("%s is not an ordinary table", found.Qualified)
+	case found.Own && found.Origin == nil: // No limit on changes binds these tools, so they touch only what they made.
+		return nil, fault.New("%s has no origin: materialize did not make it, or its name or owner has changed", found.Qualified).
+			WithHint("Use another name, or remove it with DROP TABLE.")
 	}
 	return found, found.requireOwner()
 }

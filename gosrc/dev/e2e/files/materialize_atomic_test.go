@@ -154,10 +154,10 @@ func TestMaterializeNeverShowsAnEmptyTable(t *testing.T) {
 	assert.Equal(t, "2 true", site.Value("SELECT n || ' ' || has_table_privilege('public', 'materialized.t', 'SELECT') FROM v"))
 
 	wider := args{"name": "t", "sql": "SELECT 3 AS n, 4 AS m"}
-	assert.Contains(t, site.Maker.Fails("materialize", wider), "other objects depend on it")
+	assert.Contains(t, site.Maker.Fails("materialize", wider), "on view public.v")
 	site.Admin("DROP VIEW v")
-	assert.Contains(t, site.Maker.Call("materialize", wider).Notices, "grants")
-	assert.Equal(t, "(3,4)", site.Rows("t"))
+	assert.Contains(t, site.Maker.Fails("materialize", wider), "grants")
+	assert.Equal(t, "(2)", site.Rows("t"))
 }
 
 func TestMaterializeTwiceAtOnce(t *testing.T) {

@@ -32,6 +32,7 @@ func TestMaterializeNeedsTheVeryOwner(t *testing.T) {
 	site.Admin("ALTER TABLE materialized.t OWNER TO boss")
 	assert.Contains(t, others[2].Fails("refresh_table", args{"table": "t"}), "has no origin")
 	assert.Equal(t, "(maker)", site.Rows("t"))
+	others[2].SQL("DROP TABLE materialized.t")
 	others[2].OK("materialize", args{"name": "t", "sql": "SELECT 'new' AS who"})
 	others[2].OK("refresh_table", args{"table": "t"})
 	assert.Equal(t, "(new)", site.Rows("t"))
