@@ -23,7 +23,7 @@ SELECT * FROM aidb.get_mcp_tools();
 SELECT aidb.create_function_tool('touch()');
 SELECT aidb.create_function_tool('touch()', replace => true);
 
--- A function with its owner's rights draws a warning for each way that it is open to abuse.
+-- A function with its owner's rights is refused while it is open to abuse.
 CREATE FUNCTION mighty() RETURNS void SECURITY DEFINER LANGUAGE sql AS '';
 SELECT aidb.create_function_tool('mighty()');
 REVOKE EXECUTE ON FUNCTION mighty FROM PUBLIC;

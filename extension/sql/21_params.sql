@@ -99,6 +99,10 @@ BEGIN
             RAISE invalid_parameter_value USING
                 MESSAGE = format('parameter "%s" is not used by the statement', names[i]),
                 HINT = format('Write ${%s} without quotes: inside a string or comment it is plain text.', names[i]);
+        ELSIF EXISTS (SELECT FROM aidb_private.lex(bound) WHERE NOT is_comment AND strpos(token, '${' || names[i] || '}') > 0) THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('placeholder ${%s} is inside quotes, where it is plain text', names[i]),
+                HINT = format('Join it to the text, as in ''%%'' || ${%s} || ''%%''.', names[i]);
         END IF;
     END LOOP;
     RETURN bound;

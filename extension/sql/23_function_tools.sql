@@ -28,6 +28,26 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     JOIN inputs USING (position)
 $$;
 
+-- Refuses a function that lends its owner's rights to more callers, or for more work, than was meant.
+CREATE OR REPLACE FUNCTION aidb_private.check_definer(function regprocedure) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    problems text;
+    fixes text;
+BEGIN
+    SELECT string_agg(problem, ', and '), string_agg(format(fix, function), ' ') INTO problems, fixes
+    FROM pg_proc, LATERAL (VALUES
+        (has_function_privilege('public', oid, 'EXECUTE'), 'every role can run it',
+         'Run REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC, and grant it to the roles that need it.'),
+        (NOT EXISTS (SELECT FROM unnest(proconfig) AS setting WHERE setting ^@ 'search_path='), 'it looks names up on the search_path of its caller',
+         'Run ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp.')) AS checks (fails, problem, fix)
+    WHERE oid = function AND prosecdef AND fails;
+    IF problems IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('%s is SECURITY DEFINER, and %s', function, problems), HINT = fixes;
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION aidb.create_function_tool(
     function regprocedure, name text DEFAULT NULL, replace boolean DEFAULT false)
 RETURNS text
@@ -58,16 +78,7 @@ BEGIN
             HINT = 'Call it from a statement given to aidb.create_sql_tool.';
     END IF;
 
-    IF proc.prosecdef AND has_function_privilege('public', function, 'EXECUTE') THEN
-        RAISE WARNING 'every role can run % with the rights of its owner', function USING
-            DETAIL = 'The function is SECURITY DEFINER, and PUBLIC may execute it.',
-            HINT = format('Run REVOKE EXECUTE ON FUNCTION %s FROM PUBLIC, and grant it to the roles that need it.', function);
-    END IF;
-    IF proc.prosecdef AND NOT EXISTS (SELECT FROM unnest(proc.proconfig) AS setting WHERE setting ^@ 'search_path=') THEN
-        RAISE WARNING '% looks names up on the search_path of its caller', function USING
-            DETAIL = 'The function is SECURITY DEFINER, so a caller could make it run other code with the rights of its owner.',
-            HINT = format('Run ALTER FUNCTION %s SET search_path = pg_catalog, pg_temp.', function);
-    END IF;
+    PERFORM aidb_private.check_definer(function);
 
     RETURN aidb_private.store_tool(
         (coalesce(name, proc.proname::text COLLATE "default"),

@@ -12,6 +12,7 @@ BEGIN
     IF tool.name = ANY (aidb_private.builtin_tool_names()) THEN
         RETURN 'a built-in tool has this name, and is the one offered: rename yours';
     ELSIF tool.tool_type = 'function' THEN
+        PERFORM aidb_private.check_definer(tool.source::regprocedure);
         RETURN CASE WHEN aidb_private.function_params(tool.source::regprocedure) <> tool.params
                     THEN format('the arguments of %s have changed', tool.source) END;
     END IF;
