@@ -14,12 +14,14 @@ BEGIN
     LOOP
         FOR change IN
             WITH wanted AS (SELECT grantee, privilege_type, is_grantable FROM aclexplode(object.wanted)),
-                 standard AS (SELECT grantee, privilege_type, is_grantable FROM aclexplode(object.standard))
+                 standard AS (SELECT grantee, privilege_type, is_grantable FROM aclexplode(object.standard)),
+                 -- An extension records the rights that default privileges gave, so any beyond those were meant.
+                 unmeant AS (SELECT grantee, privilege_type FROM pg_temp.unmeant_grants WHERE (name, kind) = (object.name, object.kind) AND object.initprivs IS NULL)
             SELECT * FROM (
                 SELECT 'REVOKE %s ON %s %s FROM %s' AS command, * FROM (TABLE standard EXCEPT TABLE wanted) AS revoked
                 UNION ALL
                 SELECT 'GRANT %s ON %s %s TO %s' || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END, *
-                FROM (TABLE wanted EXCEPT TABLE standard) AS granted
+                FROM (TABLE wanted EXCEPT TABLE standard) AS granted WHERE (grantee, privilege_type) NOT IN (TABLE unmeant)
             ) AS changes WHERE grantee NOT IN (object.owner, object.old_owner) ORDER BY command DESC
         LOOP
             EXECUTE format(change.command, change.privilege_type, object.kind, object.target,
@@ -35,7 +37,16 @@ BEGIN
               AND refobjid NOT IN (SELECT grantee FROM aclexplode(object.initprivs));
         END IF;
     END LOOP;
+
+    FOR change IN
+        SELECT DISTINCT grantee FROM (
+            SELECT name, kind, grantee, privilege_type FROM pg_temp.saved_grants JOIN aidb_private.objects() USING (name, kind), aclexplode(saved_grants.acl)
+            INTERSECT TABLE pg_temp.unmeant_grants
+            EXCEPT SELECT name, kind, grantee, privilege_type FROM aidb_private.objects(), aclexplode(acl)) AS taken
+    LOOP
+        RAISE WARNING '% lost the rights in schema aidb that default privileges had given it', coalesce(nullif(change.grantee, 0)::regrole::text, 'PUBLIC');
+    END LOOP;
 END
 $$;
 
-DROP TABLE pg_temp.saved_grants;
+DROP TABLE pg_temp.saved_grants, pg_temp.unmeant_grants;

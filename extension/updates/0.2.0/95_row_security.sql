@@ -26,6 +26,9 @@ BEGIN
         RAISE WARNING 'schema % has row security, so agent % lost its default privileges there, and its grants on: %',
             opened.schema, opened.agent, coalesce(nullif(array_to_string(revoked, ', '), ''), 'nothing')
             USING HINT = 'Call aidb.grant_agent after a migration. aidb.check_agents() lists what is left, such as what only another owner can revoke.';
+        IF EXISTS (SELECT FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclnamespace = opened.schema AND grantee = opened.agent) THEN
+            RAISE WARNING 'agent % still has default privileges in schema %, which only the role that gave them can revoke', opened.agent, opened.schema;
+        END IF;
 
         -- Postgres has recorded the rights that remain as an extension's own, which pg_dump would leave out.
         IF EXISTS (SELECT FROM pg_extension WHERE extname = 'mcp_endpoint') THEN
