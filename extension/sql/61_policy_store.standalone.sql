@@ -22,8 +22,9 @@ CREATE OR REPLACE VIEW aidb.held_policies AS
     FROM aidb.policy_definitions AS stored
     LEFT JOIN pg_policy ON polrelid = 'aidb.policy_anchors'::regclass::oid AND polname = anchor;
 
+-- If somebody forces row security on the table, this fails where it would have found no policy.
 CREATE OR REPLACE FUNCTION aidb_private.held_policy() RETURNS jsonb
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
     SELECT settings FROM aidb.held_policies WHERE holder = to_regrole(quote_ident(session_user))::oid ORDER BY is_anchored DESC LIMIT 1
 $$;
 

@@ -99,3 +99,11 @@ func OfLiveTables() string {
 	}
 	return ""
 }
+
+// Log is the server's log. In the serve pass the program's follows it, since that has what the library would have logged.
+func (c *Cluster) Log() string {
+	if c.Beside == nil {
+		return c.Cluster.Log()
+	}
+	return c.Cluster.Log() + c.Beside.program.Log()
+}

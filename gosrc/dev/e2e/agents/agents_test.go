@@ -75,6 +75,7 @@ func TestCreatedAgentsReadOrWriteTheirSchemas(t *testing.T) {
 
 func TestCreateAgentRefusesBadInputAndLeavesNothing(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	db := harness.Start(t)
 	for arguments, complaint := range map[string]string{
 		"NULL":                            "invalid agent name",

@@ -44,7 +44,7 @@ func (s guardedShop) confirmingModes() [][]string {
 
 func TestGoSDKConfirmsAndDeclines(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	for _, version := range []string{"2025-06-18", mcp.LatestHandshakeRevision, mcp.StatelessRevision} {
 		transports := []sdk.Transport{&sdk.StreamableClientTransport{Endpoint: shop.URL(), HTTPClient: &http.Client{Transport: harness.Authorizing{Token: shop.clerk.Token()}}}}
@@ -109,7 +109,7 @@ func TestOnlyAnExplicitYesCommits(t *testing.T) {
 
 func TestARequestStateIsGoodOnceAndForItsOwnCall(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	shop.Admin("CREATE DATABASE other")
 	shop.Set("database", "postgres, other")
@@ -166,7 +166,7 @@ func TestARequestStateIsGoodOnceAndForItsOwnCall(t *testing.T) {
 
 func TestAYesCoversNoMoreThanWasShown(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	shop.Admin("CREATE TABLE shop.script (command text); INSERT INTO shop.script VALUES (''); GRANT SELECT ON shop.script TO clerk")
 	script := args{"sql": "SELECT shop.run(command) FROM shop.script"}
@@ -197,10 +197,10 @@ func TestAYesCoversNoMoreThanWasShown(t *testing.T) {
 
 func TestAYesCountsOnlyWhileThePolicyStillAsks(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	state, question := shop.clerk.AskedState("execute_sql", harness.RaiseAllArgs), shop.clerk.InAskingSession().Open()
-	shop.Admin("ALTER ROLE clerk RESET " + harness.Setting + "confirm_changes")
+	shop.Admin("SELECT aidb.set_policy('clerk', 'confirm_changes', NULL)")
 	shop.AwaitNoBackends()
 	assert.Contains(t, shop.clerk.Stateless("execute_sql", harness.RaiseAllArgs, harness.Answering(state, "accept")).Text(), rowsSetting)
 	shop.clerk.Post(question.Yes())
@@ -210,10 +210,10 @@ func TestAYesCountsOnlyWhileThePolicyStillAsks(t *testing.T) {
 
 func TestAYesIsABoundEvenAfterTheLimitIsLifted(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	state := shop.clerk.AskedState("execute_sql", harness.RaiseAllArgs)
-	shop.Admin("ALTER ROLE clerk RESET " + rowsSetting + "; INSERT INTO shop.orders VALUES (101)")
+	shop.Admin("SELECT aidb.set_policy('clerk', 'max_rows_changed', NULL); INSERT INTO shop.orders VALUES (101)")
 	shop.AwaitNoBackends()
 	assert.Contains(t, shop.clerk.Stateless("execute_sql", harness.RaiseAllArgs, harness.Answering(state, "accept")).Text(), "more than the user confirmed")
 	assert.Equal(t, "0", shop.raises())
@@ -221,9 +221,9 @@ func TestAYesIsABoundEvenAfterTheLimitIsLifted(t *testing.T) {
 
 func TestAQuestionShowsTheChangesAndTheCall(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
-	shop.Admin("ALTER ROLE clerk SET " + ddlSetting + " = off")
+	shop.Admin("SELECT aidb.set_policy('clerk', 'allow_ddl', false)")
 	for _, c := range []struct {
 		tool      string
 		arguments args
@@ -248,7 +248,7 @@ func TestAQuestionShowsTheChangesAndTheCall(t *testing.T) {
 
 func TestAYesAfterACancelOrAHangUpCommitsNothing(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	clerk := shop.clerk.InAskingSession()
 
@@ -284,7 +284,7 @@ func TestAYesAfterACancelOrAHangUpCommitsNothing(t *testing.T) {
 
 func TestOnStdioAYesAfterACancelCommitsNothing(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	// This proxy stands for a network that is slow to pass a hang-up on, and loses the notification.
 	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -335,7 +335,7 @@ func proxyTo(base string) http.Handler {
 
 func TestAConfirmationExpires(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	server, err := pg.LocalServer(shop.SocketDir, "", shop.Port)
 	require.NoError(t, err)
@@ -360,7 +360,7 @@ func TestAConfirmationExpires(t *testing.T) {
 
 func TestAClientThatCannotAskGetsThePlainRefusal(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startConfirming(t)
 	onlyURLs, err := shop.clerk.AskingSession(t.Context(), `{"elicitation":{"url":{}}}`)
 	require.NoError(t, err)
@@ -370,7 +370,7 @@ func TestAClientThatCannotAskGetsThePlainRefusal(t *testing.T) {
 	unable := args{"_meta": args{"io.modelcontextprotocol/protocolVersion": mcp.StatelessRevision, "io.modelcontextprotocol/clientCapabilities": args{}}}
 	assert.Contains(t, shop.clerk.Stateless("execute_sql", harness.RaiseAllArgs, unable).Text(), rowsSetting)
 
-	shop.Admin("ALTER ROLE clerk RESET " + harness.Setting + "confirm_changes")
+	shop.Admin("SELECT aidb.set_policy('clerk', 'confirm_changes', NULL)")
 	shop.AwaitNoBackends()
 	assert.Contains(t, shop.clerk.Stateless("execute_sql", harness.RaiseAllArgs, nil).Text(), rowsSetting, "nor is one asked without confirm_changes")
 	assert.Equal(t, "0", shop.raises())

@@ -16,6 +16,7 @@ import (
 
 func TestTypeScriptClientConfirmsAndDeclines(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	shop := startConfirming(t)
 	targets := [][]string{{shop.URL()}}
 	for _, mode := range shop.confirmingModes() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/dev/harness"
+	"mcp_endpoint/gosrc/dev/sandbox"
 )
 
 // BenchmarkPolicy compares the median small call of a role that has no policy with one that has,
@@ -46,4 +47,29 @@ func BenchmarkPolicy(b *testing.B) {
 	b.ReportMetric(median(alone)*1000, "plain-ms")
 	b.ReportMetric(median(withPolicy)/median(alone), "x-with-policy")
 	b.ReportMetric(median(beside)/median(alone), "x-beside-a-loop")
+}
+
+// BenchmarkStoredPolicy compares the median small call through serve, each with its own login, of a role that has a stored
+// policy with one that has none, and with one in a database that has no schema aidb to look in. The three take turns.
+func BenchmarkStoredPolicy(b *testing.B) {
+	db := harness.BootWithoutLibrary(b, sandbox.Options{Contents: sandbox.Managed})
+	db.Admin("CREATE DATABASE bare")
+	db.Serve(db.DSN(), "--database=postgres,bare")
+	plain := db.Agent("plain")
+	db.Admin("SET ROLE keeper; SELECT aidb.create_agent('agent' || n) FROM generate_series(1, 50) AS n")
+	bound := db.Agent("bound")
+	db.Admin(`SELECT aidb.set_policy('bound', key, value) FROM jsonb_each_text(
+		'{"tools": "find_*, query", "calls_per_minute": 1000000, "allowed_addresses": "127.0.0.0/8", "max_rows": 10, "allow_ddl": false}')`)
+	var times [3][]time.Duration
+	for b.Loop() {
+		for i, caller := range []*harness.Agent{plain.At(db.URL() + "/bare"), plain, bound} {
+			started := time.Now()
+			caller.OK("query", args{"sql": "SELECT 41 + 1"})
+			times[i] = append(times[i], time.Since(started))
+		}
+	}
+	for i, unit := range []string{"no-schema-ms", "no-policy-ms", "stored-policy-ms"} {
+		slices.Sort(times[i])
+		b.ReportMetric(times[i][len(times[i])/2].Seconds()*1000, unit)
+	}
 }

@@ -18,7 +18,7 @@ func awaitLog(c *harness.Cluster, fragment string) {
 
 func TestARoleAtItsRateLimitTakesNothingFromOthers(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.StartWith(t, sandbox.Options{Settings: map[string]string{"log_connections": "on"}})
 	eager, other := db.AgentWith("eager", "calls_per_minute", "3"), db.AgentWith("other", "calls_per_minute", "3")
 	for range 5 {
@@ -38,16 +38,17 @@ func TestARoleAtItsRateLimitTakesNothingFromOthers(t *testing.T) {
 	eager.OK("cancel_query", args{"query_id": "q"})
 	other.SQL("SELECT 1")
 
-	db.Admin("ALTER ROLE eager RESET " + harness.Setting + "calls_per_minute")
+	db.Admin("SELECT aidb.set_policy('eager', 'calls_per_minute', NULL)")
 	harness.Eventually(t, "the limit is lifted", func() bool { return !eager.Call("execute_sql", args{"sql": "SELECT 1"}).IsError })
 }
 
 func TestAnAddressOffTheListLooksLikeAWrongPassword(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t, "log_calls", "none")
 	db.AgentWith("near", "allowed_addresses", "10.0.0.0/8, 127.0.0.1").SQL("SELECT 1")
-	far := db.AgentWith("far", "allowed_addresses", "192.0.2.0/24, ::1", "tools", "not; readable").With("X-Forwarded-For", "192.0.2.1")
+	far := db.AgentWith("far", "allowed_addresses", "192.0.2.0/24, ::1").With("X-Forwarded-For", "192.0.2.1")
+	db.Admin("ALTER ROLE far SET " + harness.Setting + "tools = 'not; readable'")
 
 	for _, request := range []string{harness.CallMessage("execute_sql", args{"sql": "SELECT 1"}), harness.CallMessage("cancel_query", args{"query_id": "q"}), harness.Message("tools/list", nil)} {
 		assert.Equal(t, db.As("far", "wrong").Post(request).Body, far.Post(request).Body)
@@ -57,7 +58,7 @@ func TestAnAddressOffTheListLooksLikeAWrongPassword(t *testing.T) {
 
 func TestATrustedProxyNamesTheClient(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t, "trusted_proxies", "127.0.0.1", "login_failures_per_minute", "2", "log_calls", "all")
 	from := func(a *harness.Agent, addresses string) *harness.Agent { return a.With("X-Forwarded-For", addresses) }
 	office := db.AgentWith("office", "allowed_addresses", "192.0.2.0/24")

@@ -207,6 +207,8 @@ func TestAStoredPolicyThatCannotBeReadAdmitsNobody(t *testing.T) {
 		{"ALTER DATABASE postgres OWNER TO heir", "cannot trust", "ALTER DATABASE postgres OWNER TO keeper"},
 		{`UPDATE aidb.policy_definitions SET settings = settings || '{"newer": "1"}'`, `does not know the setting "newer"`, "UPDATE aidb.policy_definitions SET settings = settings - 'newer'"},
 		{`UPDATE aidb.policy_definitions SET settings = settings || '{"allow_ddl": "x"}'`, "allow_ddl", "UPDATE aidb.policy_definitions SET settings = settings - 'allow_ddl'"},
+		{"ALTER TABLE aidb.policy_definitions ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row-level security", "ALTER TABLE aidb.policy_definitions NO FORCE ROW LEVEL SECURITY"},
+		{"REVOKE SELECT ON aidb.policy_definitions FROM keeper, pg_database_owner", "permission denied", "GRANT SELECT ON aidb.policy_definitions TO keeper"},
 		{"CREATE OR REPLACE FUNCTION aidb.installed_version() RETURNS text RETURN '99.0.0'", "allows 10", "SELECT"},
 	} {
 		db.Admin(damage[0])
@@ -214,6 +216,8 @@ func TestAStoredPolicyThatCannotBeReadAdmitsNobody(t *testing.T) {
 		db.Admin(damage[2])
 		assertLimited(writer, 10)
 	}
+	db.Admin("DROP TABLE aidb.policy_definitions CASCADE")
+	assert.Contains(t, writer.SQLFails(deleteAll), "cannot be read")
 }
 
 func TestAgentsWithoutTheLibraryGetThePasswordsThatAProviderNeeds(t *testing.T) {

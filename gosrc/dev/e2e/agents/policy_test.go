@@ -21,7 +21,7 @@ func createTools(c *harness.Cluster, names ...string) {
 
 func TestACuratedRoleHasItsToolsAndNoOthers(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t)
 	createTools(db, "find_order", "refund_order", "refund_line", "close_shop")
 	everything := db.Agent("plain").ToolNames()
@@ -46,7 +46,7 @@ func TestACuratedRoleHasItsToolsAndNoOthers(t *testing.T) {
 
 func TestEntriesOfTheToolsSetting(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t, "toolsets", "query, schema")
 	createTools(db, "close_shop", "open_shop")
 	for i, entry := range []struct {
@@ -66,7 +66,7 @@ func TestEntriesOfTheToolsSetting(t *testing.T) {
 
 func TestARolesLimitsGoAboveOrBelowTheServers(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse) // A flag that was typed is a ceiling.
 	db := harness.Start(t, "max_rows", "5", "max_result_bytes", "1kB", "call_timeout", "2s")
 	plain := db.Agent("plain")
 	tight := db.AgentWith("tight", "max_rows", "2", "max_result_bytes", "100B")
@@ -128,7 +128,7 @@ func TestARoleWithoutAPolicyIsNeitherLookedUpNorMeasured(t *testing.T) {
 
 func TestTheProgramTakesAPolicyAsFlags(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t)
 	db.Agent("reader")
 	command := harness.Program(t, db.LoginEnv("reader"), "stdio", "--tools", "query,get_*", "--calls-per-minute", "2")

@@ -20,7 +20,7 @@ type tableChange struct {
 
 func TestATransactionCommitsAllItsStatements(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t)
 	transfer := args{"statements": []args{
 		{"sql": "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE"},
@@ -46,7 +46,7 @@ func TestATransactionCommitsAllItsStatements(t *testing.T) {
 
 func TestEachStatementSeesWhatTheOnesBeforeItDid(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t)
 	const whole = "SELECT o FROM shop.orders AS o WHERE id = 1"
 	reply := shop.clerk.OK("execute_transaction", harness.Statements(whole, "ALTER TABLE shop.orders RENAME total TO due", whole,
@@ -56,7 +56,7 @@ func TestEachStatementSeesWhatTheOnesBeforeItDid(t *testing.T) {
 
 func TestATransactionTakesItsSnapshotAfterItsOpeningLocks(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	other := shop.HoldOpen("BEGIN; UPDATE shop.orders SET total = 7 WHERE id = 1")
 	call := shop.clerk.Begin(t.Context(), "execute_transaction",
@@ -71,7 +71,7 @@ func TestATransactionTakesItsSnapshotAfterItsOpeningLocks(t *testing.T) {
 
 func TestATransactionThatFailsCommitsNothing(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows", "150", "max_result_bytes", "4kB")
 	shop.Admin("ALTER TABLE shop.events ADD UNIQUE (n) INITIALLY DEFERRED")
 	const write = "DELETE FROM shop.orders WHERE id = 1"
@@ -108,7 +108,7 @@ func TestATransactionThatFailsCommitsNothing(t *testing.T) {
 
 func TestSeveralStatementsArePointedToTheToolThatRunsThem(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t)
 	free, narrow := db.Agent("free"), db.AgentWith("narrow", "tools", "execute_sql")
 	for _, sql := range []string{"BEGIN", "BEGIN; SELECT 1; COMMIT"} {
@@ -121,7 +121,7 @@ func TestSeveralStatementsArePointedToTheToolThatRunsThem(t *testing.T) {
 // a row keeps its id for life, ids are never used twice, and an update gives the row another ctid.
 func TestChangesAgreeWithTheTables(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.Start(t, "max_rows_changed", "30")
 	writer := db.Agent("writer")
 	db.Admin(`CREATE SEQUENCE ids;

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/harness"
+	"mcp_endpoint/gosrc/dev/sandbox"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -59,4 +60,20 @@ func TestWhatAnAgentChangedIsFoundAcrossRotatedLogs(t *testing.T) {
 		answer = append(answer, row[1:])
 	}
 	assert.Equal(t, [][]string{{"execute_sql", "3", "f", first}, {"execute_sql", "1", "f", second}}, answer)
+}
+
+// The test of all pages runs the recipes with the library.
+func TestTheRecipesWorkOnAManagedDatabase(t *testing.T) {
+	t.Parallel()
+	db := harness.BootWithoutLibrary(t, sandbox.Options{Contents: sandbox.Managed})
+	db.Serve(db.DSN())
+	db.Admin("GRANT SET ON PARAMETER temp_file_limit TO keeper; SET ROLE keeper;" + harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
+	for _, example := range harness.ExamplesOn(t, "docs/recipes.md") {
+		switch {
+		case example.Language == "calls":
+			runCalls(db, example.Text)
+		case example.Language == "sql" && !strings.Contains(example.Text, "mcp_calls"): // That view reads the server's log.
+			db.Admin("GRANT SET ON PARAMETER app.tenant TO keeper; SET SESSION AUTHORIZATION keeper;" + example.Text)
+		}
+	}
 }
