@@ -65,13 +65,14 @@ func (m *Meter) Rehearse() (*Summary, error) {
 		return m.result, nil
 	}
 	m.rehearsed, m.pending = true, false
-	var held locks
-	err := m.watchTriggers(func() (err error) {
-		held, err = m.fireDeferred()
-		return err
-	})
-	if err == nil {
-		err = m.summarize(held)
+	measured := catalogRows(m.relations)
+	held, err := m.fireDeferred()
+	if err != nil {
+		return nil, err
+	}
+	err = m.summarize(held)
+	if m.ownWork != nil && catalogRows(m.relations) > measured {
+		m.ownWork.callerChangedSchema = true // The DDL of a deferred trigger is never a tool's own.
 	}
 	return m.result, err
 }

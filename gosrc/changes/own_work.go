@@ -6,7 +6,7 @@ import "slices"
 type ownWork struct {
 	schema  string
 	records []string
-	// callerChangedSchema is set by WatchQuery and watchTriggers.
+	// callerChangedSchema is set by DDL in the caller's query, or in a deferred trigger.
 	callerChangedSchema bool
 }
 
@@ -40,18 +40,6 @@ func (m *Meter) WatchQuery(create func() error, twinSQL string) error {
 	}
 	copied, err := m.catalogRowsOf(makeTwin)
 	if created > copied {
-		m.ownWork.callerChangedSchema = true
-	}
-	return err
-}
-
-// watchTriggers runs fire, which runs the deferred triggers. Their DDL is never the tool's own.
-func (m *Meter) watchTriggers(fire func() error) error {
-	if m.ownWork == nil {
-		return fire()
-	}
-	rows, err := m.catalogRowsOf(fire)
-	if rows > 0 {
 		m.ownWork.callerChangedSchema = true
 	}
 	return err

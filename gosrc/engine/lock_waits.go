@@ -111,19 +111,16 @@ func (w *lockWatch) look(ctx context.Context, pid uint32) {
 func (w *lockWatch) explaining(step stage) stage {
 	return func() error {
 		err := step()
-		if !errors.Is(err, errTimeout) && !advice.MayEndLockWait(err) || w.loan.WasStale() {
+		mayHaveWaited := errors.Is(err, errTimeout) || advice.MayEndLockWait(err)
+		if !mayHaveWaited || w.loan == nil || w.loan.WasStale() {
 			return err
 		}
-		return w.explain(err)
+		if w.limit > 0 && w.limit == w.DDLLockTimeout {
+			err = report.Advise(err, report.LockNotAvailable, fmt.Sprintf("A schema change gives up after %s (%s), since others would queue up behind it. "+
+				"Try again later, and tell the user if the lock stays.", w.limit, w.spell("ddl_lock_timeout")))
+		}
+		blockers, _ := w.seen.Load().(string)
+		w.loan.Begin(pg.ReadOnly)
+		return advice.OnLockWait(&w.call, err, blockers)
 	}
-}
-
-func (w *lockWatch) explain(err error) error {
-	if w.limit == w.DDLLockTimeout && w.limit > 0 {
-		err = report.Advise(err, report.LockNotAvailable, fmt.Sprintf("A schema change gives up after %s (%s), since others would queue up behind it. "+
-			"Try again later, and tell the user if the lock stays.", w.limit, w.spell("ddl_lock_timeout")))
-	}
-	blockers, _ := w.seen.Load().(string)
-	w.loan.Begin(pg.ReadOnly)
-	return advice.OnLockWait(&w.call, err, blockers)
 }

@@ -20,16 +20,7 @@ func CommitsEarly(sql string) bool {
 		return !strings.HasPrefix(strings.TrimSpace(rest), "$") || mayCommit.MatchString(rest)
 	case "CREATE", "ALTER", "DROP":
 		object, _ := Keyword(rest)
-		return slices.Contains([]string{"DATABASE", "TABLESPACE", "SUBSCRIPTION", "SYSTEM"}, object) || hasWord(rest, "CONCURRENTLY")
-	}
-	return false
-}
-
-func hasWord(sql, word string) bool {
-	for _, token := range Scan(sql) {
-		if strings.EqualFold(token, word) {
-			return true
-		}
+		return slices.Contains([]string{"DATABASE", "TABLESPACE", "SUBSCRIPTION", "SYSTEM"}, object) || IsConcurrent(sql)
 	}
 	return false
 }
