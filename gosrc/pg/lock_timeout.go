@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,15 +18,16 @@ func (l *Loan) LimitLockWaits(most time.Duration) (time.Duration, error) {
 		current, _ = time.ParseDuration(strings.TrimSuffix(string(row[0]), "in")) // Whole days do not parse, and count as no limit.
 		return nil
 	}, "SHOW lock_timeout")
-	if err != nil || current > 0 && current <= most {
-		return current, err
+	if err != nil {
+		return 0, err
 	}
+	most = min(most, cmp.Or(current, most))
 	setting := "lock_timeout = " + strconv.FormatInt(max(1, most.Milliseconds()), 10)
 	if l.mode != Implicit {
 		l.control("SET LOCAL " + setting)
 		return most, nil
 	}
-	// VACUUM, and a procedure that commits, must be the first statement of their transaction.
+	// VACUUM, and a procedure that commits, must be the first statement of their transaction, so not follow SHOW.
 	l.begin(ReadWrite)
 	l.control("SET " + setting)
 	l.control("COMMIT")
