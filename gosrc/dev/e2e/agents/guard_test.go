@@ -57,7 +57,7 @@ func (s guardedShop) refuses(tool string, arguments args, fragments ...string) {
 
 func TestNothingCommitsMoreRowsThanTheLimit(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	shop.Admin(`CREATE EXTENSION postgres_fdw; CREATE TABLE far (n int);
 		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (dbname 'postgres', host '` + shop.SocketDir + `', port '` + fmt.Sprint(shop.Port) + `');
@@ -112,7 +112,7 @@ func TestNothingCommitsMoreRowsThanTheLimit(t *testing.T) {
 
 func TestTheCursorThatFindsLostTablesCannotBeMisled(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	for _, sql := range [][]string{
 		{"DROP TABLE shop.lines", "CLOSE ALL"},
@@ -125,7 +125,7 @@ func TestTheCursorThatFindsLostTablesCannotBeMisled(t *testing.T) {
 
 func TestAnOldSnapshotHidesNoChange(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	for _, c := range []struct{ meanwhile, then, want string }{
 		{"CREATE TABLE shop.recent (n int); GRANT ALL ON shop.recent TO clerk", "INSERT INTO shop.recent SELECT generate_series(1, 21)", "insert 21 rows into shop.recent"},
@@ -143,7 +143,7 @@ func TestAnOldSnapshotHidesNoChange(t *testing.T) {
 
 func TestMeasuringForTheLogLeavesACallAsItWas(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "log_calls", "writes")
 	for _, sql := range []string{
 		"VACUUM shop.orders", "CREATE INDEX CONCURRENTLY ON shop.orders (total)", "DISCARD ALL", "TRUNCATE shop.events",
@@ -157,7 +157,7 @@ func TestMeasuringForTheLogLeavesACallAsItWas(t *testing.T) {
 
 func TestWhatIsWithinTheLimitCommits(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	shop.Set("reuse_connections", "on")
 	backends := map[string]bool{}
@@ -189,7 +189,7 @@ func TestWhatIsWithinTheLimitCommits(t *testing.T) {
 
 func TestWithoutDDLTheCatalogsStayAsTheyAre(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "allow_ddl", "off")
 	for _, sql := range []string{
 		"CREATE TABLE shop.more (n int)", "ALTER TABLE shop.orders DROP total", "TRUNCATE shop.lines", "DROP TABLE shop.lines",
@@ -197,6 +197,8 @@ func TestWithoutDDLTheCatalogsStayAsTheyAre(t *testing.T) {
 		"SELECT lo_create(0)", "SELECT shop.run('CREATE TEMP TABLE scratch (n int)')",
 	} {
 		shop.refuses("execute_sql", args{"sql": sql}, "change the system catalogs", ddlSetting+" is off")
+		// In a function, only the counters can find it.
+		shop.refuses("execute_sql", args{"sql": "SELECT shop.run($$" + sql + "$$)"}, "change the system catalogs", ddlSetting+" is off")
 	}
 	shop.clerk.SQL("SELECT shop.raise_all()")
 	shop.clerk.SQL("ANALYZE shop.orders")
@@ -204,7 +206,7 @@ func TestWithoutDDLTheCatalogsStayAsTheyAre(t *testing.T) {
 
 func TestMaterializeIsFreeOnlyInTheCallersOwnTables(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "0", "allow_ddl", "off")
 	shop.Admin(`ALTER ROLE clerk SET default_transaction_isolation = serializable;
 		ALTER DEFAULT PRIVILEGES FOR ROLE clerk GRANT SELECT ON TABLES TO aidb_users;
@@ -223,13 +225,16 @@ func TestMaterializeIsFreeOnlyInTheCallersOwnTables(t *testing.T) {
 		CREATE FUNCTION open_up() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN GRANT SELECT ON shop.orders TO PUBLIC; RETURN NULL; END';
 		CREATE CONSTRAINT TRIGGER open_up AFTER INSERT ON materialized.late INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION open_up()`)
 	shop.refuses("materialize", args{"name": "m", "sql": "SELECT shop.run('INSERT INTO materialized.late VALUES (1)')"}, ddlSetting)
+	shop.Admin(`CREATE OR REPLACE FUNCTION open_up() RETURNS trigger LANGUAGE plpgsql AS
+		$$BEGIN PERFORM FROM pg_cursors; GRANT SELECT ON shop.orders TO PUBLIC; RETURN NULL; END$$`)
+	shop.refuses("materialize", args{"name": "m", "sql": "SELECT shop.run('INSERT INTO materialized.late VALUES (1)')"}, ddlSetting)
 	shop.refuses("execute_sql", args{"sql": "DELETE FROM materialized.m"}, rowsSetting)
 	assert.Equal(t, `{"dropped":true}`, shop.clerk.OK("drop_materialized", args{"name": "m"}))
 }
 
 func TestALimitRefusesWhatItCannotCount(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	shop.Admin("ALTER ROLE clerk SET track_counts = off")
 	shop.refuses("execute_sql", args{"sql": "DELETE FROM shop.lines"}, "track_counts is off")
@@ -238,7 +243,7 @@ func TestALimitRefusesWhatItCannotCount(t *testing.T) {
 
 func TestDryRunReportsChanges(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	shop := startGuarded(t, "max_rows_changed", "20")
 	before := shop.content()
 	assert.JSONEq(t, `{"rolled_back":true,"rows_affected":100,"schema_changed":false,"truncated":false,"changes":[
