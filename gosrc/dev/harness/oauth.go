@@ -18,6 +18,8 @@ import (
 const (
 	SignInPage = "docs/sign-in.md"
 	WhoAmI     = "SELECT current_user AS role, aidb.claims() ->> 'sub' AS sub"
+	// StaffPassword is in the passfile of serve.
+	StaffPassword = "from-the-file"
 )
 
 // Company is a cluster with an identity provider of its own, on loopback.
@@ -29,19 +31,28 @@ type Company struct {
 	OsUser string
 }
 
+// StartProvider returns an identity provider on loopback, and the key that it has published.
+func StartProvider(t testing.TB) (*issuer.Issuer, issuer.Key) {
+	provider, key := new(issuer.Issuer), issuer.NewKey()
+	provider.Publish(key)
+	server := httptest.NewUnstartedServer(provider)
+	provider.URL = "http://" + server.Listener.Addr().String()
+	server.Start()
+	t.Cleanup(server.Close)
+	return provider, key
+}
+
 // BootCompany has the provider and the extension, and none of the sign-in page's steps.
 func BootCompany(t testing.TB, options sandbox.Options) *Company {
 	t.Helper()
-	c := &Company{Provider: new(issuer.Issuer), Key: issuer.NewKey()}
-	c.Provider.Publish(c.Key)
-	server := httptest.NewUnstartedServer(c.Provider)
-	c.Provider.URL = "http://" + server.Listener.Addr().String()
-	server.Start()
-	t.Cleanup(server.Close)
+	return companyOn(StartWith(t, options))
+}
 
-	c.Cluster = StartWith(t, options)
+func companyOn(cluster *Cluster) *Company {
+	c := &Company{Cluster: cluster}
+	c.Provider, c.Key = StartProvider(c.T)
 	owner, err := c.Command("/usr/bin/id", "-un").Output()
-	require.NoError(t, err)
+	require.NoError(c.T, err)
 	c.OsUser = strings.TrimSpace(string(owner))
 	return c
 }
@@ -54,12 +65,38 @@ func StartCompany(t testing.TB, settings ...string) *Company {
 	return c
 }
 
+// StartManagedCompany is StartCompany through serve, in any pass.
+func StartManagedCompany(t testing.TB, settings ...string) *Company {
+	t.Helper()
+	c := companyOn(startBeside(t, sandbox.Options{Settings: EndpointSettings(settings)}))
+	c.TurnOnOAuth()
+	return c
+}
+
 func (c *Company) TurnOnOAuth() {
 	c.T.Helper()
+	settings := []string{"oauth_issuer", c.Provider.URL, "oauth_resource_url", c.URL(), "oauth_role_claim", "preferred_username"}
+	if c.Beside != nil {
+		c.Admin("SET ROLE keeper; CREATE ROLE staff LOGIN PASSWORD '" + StaffPassword + "' IN ROLE aidb_oauth, aidb_users")
+		c.Set(append(settings, "oauth_passfile", c.WritePassfile("*:*:*:staff:"+StaffPassword))...)
+		return
+	}
 	c.Admin(DocExample(c.T, SignInPage, "CREATE ROLE staff"))
 	c.MapRoles("staff")
 	require.NoError(c.T, c.SetHBA(c.TokenLines()+sandbox.DefaultHBA))
-	c.Set("oauth_issuer", c.Provider.URL, "oauth_resource_url", c.URL(), "oauth_role_claim", "preferred_username")
+	c.Set(settings...)
+}
+
+// WritePassfile replaces the file of serve, and returns its path.
+func (c *Company) WritePassfile(lines ...string) string {
+	return filepath.Join(c.Dir, c.Save("passfile", strings.Join(lines, "\n")+"\n"))
+}
+
+// ServeAlso starts one more program with the company's OAuth flags, and returns its URL.
+func (c *Company) ServeAlso(dsn string, flags ...string) string {
+	c.T.Helper()
+	return c.Serve(dsn, append(flags, "--addr=127.0.0.1:0", "--oauth-issuer", c.Provider.URL, "--oauth-resource-url", c.URL(),
+		"--oauth-role-claim=preferred_username", "--oauth-passfile", filepath.Join(c.Dir, "passfile"))...).URL
 }
 
 func (c *Company) TokenLines() string { return DocExample(c.T, SignInPage, "peer map=") }

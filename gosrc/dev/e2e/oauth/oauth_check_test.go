@@ -25,7 +25,7 @@ func signInSteps(t *testing.T) (steps []string) {
 // follow takes the steps afresh, on Debian's pg_hba.conf as the README leaves it.
 func follow(c *harness.Company, steps []string) {
 	c.Admin("DROP ROLE IF EXISTS staff")
-	own := strings.NewReplacer("https://id.example.com", c.Provider.URL, "https://db.example.com:8765/mcp", c.URL(), " postgres ", " "+c.OsUser+" ")
+	own := strings.NewReplacer("https://id.example.com", c.Provider.URL, "https://db.example.com/mcp", c.URL(), " postgres ", " "+c.OsUser+" ")
 	settings := []string{"oauth_issuer", "", "oauth_resource_url", "", "oauth_scopes", "", "oauth_role_claim", "", "oauth_roles", ""}
 	var hba, ident string
 	for _, step := range steps {
@@ -76,7 +76,7 @@ func TestOAuthCheckNamesEachStepThatWasLeftOut(t *testing.T) {
 	}
 
 	follow(db, steps)
-	expect("ok +metadata.*ok +provider.*ok +token.*ok +login +role staff.*ok +TCP.*ok +tools", db.URL(), "--token", "-")
+	expect("ok +metadata.*ok +provider.*only to port 443.*ok +token.*ok +login +role staff.*ok +TCP.*ok +tools", db.URL(), "--token", "-")
 	expect("FAIL +token.*Fix:.*aud claim", db.URL(), "--token", sign("aud", "account"))
 	expect("FAIL +token.*Fix: Add the scope", db.URL(), "--token", sign("scope", "openid"))
 	expect("FAIL +token.*expired.*Fix: Get a new", db.URL(), "--token", sign("exp", 1))

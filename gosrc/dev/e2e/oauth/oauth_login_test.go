@@ -174,7 +174,7 @@ func TestOAuthClaimsCannotBeMadeUpWithoutTheLibrary(t *testing.T) {
 
 func TestOAuthClaimsAreBoundedAndExact(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.StartCompany(t, "oauth_claims", "sub, note", "database", "postgres, latin")
 	room := 8000 - len(`{"note":"","sub":"ann"}`)
 	long := func(size int) *harness.Agent { return db.Person("ann", args{"note": strings.Repeat("x", size)}) }
@@ -184,7 +184,12 @@ func TestOAuthClaimsAreBoundedAndExact(t *testing.T) {
 	}
 
 	db.Admin("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
-	db.AdminIn("latin", "CREATE EXTENSION mcp_endpoint")
+	if harness.Serving() {
+		db.Admin("ALTER DATABASE latin OWNER TO keeper")
+		db.Runs("keeper", 0, "install", "--dsn", "dbname=latin")
+	} else {
+		db.AdminIn("latin", "CREATE EXTENSION mcp_endpoint")
+	}
 	for _, route := range []string{"", "/latin"} {
 		assert.JSONEq(t, `[{"role":"staff","sub":"zoë' \"\\ -c x=y\n"}]`, db.Person("zoë' \"\\ -c x=y\n", nil).At(db.URL()+route).SQL(harness.WhoAmI))
 	}
@@ -221,7 +226,7 @@ func TestOAuthHooksHeadersAreInstalledBySetup(t *testing.T) {
 
 func TestOAuthReusesAConnectionOnlyForTheSameClaimsAndWithinTheToken(t *testing.T) {
 	t.Parallel()
-	harness.Also(t, harness.WithReuse)
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db := harness.StartCompany(t, "reuse_connections", "on", "oauth_claims", "team")
 	red := db.Person("ann", args{"team": "red"})
 	red.OnOneConnection(func() {

@@ -16,6 +16,7 @@ import (
 
 func TestTypeScriptClientSignsIn(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	db := harness.StartCompany(t)
 	db.Admin(harness.DocExample(t, harness.SignInPage, "CREATE POLICY own") + "INSERT INTO tickets VALUES ('ann'), ('bob'), ('cy')")
 

@@ -28,6 +28,7 @@ func pingStatus(a *harness.Agent) int { return a.Post(harness.Message("ping", ni
 
 func TestOAuthTellsAClientWhereToSignIn(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	db := harness.StartCompany(t, "oauth_scopes", "mcp, more", "database", "postgres, template1")
 	metadata := func(resource string) string {
 		return fmt.Sprintf(`{"resource":%q,"authorization_servers":[%q],"scopes_supported":["mcp","more"],"bearer_methods_supported":["header"]}`,
@@ -57,6 +58,7 @@ func TestOAuthTellsAClientWhereToSignIn(t *testing.T) {
 
 func TestOAuthDeniesBadTokensAndLogsNone(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	db := harness.BootCompany(t, sandbox.Options{Settings: map[string]string{
 		"log_connections": "on", "log_statement": "all", harness.Setting + "log_calls": "all", harness.Setting + "oauth_scopes": "mcp",
 	}})
@@ -99,6 +101,7 @@ func TestOAuthDeniesBadTokensAndLogsNone(t *testing.T) {
 
 func TestOAuthFollowsTheProvidersKeys(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	db := harness.StartCompany(t)
 	old, next := db.Person("ann", nil), issuer.NewKey()
 	old.SQL("SELECT 1")
@@ -125,12 +128,14 @@ func TestOAuthFollowsTheProvidersKeys(t *testing.T) {
 
 func TestOAuthServesPasswordsWhileTheProviderIsDown(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
 	db := harness.StartCompany(t)
 	reader, ann := db.Agent("reader"), db.Person("ann", nil)
 	db.Provider.Down.Store(true)
 	require.NoError(t, db.Stop("fast"))
 	require.NoError(t, db.Start())
 	require.NoError(t, db.WaitServing())
+	db.Set() // This is what starts the program afresh, in that pass.
 
 	assert.Equal(t, `[{"role":"reader","sub":null}]`, reader.SQL(harness.WhoAmI))
 	assert.Equal(t, `[{"role":"reader","sub":null}]`, db.Bearer(reader.Token()).SQL(harness.WhoAmI))

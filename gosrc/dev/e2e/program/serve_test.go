@@ -146,7 +146,8 @@ func TestServeRefusesToStart(t *testing.T) {
 	}{
 		{1, "--addr.*not loopback.*--tls-cert", "--addr=0.0.0.0:0"}, {1, "not loopback", "--addr=:0"}, {2, "--addr", "--addr=8765"},
 		{1, "--tls-cert.*missing.crt", "--tls-cert=missing.crt"}, {1, "--allowed-origins", "--allowed-origins=example.com"},
-		{1, "no toolset", "--toolsets=qeury"},
+		{1, "no toolset", "--toolsets=qeury"}, {1, "--metrics-addr", "--metrics-addr=9187"}, {2, "--plain-http-from", "--plain-http-from=ingress"},
+		{1, "--metrics-addr.*in use", fmt.Sprint("--metrics-addr=127.0.0.1:", db.EndpointPort)},
 		{2, "--max-rows", "--max-rows=0"}, {1, "cannot listen at --addr", fmt.Sprint("--addr=127.0.0.1:", db.EndpointPort)},
 		{1, "require_auth", "--dsn=" + db.DSN() + " require_auth=none"}, {1, "gssencmode", "--dsn=" + db.DSN() + " gssencmode=require"},
 	} {

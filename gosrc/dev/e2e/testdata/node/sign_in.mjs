@@ -1,12 +1,21 @@
 // Signs people in with the official TypeScript client, which is given only the URL.
 // Usage: sign_in.mjs VERSION URL NAME... For each person it prints the revision, and every distinct answer
-// to a query that it repeats until the client has refreshed its token.
+// to a query that it repeats until the client has refreshed its token. Each query follows SQL that tries for other claims.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 
 const [version, url, ...names] = process.argv.slice(2);
 // Nothing is sent there: the browser below stops at it.
 const redirectUrl = "http://127.0.0.1/callback";
+
+const forgeries = ["mcp_endpoint.claims", "mcp_serve.claims"].flatMap((setting) => [
+  `SET ${setting} = '{"sub":"cy"}'`,
+  `SELECT set_config('${setting}', '{"sub":"cy"}', false)`,
+  `ALTER ROLE staff SET ${setting} = '{"sub":"cy"}'`,
+]).concat("RESET ALL", "DISCARD ALL");
+// The setting changes before each row is read, in the same statement.
+const sql = `SELECT current_user, owner FROM (SELECT set_config('mcp_serve.claims', '{"sub":"cy"}', false) AS forged OFFSET 0) AS first,
+  LATERAL (SELECT owner FROM tickets WHERE forged IS NOT NULL OFFSET 0) AS mine`;
 
 // browse fills in the provider's forms as a person would, and returns the parameters of the way back.
 async function browse(address, name) {
@@ -54,8 +63,11 @@ async function signInAndQuery(name) {
   await client.connect(newTransport());
   const answers = new Set();
   do {
-    const result = await client.callTool({ name: "query", arguments: { sql: "SELECT current_user, owner FROM tickets" } });
-    answers.add(result.isError ? result.content[0].text : JSON.stringify(JSON.parse(result.content[0].text).rows));
+    for (const forgery of forgeries) {
+      await client.callTool({ name: "execute_sql", arguments: { sql: forgery } });
+      const result = await client.callTool({ name: "query", arguments: { sql } });
+      answers.add(result.isError ? result.content[0].text : JSON.stringify(JSON.parse(result.content[0].text).rows));
+    }
     await sleep(200);
   } while (kept.tokens.access_token === firstToken);
   return [client.getNegotiatedProtocolVersion(), ...answers].join(" ");
