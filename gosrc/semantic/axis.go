@@ -5,80 +5,150 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/lists"
 )
 
-// An axis has at most maxPeriods, and at most maxCells for all its series together.
-const (
-	maxPeriods = 100_000
-	maxCells   = 2_000_000
-	// axisTooLong is cast to boolean when it has more, which is how plain SQL can fail.
-	axisTooLong = "the time axis is too long"
-)
-
-// axis is the time dimension along which windows and offsets run.
+// axis is the time dimension along which windows and offsets run, and whose gaps are filled.
 type axis struct {
 	member
 	position int
 	// column holds the start of each period, as a value of sqlType.
 	column, sqlType string
-	// filters are on this dimension, and pick the periods that are shown.
-	filters []*filter
-}
+	// fact is one of those along the axis. Its time has the type that the filters are read as.
+	fact fact
+	// requested is the request's grain, which differs from grain in a finer stage.
+	requested string
 
-// Refusal returns the error that a message from Postgres stands for, if it is one that the query raises on purpose.
-func Refusal(message string) error {
-	if !strings.Contains(message, `"`+axisTooLong+`"`) {
-		return nil
-	}
-	return fault.New("%s: it may have %d periods, and %d rows for all combinations of the other dimensions", axisTooLong, maxPeriods, maxCells).
-		WithHint("It runs from the data's first period to its last, whatever the time filters are. " +
-			"Use a coarser grain or fewer dimensions, or look for a stray date.")
+	// filters are on this dimension, and pick the periods that are shown. ceilings are their upper bounds, which end the windows.
+	filters  []*filter
+	ceilings []alternatives
+	// All that the filters admit lies between these days, of which either may be zero.
+	earliest, latest time.Time
+	// endsInPeriod says that an upper bound may fall inside a period.
+	endsInPeriod bool
 }
 
 func (c *compiler) findAxis() error {
-	if c.overTime == nil {
-		return nil
-	}
+	terms := c.terms()
 	hasGrain := func(m member) bool { return m.grain != "" }
 	at := slices.IndexFunc(c.dimensions, hasGrain)
-	if at < 0 || slices.ContainsFunc(c.dimensions[at+1:], hasGrain) {
-		return errors.New("a cumulative or offset metric needs exactly one time dimension with a grain in dimensions, such as metric_time.month")
+	switch {
+	case !slices.ContainsFunc(terms, (*term).needsAxis):
+		return nil
+	case at < 0 && !slices.ContainsFunc(terms, func(t *term) bool { return t.has(c.lacksAxis) }):
+		return nil
+	case at < 0 || slices.ContainsFunc(c.dimensions[at+1:], hasGrain):
+		return errors.New("a metric with a window, an offset or fill_gaps needs exactly one time dimension with a grain in dimensions, such as metric_time.month")
 	}
-	c.axis = &axis{member: c.dimensions[at], position: at, column: dimensionColumn(at), sqlType: date}
-	if own, _ := c.axis.in(c.overTime[0]); own.grain == "hour" {
-		c.axis.sqlType = own.dimension.SQLType
-	}
+	first := terms[slices.IndexFunc(terms, (*term).needsAxis)].measures()[0]
+	c.axis = &axis{member: c.dimensions[at], position: at, column: dimensionColumn(at), requested: c.dimensions[at].grain}
+	c.axis.setGrain(c.axis.requested, first.fact())
 	for _, either := range c.rowFilters {
-		for _, f := range filtersIn(either) {
-			isOnAxis := func(root *Model) bool { return c.isOnAxis(f, root) }
-			switch {
-			case !slices.ContainsFunc(c.overTime, isOnAxis):
-			case slices.ContainsFunc(c.overTime, func(root *Model) bool { return !isOnAxis(root) }):
-				return f.fault(fmt.Errorf("it is the time of only some of the metrics: filter on '%s' in its place", c.axis.name))
-			case len(either) > 1:
-				return f.fault(errors.New("with a cumulative or offset metric, a filter on its time cannot be in an or_group"))
-			default:
-				c.axis.filters = append(c.axis.filters, &either[0][0])
-			}
+		if err := c.addAxisFilter(either); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *compiler) isOnAxis(f filter, root *Model) bool {
-	filtered, err := f.in(root)
-	own, _ := c.axis.in(root)
+// lacksAxis reports whether a term means nothing without an axis. Where there is no time at all, a running total is the total.
+func (c *compiler) lacksAxis(t *term) bool {
+	if !t.isOverTime() {
+		return false
+	}
+	kind := t.metric.Kind.Cumulative
+	return kind == nil || kind.Window != Window{} || kind.agg() != "sum" || t.operands[0].has((*term).isOverTime) ||
+		slices.ContainsFunc(c.dimensions, member.isTime)
+}
+
+func (a *axis) setGrain(grain string, of fact) {
+	a.grain, a.fact, a.sqlType = grain, of, date
+	if grain == "hour" {
+		a.sqlType = a.typeIn(of)
+	}
+}
+
+// typeIn is the type of the time that a fact's periods are cut from.
+func (a *axis) typeIn(of fact) string {
+	own, _ := a.in(of)
+	return own.dimension.SQLType
+}
+
+// addAxisFilter takes a filter for the axis if it is on its time. It must then be so for every measure:
+// otherwise it would pick the periods of some, and the rows of others.
+func (c *compiler) addAxisFilter(either alternatives) error {
+	for _, f := range filtersIn(either) {
+		others := slices.DeleteFunc(slices.Clone(c.facts), func(of fact) bool { return c.isOnAxis(f, of) })
+		switch {
+		case len(others) == len(c.facts):
+			continue
+		case len(others) > 0:
+			return f.fault(fmt.Errorf("it is the time of only some of the measures: filter on '%s' in its place, or ask for them separately", c.axis.name))
+		case len(either) > 1:
+			return f.fault(errors.New("with a window, an offset or fill_gaps, a filter on their time cannot be in an or_group"))
+		}
+		if err := checkValueCount(f.Op, len(f.Values)); err != nil {
+			return f.fault(err)
+		}
+		c.axis.filters = append(c.axis.filters, &either[0][0])
+		c.axis.addBounds(f)
+	}
+	return nil
+}
+
+func (c *compiler) isOnAxis(f filter, of fact) bool {
+	filtered, err := f.in(of)
+	own, _ := c.axis.in(of)
 	return err == nil && f.Related == "" && filtered.dimension == own.dimension
 }
 
-// filtersOf returns the filters on a branch's rows.
+func (a *axis) addBounds(f filter) {
+	var lows, highs []string
+	switch f.Op {
+	case "gt", "gte":
+		lows = f.Values
+	case "lt", "lte":
+		highs = f.Values
+	case "in_range":
+		lows, highs = f.Values[:1], f.Values[1:]
+	case "equals", "in":
+		lows, highs = f.Values, f.Values
+	}
+	if lows != nil {
+		day := slices.MinFunc(lists.Map(lows, func(value string) time.Time { return daysAround(value, f.grain).first }), time.Time.Compare)
+		if day.After(a.earliest) {
+			a.earliest = day
+		}
+	}
+	if highs == nil {
+		return
+	}
+	day := slices.MaxFunc(lists.Map(highs, func(value string) time.Time { return daysAround(value, f.grain).last }), time.Time.Compare)
+	if a.latest.IsZero() || day.Before(a.latest) {
+		a.latest = day
+	}
+	if f.Op != "lt" {
+		f.Op = "lte"
+	}
+	var ceiling alternatives
+	for _, value := range highs {
+		f.Values = []string{value}
+		ceiling = append(ceiling, []filter{f})
+		days, isPeriod := parsePeriod(value)
+		a.endsInPeriod = a.endsInPeriod || !isPeriod || !beginsPeriod(days.widened(f.grain).edge(comparisons[f.Op]), a.grain)
+	}
+	a.ceilings = append(a.ceilings, ceiling)
+}
+
+// filtersOf returns the filters on a branch's rows. A window reads from the beginning, whichever periods are shown.
 func (c *compiler) filtersOf(b *branch) []alternatives {
-	return slices.DeleteFunc(slices.Clone(c.rowFilters), func(either alternatives) bool {
-		return b.allTime && slices.Contains(c.axis.filters, &either[0][0])
-	})
+	if !b.allTime {
+		return c.rowFilters
+	}
+	isOnAxis := func(either alternatives) bool { return slices.Contains(c.axis.filters, &either[0][0]) }
+	return append(slices.DeleteFunc(slices.Clone(c.rowFilters), isOnAxis), c.axis.ceilings...)
 }
 
 // repeatsOverTime reports whether one row of the model can fall in several periods.
@@ -90,65 +160,36 @@ func (c *compiler) seriesColumns() []string {
 	return lists.Map(c.groupedBy(grouping{total: []int{c.axis.position}}), dimensionColumn)
 }
 
-func (a *axis) step() string {
-	if months := grains[a.grain].months; months > 0 {
-		return fmt.Sprintf("interval '%d months'", months)
-	}
-	return fmt.Sprintf("interval '%d hours'", grains[a.grain].hours)
+func (a *axis) step() string { return length{1, a.grain}.interval() }
+
+// shownGroups is the condition for a row of the answer. A value that needs no axis keeps all its rows, also those without a time.
+// The others get the periods that the time filters reach into, but no empty one that is still to come.
+func (c *compiler) shownGroups() (string, error) {
+	conditions, err := lists.TryMap(c.axis.filters, func(f *filter) (string, error) { return c.testPeriod(*f) })
+	begun := append(c.presence(func(*branch) bool { return true }), c.axis.column+" <= "+c.now())
+	conditions = append(conditions, "picked", "("+strings.Join(begun, " OR ")+")")
+	plain := c.presence(func(b *branch) bool { return !b.allTime })
+	return "(" + strings.Join(append(plain, strings.Join(conditions, " AND ")), " OR ") + ")", err
 }
 
-// withoutGaps adds to a query's groups a row for each period that a series lacks. A series is one combination of the other dimensions.
-func (c *compiler) withoutGaps(groups string) string {
-	a, series := c.axis, "(SELECT) AS series"
-	if columns := c.seriesColumns(); len(columns) > 0 {
-		series = fmt.Sprintf("(SELECT DISTINCT %s FROM found WHERE %s IS NOT NULL) AS series", strings.Join(columns, ", "), a.column)
+func (c *compiler) now() string {
+	if c.axis.sqlType == timestamptz {
+		return "now()"
 	}
-	endType, start := timestamp, "start::"+a.sqlType
-	if a.sqlType == timestamptz {
-		// A clock change of half an hour moves the starts of the hours.
-		endType, start = timestamptz, c.truncated("start", timestamptz, "hour")
-	}
-	count := fmt.Sprintf("(round((extract(epoch FROM high) - extract(epoch FROM low)) / %d) + 1)",
-		grains[a.grain].hours*60*60+grains[a.grain].months*2_629_746)
-	periods := fmt.Sprintf("SELECT DISTINCT %s AS %s\n    FROM (SELECT min(%[2]s)::%s AS low, max(%[2]s)::%[3]s AS high FROM found) AS ends,\n"+
-		"      generate_series(low, CASE WHEN (CASE WHEN %s > %d OR %[4]s * (SELECT count(*) FROM %[6]s) > %d THEN '%s' ELSE 'true' END)::boolean THEN high END, %s) AS start",
-		start, a.column, endType, count, maxPeriods, series, maxCells, axisTooLong, a.step())
-	grid := fmt.Sprintf("(SELECT * FROM (%s) AS periods, %s) AS grid", periods, series)
-	return fmt.Sprintf("(WITH found AS MATERIALIZED (SELECT * FROM %s)\nSELECT * FROM %s) AS groups",
-		groups, c.matched([]string{"found", "grid"}, []string{"found", grid}))
+	return "(now() AT TIME ZONE " + c.zone() + ")"
 }
 
-// shownPeriods returns the conditions that keep the periods which the time filters reach into.
-func (c *compiler) shownPeriods() ([]string, error) {
-	// Rows without a time show only if a value that needs no axis has them.
-	hasPlace := []string{c.axis.column + " IS NOT NULL"}
-	for _, b := range c.branches {
-		if !b.allTime && b.total == nil && b.only == nil {
-			hasPlace = append(hasPlace, c.column(b.model, b.grouping, present))
-		}
-	}
-	conditions := []string{"(" + strings.Join(hasPlace, " OR ") + ")"}
-	for _, f := range c.axis.filters {
-		sql, err := c.test(*f, c.span(*f))
-		if err != nil {
-			return nil, err
-		}
-		conditions = append(conditions, sql)
-	}
-	return conditions, nil
-}
-
-// span is a period of the axis, from its first value of the filtered dimension to its last.
-func (c *compiler) span(f filter) subject {
-	own, _ := f.in(c.overTime[0])
+// testPeriod is the condition that a filter admits some moment of a period.
+func (c *compiler) testPeriod(f filter) (string, error) {
 	first, next := c.axis.column, fmt.Sprintf("(%s + %s)", c.axis.column, c.axis.step())
-	switch sqlType := own.dimension.SQLType; {
+	sqlType := c.axis.typeIn(c.axis.fact)
+	switch {
 	case f.Op == "is_null" || f.Op == "is_not_null":
-		return subject{sql: first}
+		return c.test(f, subject{sql: first})
 	case sqlType == date:
-		return subject{sql: first, last: "(" + next + "::date - 1)", sqlType: date, grain: f.grain}
+		return c.test(f, subject{sql: first, last: "(" + next + "::date - 1)", sqlType: date, grain: f.grain})
 	case sqlType == timestamptz && c.axis.sqlType == date:
 		first, next = c.midnight(first), c.midnight(next)
 	}
-	return subject{sql: first, last: "(" + next + " - interval '1 us')", sqlType: own.dimension.SQLType, grain: f.grain}
+	return c.test(f, subject{sql: first, last: "(" + next + " - interval '1 us')", sqlType: sqlType, grain: f.grain})
 }

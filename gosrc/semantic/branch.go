@@ -6,17 +6,20 @@ import (
 	"strconv"
 	"strings"
 
-	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/lists"
 )
 
 // branch aggregates one model's rows. Its columns are d1, d2, … by the request's dimensions, and its aggregates'.
 type branch struct {
-	name  string
-	model *Model
+	name string
+	fact
 	grouping
-	// only has conditions for all of its rows. Custom aggregates need that, since they cannot filter their own input.
-	only       []string
+	// only has conditions for all of its rows, for what cannot filter its own input.
+	only     []string
+	snapshot *Snapshot
+	// counted, if set, is a distinct count over a window, and expiry is that of the window's frame.
+	counted    *Measure
+	expiry     string
 	aggregates []aggregate
 }
 
@@ -24,8 +27,10 @@ type branch struct {
 type grouping struct {
 	// total has the positions of the dimensions that it adds up across.
 	total []int
-	// allTime leaves out the time filters, for a window or an offset.
+	// allTime keeps only the upper bounds of the time filters, for a window or an offset.
 	allTime bool
+	// filled makes a sum of nothing 0, as on a time axis.
+	filled bool
 }
 
 // aggregate is a measure, or with another agg a part of one, over the rows that pass some metrics' filters.
@@ -36,35 +41,66 @@ type aggregate struct {
 	filters []string
 }
 
+// eachValue is the agg that leaves its input as it is.
+const eachValue = "each value"
+
 // present is an aggregate that is true for every group of its branch.
 var present = aggregate{measure: &Measure{}, agg: "present"}
 
-func (c *compiler) branch(model *Model, by grouping, only []string) *branch {
+// branch returns the stage's branch that reads the same rows in the same groups, and adds it if there is none.
+func (c *compiler) branch(like branch) *branch {
+	if !slices.ContainsFunc(c.rowMembers(), member.isMetricTime) {
+		like.time = ""
+	}
 	for _, b := range c.branches {
-		if b.model == model && b.allTime == by.allTime && slices.Equal(b.total, by.total) && slices.Equal(b.only, only) {
+		if b.fact == like.fact && b.allTime == like.allTime && slices.Equal(b.total, like.total) && slices.Equal(b.only, like.only) &&
+			b.snapshot == like.snapshot && b.counted == like.counted && b.expiry == like.expiry {
 			return b
 		}
 	}
-	c.branches = append(c.branches, &branch{name: "g" + strconv.Itoa(len(c.branches)+1), model: model, grouping: by, only: only})
-	return c.branches[len(c.branches)-1]
+	like.name = "g" + strconv.Itoa(len(c.branches)+1)
+	c.branches = append(c.branches, &like)
+	return &like
 }
 
-// column is how the outer query reads an aggregate of a model's rows.
-func (c *compiler) column(model *Model, by grouping, a aggregate) string {
-	// An aggregate's filters must not remove a group, so the branch of all rows is always made.
-	b := c.branch(model, by, nil)
-	if a.agg == "custom" {
-		b, a.filters = c.branch(model, by, slices.Concat(a.measure.Filters, a.filters)), nil
+// rowsOf is the branch with the groups of a measure. Its filters remove none of those, unless it is a snapshot:
+// that is picked from the rows that pass them.
+func (c *compiler) rowsOf(t *term, by grouping) *branch {
+	rows := branch{fact: t.fact(), grouping: by, snapshot: t.measure.Snapshot}
+	if rows.snapshot != nil {
+		rows.only = slices.Concat(t.measure.Filters, t.filters)
 	}
+	return c.branch(rows)
+}
+
+// column is how the outer query reads an aggregate of a measure's rows.
+func (c *compiler) column(t *term, by grouping, agg string) string {
+	b := c.rowsOf(t, by)
+	if agg != "custom" {
+		return c.columnOf(b, aggregate{measure: t.measure, agg: agg, filters: t.filters})
+	}
+	b = c.branch(branch{fact: b.fact, grouping: by, snapshot: b.snapshot, only: slices.Concat(t.measure.Filters, t.filters)})
+	return c.columnOf(b, aggregate{measure: t.measure, agg: agg})
+}
+
+func (c *compiler) columnOf(b *branch, a aggregate) string {
 	for _, known := range b.aggregates {
 		if known.measure == a.measure && known.agg == a.agg && slices.Equal(known.filters, a.filters) {
 			return "groups." + known.column
 		}
 	}
-	c.aggregates++
-	a.column = "m" + strconv.Itoa(c.aggregates)
+	a.column = c.newColumn()
 	b.aggregates = append(b.aggregates, a)
 	return "groups." + a.column
+}
+
+func (c *compiler) newColumn() string {
+	c.aggregates++
+	return "m" + strconv.Itoa(c.aggregates)
+}
+
+func (b *branch) columns() []string {
+	return lists.Map(b.aggregates, func(a aggregate) string { return a.column })
 }
 
 func dimensionColumn(i int) string { return "d" + strconv.Itoa(i+1) }
@@ -80,7 +116,7 @@ func (c *compiler) groupedBy(by grouping) (positions []int) {
 }
 
 func (a aggregate) mindsRepeats() bool {
-	return !slices.Contains([]string{"min", "max", "count_distinct", present.agg}, a.agg)
+	return !slices.Contains([]string{"min", "max", "count_distinct", eachValue, present.agg}, a.agg)
 }
 
 // input is what the aggregate takes from each row, in the words of the model. It is empty if it takes nothing.
@@ -102,33 +138,10 @@ func (a aggregate) input() string {
 }
 
 func (c *compiler) branchSQL(b *branch) (string, error) {
-	root := c.newSource(b.model)
-	rows := &branchRows{root: root}
-	var dimensions []string
-	for _, i := range c.groupedBy(b.grouping) {
-		value, err := c.reach(root, c.dimensions[i])
-		if err != nil {
-			return "", err
-		}
-		if !value.canGroup() {
-			return "", errNotStored
-		}
-		dimensions = append(dimensions, c.truncated(root.export(value.sql, c.dimensions[i].name), value.sqlType, value.grainToCut()))
-	}
-	if err := c.applyFilters(root, c.filtersOf(b)); err != nil {
+	rows, dimensions, err := c.rowsIn(b)
+	if err != nil {
 		return "", err
 	}
-	for _, condition := range b.only {
-		sql, err := c.resolved(root, condition)
-		if err != nil {
-			return "", err
-		}
-		root.where = append(root.where, bracketed(sql))
-	}
-	if err := rows.prepare(b, dimensions); err != nil {
-		return "", err
-	}
-
 	var columns, positions []string
 	for n, i := range c.groupedBy(b.grouping) {
 		columns, positions = append(columns, rows.read(dimensions[n])+" AS "+dimensionColumn(i)), append(positions, strconv.Itoa(n+1))
@@ -140,8 +153,11 @@ func (c *compiler) branchSQL(b *branch) (string, error) {
 		}
 		columns = append(columns, sql+" AS "+a.column)
 	}
-	if columns == nil {
+	switch {
+	case columns == nil:
 		return "(SELECT)", nil
+	case b.counted != nil:
+		return c.distinctChanges(b, fmt.Sprintf("(SELECT DISTINCT %s\n  FROM %s)", strings.Join(columns, ", "), rows)), nil
 	}
 	return fmt.Sprintf("(SELECT %s\n  FROM %s%s)", strings.Join(columns, ", "), rows, clause(" GROUP BY ", positions, ", ")), nil
 }
@@ -162,61 +178,11 @@ func (c *compiler) aggregateSQL(a aggregate, rows *branchRows) (string, error) {
 		return "count(*)", nil
 	}
 	input, err := take(a.input())
-	if a.agg == "count_distinct" {
+	switch a.agg {
+	case eachValue:
+		return input, err
+	case "count_distinct":
 		return "count(DISTINCT " + input + ")", err
 	}
 	return a.agg + "(" + input + ")", err
-}
-
-// branchRows is what a branch aggregates: its root source, or a subquery of that. The subquery shows a custom
-// aggregate its table's columns under their own names, and has each row once for each group that it belongs to.
-type branchRows struct {
-	root     *source
-	subquery *selectList
-	distinct string
-}
-
-func (r *branchRows) prepare(b *branch, dimensions []string) error {
-	var key []string
-	if i := slices.IndexFunc(b.aggregates, aggregate.mindsRepeats); i >= 0 && r.root.repeatedBy() != nil {
-		if len(b.model.PrimaryKey) == 0 {
-			joined := r.root.repeatedBy().Name
-			return fault.New("the join to '%s' repeats rows of '%[2]s', which has no primary key to count each once in '%[2]s.%s'",
-				joined, b.model.Name, b.aggregates[i].measure.Name).
-				WithHint("Leave out the members of '%s', or have a member of aidb_admins give the model a primary_key.", joined)
-		}
-		key, r.distinct = lists.Map(b.model.PrimaryKey, r.root.column), "DISTINCT "
-	}
-	if key == nil && !slices.ContainsFunc(b.aggregates, func(a aggregate) bool { return a.agg == "custom" }) {
-		return nil
-	}
-	r.subquery = newSelectList()
-	for _, a := range b.aggregates {
-		for _, column := range a.measure.Columns {
-			r.subquery.addAs(r.root.column(column), column)
-		}
-		if key != nil && a.agg == "custom" {
-			// DISTINCT can hash and DISTINCT ON cannot, but these columns may have no equality.
-			r.distinct = "DISTINCT ON (" + strings.Join(slices.Concat(key, dimensions), ", ") + ") "
-		}
-	}
-	for _, column := range key {
-		r.read(column)
-	}
-	return nil
-}
-
-// read returns how the aggregates write a value of the root source.
-func (r *branchRows) read(value string) string {
-	if r.subquery == nil {
-		return value
-	}
-	return r.root.model.Alias + "." + r.subquery.add(value, "value "+strconv.Itoa(len(r.subquery.items)+1))
-}
-
-func (r *branchRows) String() string {
-	if r.subquery == nil {
-		return r.root.name
-	}
-	return fmt.Sprintf("(SELECT %s%s FROM %s) AS %s", r.distinct, r.subquery, r.root.name, r.root.model.Alias)
 }

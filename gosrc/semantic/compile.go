@@ -17,7 +17,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/lists"
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 // maxArgs is how many parameters Postgres can bind to a statement.
@@ -41,6 +43,18 @@ type Query struct {
 	// ends holds the position in SQL, in characters, at which each source ends, and models the model of each.
 	models []string
 	ends   []int
+	// refusals are the errors that the query may raise on purpose.
+	refusals []*fault.Error
+}
+
+// Refusal returns the error that a message from Postgres stands for, if it is one that the query raises on purpose.
+func (q *Query) Refusal(message string) error {
+	for _, refusal := range q.refusals {
+		if strings.Contains(message, refusal.Data(fault.AsSetting).Message) {
+			return refusal
+		}
+	}
+	return nil
 }
 
 // ModelsAt names the models that a fault at a position in SQL, as Postgres reports it, can come from.
@@ -57,21 +71,22 @@ type compiler struct {
 	router  *router
 	rollup  *Rollup
 
-	// What the request means. Roots are the models whose rows are aggregated, and overTime those that a window or offset reads.
+	// What the request means. Facts are what is aggregated, and roots their models.
 	dimensions               []member
 	measures                 []*term
 	rowFilters, groupFilters []alternatives
-	roots, overTime          []*Model
+	facts                    []fact
+	roots                    []*Model
 	routes                   map[[2]*Model]route
-	axis                     *axis
 
-	// The parts of the query.
-	sources   []*source
-	branches  []*branch
-	layers    []*selectList
-	args      []any
-	boundZone string
-	notices   []string
+	// The parts of the query. The stage is the one that is being written.
+	*stage
+	sources    []*source
+	aggregated []*branchRows
+	refusals   []*fault.Error
+	args       []any
+	boundZone  string
+	notices    []string
 
 	// resolving has the dimensions in braces that are being unfolded.
 	resolving                                []string
@@ -99,7 +114,7 @@ func Compile(catalog *Catalog, request Request) (*Query, error) {
 func newCompiler(catalog *Catalog, request Request) *compiler {
 	return &compiler{
 		catalog: catalog, request: request, router: &router{catalog, map[string]findings{}},
-		routes: map[[2]*Model]route{}, args: []any{},
+		routes: map[[2]*Model]route{}, args: []any{}, stage: &stage{ends: newSelectList()},
 	}
 }
 
@@ -111,9 +126,6 @@ func (c *compiler) compile() (*Query, error) {
 	}
 	outer, err := c.outerQuery()
 	if err != nil {
-		return nil, err
-	}
-	if err := c.restrict(); err != nil {
 		return nil, err
 	}
 	if err := c.checkRequirements(); err != nil {
@@ -136,7 +148,7 @@ func (c *compiler) addMembers() (err error) {
 			return errors.New("metric_time is each measure's own time, so it needs a measure")
 		case len(c.request.Measures) == 0:
 			// Dimensions alone take their values from every model that has one, so their order does not matter.
-			c.roots = including(c.roots, m.model)
+			c.addFact(fact{model: m.model})
 		}
 		c.dimensions = append(c.dimensions, m)
 	}
@@ -160,12 +172,15 @@ func (c *compiler) addAllFilters() error {
 	return nil
 }
 
-// checkMetricTime makes sure that each model has its own time, and that their periods can be matched.
+// checkMetricTime makes sure that each measure has its own time, and that their periods can be matched.
 func (c *compiler) checkMetricTime() error {
 	for i, m := range c.rowMembers() {
 		var types []string
-		for _, root := range c.roots {
-			own, err := m.in(root)
+		for _, of := range c.facts {
+			own, err := m.in(of)
+			if err == nil {
+				err = own.checkGrain()
+			}
 			if err != nil {
 				return err
 			}
@@ -176,6 +191,15 @@ func (c *compiler) checkMetricTime() error {
 		}
 	}
 	return nil
+}
+
+func (c *compiler) addFact(of fact) {
+	c.facts, c.roots = including(c.facts, of), including(c.roots, of.model)
+}
+
+// terms returns the request's measures, and then those of its filters.
+func (c *compiler) terms() []*term {
+	return slices.Concat(c.measures, lists.Map(filtersIn(c.groupFilters...), func(f filter) *term { return f.term }))
 }
 
 // rowMembers returns the request's dimensions, and then those of its filters.
@@ -192,7 +216,7 @@ func (c *compiler) models() (models []*Model) {
 }
 
 func (c *compiler) withSources(outer string) (query *Query, err error) {
-	query = &Query{Columns: c.columns(), Notices: c.notices, Rollup: c.rollup}
+	query = &Query{Columns: c.columns(), Notices: c.notices, Rollup: c.rollup, refusals: c.refusals}
 	var definitions []string
 	end := len("WITH ")
 	// A source reads only those that were made after it.
@@ -221,6 +245,12 @@ func (c *compiler) withSources(outer string) (query *Query, err error) {
 
 func (c *compiler) columns() []string {
 	return slices.Concat(c.request.Dimensions, c.request.Measures)
+}
+
+// refuseIf is a condition that holds, or else fails the query. Casting a message to boolean is how plain SQL can fail.
+func (c *compiler) refuseIf(condition string, refusal *fault.Error) string {
+	c.refusals = including(c.refusals, refusal)
+	return fmt.Sprintf("(CASE WHEN %s THEN %s ELSE 'true' END)::boolean", condition, sqltext.QuoteLiteral(refusal.Data(fault.AsSetting).Message))
 }
 
 func (c *compiler) bind(value any) string {

@@ -7,7 +7,7 @@ func (c *compiler) route(root, target *Model) route { return c.routes[[2]*Model{
 
 // reach joins a dimension to a source, and returns it as that source writes it.
 func (c *compiler) reach(root *source, m member) (subject, error) {
-	m, err := m.in(root.model)
+	m, err := m.in(root.fact)
 	if err != nil {
 		return subject{}, err
 	}
@@ -81,7 +81,7 @@ func (c *compiler) testFrom(root *source, f filter) (string, error) {
 }
 
 func (c *compiler) testIn(ancestor, at *source, f filter) (string, error) {
-	m, err := f.in(at.model)
+	m, err := f.in(at.fact)
 	if err != nil {
 		return "", err
 	}

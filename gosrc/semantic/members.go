@@ -31,17 +31,31 @@ func (m member) sqlType() string {
 	return m.measure.SQLType
 }
 
-// in returns the dimension that the member stands for in the measures of a model.
-func (m member) in(model *Model) (member, error) {
+func (m member) isTime() bool { return m.isMetricTime() || m.dimension.Type == "time" }
+
+// fact is the rows of a model as some measures see them. time names the dimension that metric_time means, unless that is the model's own.
+type fact struct {
+	model *Model
+	time  string
+}
+
+func (m member) fact() fact {
+	if m.measure.Time == m.model.DefaultTime {
+		return fact{model: m.model}
+	}
+	return fact{m.model, m.measure.Time}
+}
+
+// in returns the dimension that the member stands for in a fact.
+func (m member) in(of fact) (_ member, err error) {
 	if !m.isMetricTime() {
 		return m, nil
 	}
-	own, err := model.OwnTime()
-	if err != nil {
-		return m, err
+	m.model, m.dimension = of.model, of.model.dimension(of.time)
+	if m.dimension == nil {
+		m.dimension, err = of.model.OwnTime()
 	}
-	m.model, m.dimension = model, own
-	return m, m.checkGrain()
+	return m, err
 }
 
 func (c *Catalog) member(name string) (member, error) {
@@ -89,7 +103,7 @@ func (c *Catalog) unknownBareName(name string) error {
 		return err
 	}
 	var exact []string
-	all := slices.DeleteFunc(slices.Collect(maps.Keys(c.Metrics)), func(metric string) bool { return !c.Shows(metric) })
+	all := slices.DeleteFunc(slices.Collect(maps.Keys(c.Metrics)), func(metric string) bool { return !c.Lists(metric) })
 	for _, model := range c.Models {
 		names := c.memberNames(model)
 		if all = append(all, names...); slices.Contains(names, model.Name+"."+name) {

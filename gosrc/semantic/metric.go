@@ -11,9 +11,11 @@ import (
 type Metric struct {
 	Name, Description, Format string
 	// Filter is SQL over the table of each measure below.
-	Filter  string
-	SQLType string `json:"sql_type"`
-	Kind    struct {
+	Filter   string
+	SQLType  string `json:"sql_type"`
+	FillGaps bool   `json:"fill_gaps"`
+	Hidden   bool
+	Kind     struct {
 		Ratio      *struct{ Numerator, Denominator Operand }
 		Derived    *struct{ Expr string }
 		Cumulative *Cumulative
@@ -46,17 +48,36 @@ func (o Operand) String() string {
 	return "{" + o.Member + " | " + o.Filter + "}"
 }
 
-// Cumulative is a value over a window of periods. An empty Agg is sum.
+// Cumulative is a value over a window of periods.
 type Cumulative struct {
-	Measure Operand
-	Window  Window
-	Agg     string
+	Measure   Operand
+	Window    Window
+	Agg       string
+	PeriodAgg string `json:"period_agg"`
+}
+
+func (k *Cumulative) agg() string { return cmp.Or(k.Agg, "sum") }
+
+func (k *Cumulative) periodAgg() string { return cmp.Or(k.PeriodAgg, "last") }
+
+// length is the most that the window covers, in a request of some grain.
+func (k *Cumulative) length(grain string) length {
+	switch window := k.Window; {
+	case window.Trailing != nil:
+		return length{whole(window.Trailing.Periods), cmp.Or(window.Trailing.Grain, grain)}
+	case window.GrainToDate != nil:
+		return length{1, window.GrainToDate.Grain}
+	}
+	return length{forever, "day"}
 }
 
 // Window is a running total, unless one of its fields is set.
 type Window struct {
 	GrainToDate *struct{ Grain string } `json:"grain_to_date"`
-	Trailing    *struct{ Periods json.Number }
+	Trailing    *struct {
+		Periods json.Number
+		Grain   string
+	}
 }
 
 // UnmarshalJSON also takes "running_total".
@@ -74,6 +95,8 @@ type Offset struct {
 	Periods       json.Number
 	Grain, Output string
 }
+
+func (k *Offset) length(grain string) length { return length{whole(k.Periods), cmp.Or(k.Grain, grain)} }
 
 // Share is a value over its total within some of the request's dimensions.
 type Share struct {
@@ -130,16 +153,18 @@ func (m *Metric) Formula() (text string) {
 
 func (k *Cumulative) formula() string {
 	text := k.Measure.String()
-	if k.Agg != "" && k.Agg != "sum" {
+	if k.agg() != "sum" {
 		text = k.Agg + " by period of " + text
 	}
 	switch window := k.Window; {
 	case window.GrainToDate != nil:
-		return fmt.Sprintf("%s, %s to date", text, window.GrainToDate.Grain)
+		text += ", " + window.GrainToDate.Grain + " to date"
 	case window.Trailing != nil:
-		return fmt.Sprintf("%s over the last %d periods", text, whole(window.Trailing.Periods))
+		text += " over the last " + k.length("period").String()
+	default:
+		text += " over all periods so far"
 	}
-	return text + " over all periods so far"
+	return text + map[string]string{"first": ", on a period's first day", "average": ", averaged over a period's days"}[k.PeriodAgg]
 }
 
 func (k *Offset) formula() string {

@@ -72,6 +72,16 @@ type Measure struct {
 	Columns []string
 	// Filters are part of SQL already, unless the measure is custom.
 	Filters []string
+	// Time names the dimension that metric_time means for it, if it has its own.
+	Time     string
+	Snapshot *Snapshot
+}
+
+// Snapshot makes a measure count only the rows at the last time, or the first, in each period and for each value of some dimensions.
+type Snapshot struct {
+	Time string   `json:"time"`
+	Pick string   `json:"pick,omitempty"`
+	Per  []string `json:"per,omitempty"`
 }
 
 // Relationship joins a model, "this" in On, to another.

@@ -12,7 +12,7 @@ import (
 func (c *compiler) outerQuery() (string, error) {
 	values := lists.Map(c.groupedBy(grouping{}), dimensionColumn)
 	for _, t := range c.measures {
-		v, err := c.value(t, scope{})
+		v, err := c.shownValue(t)
 		if err != nil {
 			return "", t.fault(err)
 		}
@@ -26,7 +26,7 @@ func (c *compiler) outerQuery() (string, error) {
 	}
 	if len(c.measures) == 0 {
 		for _, dimension := range c.dimensions {
-			c.branch(dimension.model, grouping{}, nil)
+			c.branch(branch{fact: fact{model: dimension.model}})
 		}
 	}
 	where, err := c.groupConditions()
@@ -41,6 +41,10 @@ func (c *compiler) outerQuery() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := c.restrict(); err != nil {
+		return "", err
+	}
+	where = append(where, c.keyChecks()...)
 	sql := "SELECT " + strings.Join(values, ", ") + "\nFROM " + from + clause("\nWHERE ", where, " AND ") + clause("\nORDER BY ", order, ", ")
 	if c.request.Limit != nil {
 		sql += " LIMIT " + strconv.Itoa(*c.request.Limit)
@@ -53,54 +57,77 @@ func (c *compiler) groupConditions() ([]string, error) {
 	if err != nil || c.axis == nil {
 		return where, err
 	}
-	shown, err := c.shownPeriods()
-	return append(where, shown...), err
+	shown, err := c.shownGroups()
+	return append(where, shown), err
+}
+
+// shownValue is a term as the answer has it. One that needs no axis keeps its values when another brings one:
+// its sums turn from null to 0 only in the groups where it has no rows.
+func (c *compiler) shownValue(t *term) (value, error) {
+	if c.axis == nil {
+		return c.value(t, scope{})
+	}
+	c.lookback = max(c.lookback, c.reachOf(t))
+	filled, err := c.value(t, scope{grouping: grouping{filled: true}})
+	if err != nil || t.needsAxis() {
+		return filled, err
+	}
+	alone, err := c.value(t, scope{})
+	if alone.sql != filled.sql {
+		filled.sql = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", strings.Join(c.presenceOf(t, false), " OR "), alone.sql, filled.sql)
+	}
+	return filled, err
 }
 
 func (c *compiler) testGroup(f filter) (string, error) {
-	v, err := c.value(f.term, scope{})
+	v, err := c.shownValue(f.term)
 	if err != nil {
 		return "", f.term.fault(err)
 	}
 	return c.test(f, subject{sql: v.sql, sqlType: f.sqlType()})
 }
 
-// groups is a FROM item with a row for each group: its dimensions, aggregates, totals and window functions.
-func (c *compiler) groups() (from string, err error) {
+// matchedBranches is a FROM item with the groups of all branches but those of totals.
+func (c *compiler) matchedBranches() (string, error) {
 	var names, items []string
-	written := make([]string, len(c.branches))
-	for i, b := range c.branches {
-		if b.total != nil && b.aggregates == nil {
+	for _, b := range c.branches {
+		if b.total != nil {
 			continue
 		}
-		if written[i], err = c.branchSQL(b); err != nil {
+		sql, err := c.branchSQL(b)
+		if err != nil {
 			return "", err
 		}
-		if b.total == nil {
-			names, items = append(names, b.name), append(items, written[i]+" AS "+b.name)
+		names, items = append(names, b.name), append(items, sql+" AS "+b.name)
+	}
+	if len(items) == 1 {
+		return strings.TrimSuffix(items[0], names[0]) + "groups", nil
+	}
+	return c.matched(names, items), nil
+}
+
+func (c *compiler) withTotals(from string) (string, error) {
+	for _, b := range c.branches {
+		if b.total == nil || b.aggregates == nil {
+			continue
 		}
-	}
-	if from = strings.TrimSuffix(items[0], names[0]) + "groups"; len(items) > 1 {
-		from = c.matched(names, items)
-	}
-	if c.axis != nil {
-		from = c.withoutGaps(from)
-	}
-	for i, b := range c.branches {
-		if b.total != nil && b.aggregates != nil {
-			columns := clause(", ", lists.Map(b.aggregates, func(a aggregate) string { return a.column }), ", ")
-			from = fmt.Sprintf("(SELECT groups.*%s FROM %s\nLEFT JOIN %s AS %s ON %s) AS groups",
-				columns, from, written[i], b.name, sameGroup([]string{"groups"}, b.name, c.groupedBy(b.grouping)))
+		sql, err := c.branchSQL(b)
+		if err != nil {
+			return "", err
 		}
-	}
-	for _, layer := range c.layers {
-		from = fmt.Sprintf("(SELECT *, %s\nFROM %s) AS groups", layer, from)
+		from = joinedToGroups(from, sql, b.name, b.columns(), c.groupedBy(b.grouping))
 	}
 	return from, nil
 }
 
+// joinedToGroups adds to each group the columns of the subquery's row that has the same values of some dimensions.
+func joinedToGroups(from, subquery, name string, columns []string, dimensions []int) string {
+	return fmt.Sprintf("(SELECT groups.*%s FROM %s\nLEFT JOIN %s AS %s ON %s) AS groups",
+		clause(", ", columns, ", "), from, subquery, name, sameGroup([]string{"groups"}, name, dimensions))
+}
+
 // matched is a FROM item with each group that any of the named items has, and all their aggregates.
-func (c *compiler) matched(names, items []string) string {
+func (c *compiler) matched(names, items []string, extra ...string) string {
 	all, from := c.groupedBy(grouping{}), items[0]
 	for i := 1; i < len(items); i++ {
 		from += "\nFULL JOIN " + items[i] + " ON " + sameGroup(names[:i], names[i], all)
@@ -108,10 +135,10 @@ func (c *compiler) matched(names, items []string) string {
 	columns := lists.Map(all, func(i int) string { return dimensionOfAny(names, i) + " AS " + dimensionColumn(i) })
 	for _, b := range c.branches {
 		if b.total == nil {
-			columns = append(columns, lists.Map(b.aggregates, func(a aggregate) string { return a.column })...)
+			columns = append(columns, b.columns()...)
 		}
 	}
-	return fmt.Sprintf("(SELECT %s FROM %s) AS groups", strings.Join(columns, ", "), from)
+	return fmt.Sprintf("(SELECT %s FROM %s) AS groups", strings.Join(append(columns, extra...), ", "), from)
 }
 
 // sameGroup compares arrays, which treat nulls as equal. A join can hash them, and cannot hash IS NOT DISTINCT FROM.

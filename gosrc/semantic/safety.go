@@ -169,8 +169,13 @@ func (c *compiler) missingFor(model *Model) (missing []string) {
 // isFiltered reports whether a filter on such a dimension of the model holds, whichever or_group does.
 func (c *compiler) isFiltered(model *Model, counts func(*Dimension) bool) bool {
 	isOnIt := func(f filter) bool {
-		m, err := f.in(model)
-		return err == nil && m.model == model && counts(m.dimension) && (!f.isMetricTime() || slices.Contains(c.roots, model))
+		if !f.isMetricTime() {
+			return f.model == model && counts(f.dimension)
+		}
+		return slices.Contains(c.roots, model) && !slices.ContainsFunc(c.facts, func(of fact) bool {
+			own, err := f.in(of)
+			return of.model == model && (err != nil || !counts(own.dimension))
+		})
 	}
 	return slices.ContainsFunc(c.rowFilters, func(either alternatives) bool {
 		return !slices.ContainsFunc(either, func(group []filter) bool { return !slices.ContainsFunc(group, isOnIt) })

@@ -23,8 +23,10 @@ func (c *Catalog) Shown(model *Model) *Model {
 	return &shown
 }
 
-// Shows reports whether the caller can read every column that a member or metric is made of.
-func (c *Catalog) Shows(name string) bool { return readability{c, map[string]bool{}}.member(name) }
+// Lists reports whether a metric is not hidden, and the caller can read every column that it is made of.
+func (c *Catalog) Lists(metric string) bool {
+	return !c.Metrics[metric].Hidden && readability{c, map[string]bool{}}.member(metric)
+}
 
 // readability works out which members the caller can read.
 type readability struct {
@@ -65,6 +67,9 @@ func (r readability) lookAt(name string) bool {
 }
 
 func (r readability) measure(model *Model, measure Measure) bool {
+	if s := measure.Snapshot; s != nil && slices.ContainsFunc(append([]string{s.Time}, s.Per...), func(name string) bool { return !r.member(model.Name + "." + name) }) {
+		return false
+	}
 	return r.sql(model, measure.SQL) && r.sql(model, measure.Filters...)
 }
 

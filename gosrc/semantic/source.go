@@ -16,7 +16,7 @@ const maxSources = 1000
 // table and nothing else, even if a column has been dropped: every name that a source gives has a dot or a space in it.
 // Postgres merges it into the one place that reads it, so it costs nothing.
 type source struct {
-	model   *Model
+	fact
 	name    string
 	columns *selectList
 	where   []string
@@ -42,7 +42,7 @@ const (
 )
 
 func (c *compiler) newSource(model *Model) *source {
-	made := &source{model: model, columns: newSelectList(), join: innerJoin}
+	made := &source{fact: fact{model: model}, columns: newSelectList(), join: innerJoin}
 	made.name = quoteName(stem(model.Name) + " " + strconv.Itoa(len(c.sources)+1))
 	c.sources = append(c.sources, made)
 	return made

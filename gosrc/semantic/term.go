@@ -2,6 +2,7 @@ package semantic
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func (c *compiler) unfoldMember(name string) (*term, error) {
 	return c.unfold(Operand{Member: name}, nil, nil)
 }
 
-// unfold makes the tree of an operand's terms. It also notes the models that have measures, and those that are read over time.
+// unfold makes the tree of an operand's terms. It also notes the facts of its measures.
 func (c *compiler) unfold(operand Operand, filters []string, above []*Metric) (*term, error) {
 	if c.operands++; c.operands > maxOperands {
 		return nil, errTooManyOperands
@@ -40,10 +41,7 @@ func (c *compiler) unfold(operand Operand, filters []string, above []*Metric) (*
 	}
 	t := &term{member: m, filters: including(filters, operand.Filter)}
 	if m.measure != nil {
-		c.roots = including(c.roots, m.model)
-		if slices.ContainsFunc(above, func(m *Metric) bool { return m.Kind.Cumulative != nil || m.Kind.Offset != nil }) {
-			c.overTime = including(c.overTime, m.model)
-		}
+		c.addFact(m.fact())
 		return t, nil
 	}
 	t.operands, err = lists.TryMap(m.metric.Operands(), func(operand Operand) (*term, error) {
@@ -53,6 +51,28 @@ func (c *compiler) unfold(operand Operand, filters []string, above []*Metric) (*
 		return t, t.fault(err)
 	}
 	return t, err
+}
+
+// has reports whether the term, or any below it, passes a test.
+func (t *term) has(test func(*term) bool) bool {
+	return test(t) || slices.ContainsFunc(t.operands, func(operand *term) bool { return operand.has(test) })
+}
+
+func (t *term) measures() []*term {
+	if t.measure != nil {
+		return []*term{t}
+	}
+	return slices.Concat(lists.Map(t.operands, (*term).measures)...)
+}
+
+func (t *term) isCumulative() bool { return t.metric != nil && t.metric.Kind.Cumulative != nil }
+
+func (t *term) isOverTime() bool {
+	return t.isCumulative() || t.metric != nil && t.metric.Kind.Offset != nil
+}
+
+func (t *term) needsAxis() bool {
+	return t.has(func(t *term) bool { return t.isOverTime() || t.metric != nil && t.metric.FillGaps })
 }
 
 func (t *term) fault(err error) error {
@@ -82,7 +102,7 @@ type value struct {
 // scope says which rows a term is computed over: those of a group and, with a window, of the earlier periods in that.
 type scope struct {
 	grouping
-	window string
+	window frame
 }
 
 func (c *compiler) value(t *term, in scope) (value, error) {
@@ -90,13 +110,13 @@ func (c *compiler) value(t *term, in scope) (value, error) {
 		return value{}, errTooManyOperands
 	}
 	switch {
-	case t.measure != nil && in.window != "":
+	case t.measure != nil && in.window.sql != "":
 		return c.measureInWindow(t, in)
 	case t.measure != nil:
 		return c.measure(t, in.grouping, t.measure.Agg), nil
 	case t.metric.Kind.Ratio != nil, t.metric.Kind.Derived != nil:
 		return c.arithmetic(t, in)
-	case in.window != "":
+	case in.window.sql != "":
 		return c.addedUp(t, in)
 	case t.metric.Kind.Cumulative != nil:
 		return c.cumulative(t, in.grouping)
@@ -111,11 +131,11 @@ func (c *compiler) value(t *term, in scope) (value, error) {
 // measure reads an aggregate of a measure's rows. A group that its branch lacks has no rows, so counts 0.
 // On a time axis, so does a sum.
 func (c *compiler) measure(t *term, by grouping, agg string) value {
-	sql := c.column(t.model, by, aggregate{measure: t.measure, agg: agg, filters: t.filters})
-	if agg == "count" || agg == "count_distinct" || agg == "sum" && c.axis != nil {
+	sql := c.column(t, by, agg)
+	if agg == "count" || agg == "count_distinct" || agg == "sum" && by.filled {
 		sql = "coalesce(" + sql + ", '0')"
 	}
-	return value{sql: sql, adds: (agg == "sum" || agg == "count") && !c.repeatsOverTime(t.model)}
+	return value{sql: sql, adds: (agg == "sum" || agg == "count") && t.measure.Snapshot == nil && !c.repeatsOverTime(t.model)}
 }
 
 func (c *compiler) arithmetic(t *term, in scope) (value, error) {
@@ -131,9 +151,7 @@ func (c *compiler) arithmetic(t *term, in scope) (value, error) {
 		return value{sql: quotient(operands[0], operands[1]), layer: result.layer}, nil
 	}
 	words := tokens(t.metric.Kind.Derived.Expr)
-	if slash := slices.Index(words, "/"); slash >= 0 && slices.ContainsFunc(words[slash:], isBraced) {
-		result.adds = false
-	}
+	result.adds = result.adds && isLinear(words)
 	for i, word := range words {
 		if isBraced(word) {
 			// Keep the braces, so that dividingAsRatiosDo sees the operand as a single token.
@@ -142,6 +160,23 @@ func (c *compiler) arithmetic(t *term, in scope) (value, error) {
 	}
 	result.sql = "(" + dividingAsRatiosDo(words) + ")"
 	return result, nil
+}
+
+// linear matches a step of arithmetic that commutes with adding up. § is an operand, or what has been reduced to one.
+var linear = regexp.MustCompile(`coalesce\(§,0\)|\(-?§\)|§(::numeric|[*/][\d.]+|[-+]§)|[\d.]+\*§|^-§`)
+
+// isLinear proves that the values of an expression add up to its value over the sums of its operands.
+func isLinear(words []string) bool {
+	shape := strings.ToLower(strings.Join(lists.Map(words, func(word string) string {
+		if isBraced(word) {
+			return "§"
+		}
+		return strings.TrimSpace(word)
+	}), ""))
+	for linear.MatchString(shape) {
+		shape = linear.ReplaceAllString(shape, "§")
+	}
+	return shape == "§"
 }
 
 func quotient(dividend, divisor string) string {
@@ -205,7 +240,8 @@ func (c *compiler) share(t *term, by grouping) (value, error) {
 			return value{}, fmt.Errorf("'%s' is a share within '%s': add that to the dimensions", t.name, name)
 		}
 	}
-	within := grouping{allTime: by.allTime}
+	within := by
+	within.total = nil
 	for i := range kept {
 		if !kept[i] {
 			within.total = append(within.total, i)

@@ -30,6 +30,43 @@ func makesUp(fine, coarse string) bool {
 	return f.months == 0 && f.hours <= c.hours
 }
 
+// length is a number of periods of a grain.
+type length struct {
+	periods int
+	grain   string
+}
+
+func (l length) String() string {
+	if l.periods == 1 {
+		return "1 " + l.grain
+	}
+	return fmt.Sprintf("%d %ss", l.periods, l.grain)
+}
+
+func (l length) interval() string {
+	if l.grain == "quarter" {
+		l = length{3 * l.periods, "month"}
+	}
+	return "interval '" + l.String() + "'"
+}
+
+// hours is the most that it can last.
+func (l length) hours() int {
+	return l.periods * (grains[l.grain].hours + grains[l.grain].months*31*24)
+}
+
+// in is how many periods of another grain it has, or 0 if that is no whole number.
+func (l length) in(grain string) int {
+	size, unit := l.periods*grains[l.grain].hours, grains[grain].hours
+	if grains[l.grain].months > 0 {
+		size, unit = l.periods*grains[l.grain].months, grains[grain].months
+	}
+	if unit == 0 || size%unit != 0 {
+		return 0
+	}
+	return size / unit
+}
+
 func isTime(sqlType string) bool {
 	return sqlType == date || sqlType == timestamp || sqlType == timestamptz
 }
@@ -77,12 +114,8 @@ func (c *compiler) compareTime(tested subject, operator, value string) (string, 
 		}
 		return c.compareInstant(tested, operator, value)
 	}
-	days = days.widened(tested.grain)
-	edge := days.first
-	if operator == ">" || operator == "<=" {
-		edge = days.last.AddDate(0, 0, 1)
-	}
-	if (period{edge, edge}).widened(tested.stored).first != edge {
+	edge := days.widened(tested.grain).edge(operator)
+	if !beginsPeriod(edge, tested.stored) {
 		return "", errNotStored
 	}
 	if operator[0] == '>' {
@@ -141,6 +174,28 @@ func parsePeriod(text string) (period, bool) {
 		}
 	}
 	return period{}, false
+}
+
+// daysAround has the days that a filter's value can mean in any zone. What is no time at all is refused when it is compared.
+func daysAround(value, grain string) period {
+	days, isPeriod := parsePeriod(value)
+	if isPeriod {
+		return days.widened(grain)
+	}
+	days, _ = parsePeriod(value[:min(len(value), len(time.DateOnly))])
+	return period{days.first.AddDate(0, 0, -2), days.last.AddDate(0, 0, 2)}
+}
+
+// edge is the day at whose start a comparison with the period changes its result.
+func (p period) edge(operator string) time.Time {
+	if operator == ">" || operator == "<=" {
+		return p.last.AddDate(0, 0, 1)
+	}
+	return p.first
+}
+
+func beginsPeriod(day time.Time, grain string) bool {
+	return period{day, day}.widened(grain).first.Equal(day)
 }
 
 // widened takes in the rest of the grains at both ends.

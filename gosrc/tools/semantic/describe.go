@@ -46,14 +46,16 @@ type description struct {
 }
 
 type describedMember struct {
-	Name        string            `json:"name"`
-	Type        string            `json:"type,omitempty"`
-	Grains      []string          `json:"grains,omitempty"`
-	Agg         string            `json:"agg,omitempty"`
-	Only        []string          `json:"only,omitempty"`
-	Format      string            `json:"format,omitempty"`
-	Filters     []semantic.Filter `json:"filters,omitempty"`
-	Description string            `json:"description,omitempty"`
+	Name        string             `json:"name"`
+	Type        string             `json:"type,omitempty"`
+	Grains      []string           `json:"grains,omitempty"`
+	Agg         string             `json:"agg,omitempty"`
+	Only        []string           `json:"only,omitempty"`
+	Time        string             `json:"time,omitempty"`
+	Snapshot    *semantic.Snapshot `json:"snapshot,omitempty"`
+	Format      string             `json:"format,omitempty"`
+	Filters     []semantic.Filter  `json:"filters,omitempty"`
+	Description string             `json:"description,omitempty"`
 }
 
 func describe(model *semantic.Model, neighbours []semantic.Neighbour) description {
@@ -64,7 +66,7 @@ func describe(model *semantic.Model, neighbours []semantic.Neighbour) descriptio
 			return describedMember{Name: prefix + d.Name, Type: d.Type, Grains: d.Grains, Description: d.Description}
 		}),
 		Measures: lists.Map(model.Measures, func(m semantic.Measure) describedMember {
-			return describedMember{Name: prefix + m.Name, Agg: m.Agg, Only: m.Filters, Format: m.Format, Description: m.Description}
+			return describedMember{Name: prefix + m.Name, Agg: m.Agg, Only: m.Filters, Time: m.Time, Snapshot: m.Snapshot, Format: m.Format, Description: m.Description}
 		}),
 		Segments: lists.Map(model.Segments, func(s semantic.Segment) describedMember {
 			return describedMember{Name: prefix + s.Name, Filters: s.Filters, Description: s.Description}

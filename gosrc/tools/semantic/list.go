@@ -59,7 +59,7 @@ func readable(call *tools.Call, catalog *semantic.Catalog) (models, metrics *rep
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(catalog.Metrics)) {
-		if m := catalog.Metrics[name]; catalog.Shows(name) {
+		if m := catalog.Metrics[name]; catalog.Lists(name) {
 			metrics.AddValue(listedMetric{name, m.Description, m.Formula(), m.Format})
 		}
 	}

@@ -155,7 +155,7 @@ func blame(query *semantic.Query, err error) error {
 	if !ok {
 		return err
 	}
-	if refusal := semantic.Refusal(reported.Message); refusal != nil {
+	if refusal := query.Refusal(reported.Message); refusal != nil {
 		return refusal
 	}
 	switch code := reported.Code; {

@@ -62,26 +62,27 @@ func holds(filters []questionFilter, passes func(questionFilter) bool) bool {
 	return len(groups) == 0 || slices.Contains(slices.Collect(maps.Values(groups)), true)
 }
 
-func (e *evaluator) isOnAxis(f questionFilter, root string) bool {
-	return e.axis >= 0 && f.Related == "" && strings.HasPrefix(own(e.Dimensions[e.axis], root), own(f.Member, root)+".")
+func (e *evaluator) isOnAxis(f questionFilter, source naiveSource) bool {
+	return e.axis >= 0 && f.Related == "" && strings.HasPrefix(source.own(e.Dimensions[e.axis]), source.own(f.Member)+".")
 }
 
 // checkFilters notes the filters that must be refused, and returns those that pick the periods shown.
-func (e *evaluator) checkFilters(sources []naiveSource) (onAxis []questionFilter) {
+func (e *evaluator) checkFilters(leaves []leaf) (onAxis []questionFilter) {
 	for _, f := range e.rowFilters() {
-		if f.Related != "" && !slices.ContainsFunc(sources, func(s naiveSource) bool {
-			return !e.routes[[2]string{s.table, tableOf(f.Member)}].isToOne(s.table)
+		if f.Related != "" && !slices.ContainsFunc(leaves, func(l leaf) bool {
+			return !e.routes[[2]string{l.table, tableOf(f.Member)}].isToOne(l.table)
 		}) {
 			e.refusals = append(e.refusals, "related needs a to-many join")
 		}
 		switch {
-		case !slices.ContainsFunc(sources, func(s naiveSource) bool { return s.allTime && e.isOnAxis(f, s.table) }):
-		case slices.ContainsFunc(sources, func(s naiveSource) bool { return s.allTime && !e.isOnAxis(f, s.table) }):
+		case !slices.ContainsFunc(leaves, func(l leaf) bool { return e.isOnAxis(f, l.source()) }):
+		case slices.ContainsFunc(leaves, func(l leaf) bool { return !e.isOnAxis(f, l.source()) }):
 			e.refusals = append(e.refusals, "the time of only some")
 		case f.OrGroup != nil:
 			e.refusals = append(e.refusals, "cannot be in an or_group")
 		default:
 			onAxis = append(onAxis, f)
+			e.addBounds(f)
 		}
 	}
 	return onAxis

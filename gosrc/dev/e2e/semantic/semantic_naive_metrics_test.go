@@ -3,11 +3,9 @@ package semantic
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 	"strings"
-	"time"
 )
 
 // This file is the naive evaluator's measures and metrics. A window collects its rows and aggregates them anew.
@@ -23,6 +21,8 @@ type naiveMetric struct {
 	grain, choice string
 	periods       int
 	over          []string
+	periodAgg     string
+	fillsGaps     bool
 }
 
 var naiveFilters = map[string]func(e *evaluator, row *worldRow) bool{
@@ -47,60 +47,53 @@ func (m *naiveMetric) walk(allTime bool, visit func(m *naiveMetric, allTime bool
 
 // naiveScope is the rows that a value is computed over.
 type naiveScope struct {
-	// key has the value of each dimension, or anyValue.
-	key []cell
-	// since, if set, widens the key's period back to this one.
-	since   string
-	allTime bool
-	filters []string
+	// key has the value of each dimension, or anyValue. On an axis, grain is that of the key's period.
+	key   []cell
+	grain string
+	// since, if set, widens the key's period back to this day.
+	since string
+	// filled makes a sum of nothing 0.
+	allTime, filled bool
+	filters         []string
 }
 
 const anyValue = "*"
 
-func (e *evaluator) at(in naiveScope, period string) naiveScope {
-	in.key, in.since, in.allTime = slices.Clone(in.key), "", true
-	in.key[e.axis] = period
+// below is the scope of an operand.
+func (m *naiveMetric) below(operand int, in naiveScope) naiveScope {
+	in.filters = append(slices.Clip(in.filters), m.filter, m.filters[operand])
 	return in
 }
 
-func (e *evaluator) grain() string {
-	return e.Dimensions[e.axis][strings.LastIndex(e.Dimensions[e.axis], ".")+1:]
+// leaf is a measure, and the rows that it is asked about.
+type leaf struct {
+	table, measure string
+	naiveScope
 }
 
-func dayOf(period cell) time.Time {
-	day, _ := time.Parse(time.DateOnly, period.(string))
-	return day
+func (e *evaluator) leaves(m *naiveMetric, in naiveScope) (leaves []leaf) {
+	if table, measure, isMeasure := strings.Cut(m.name, "."); isMeasure {
+		return []leaf{{table, measure, in}}
+	}
+	in.allTime = in.allTime || m.isOverTime() && e.axis >= 0
+	for i, operand := range m.operands {
+		leaves = append(leaves, e.leaves(operand, m.below(i, in))...)
+	}
+	return leaves
 }
 
-func (e *evaluator) daysOf(period cell) []cell {
-	days := []cell{period}
-	for period != nil {
-		next := dayOf(days[len(days)-1]).AddDate(0, 0, 1)
-		if startsGrain(next, e.grain()) {
-			break
-		}
-		days = append(days, next.Format(time.DateOnly))
-	}
-	return days
+func (l leaf) source() naiveSource {
+	return naiveSource{l.table, cmp.Or(worldMeasures[l.measure].time, "at"), l.allTime}
 }
 
-func (e *evaluator) fillGaps(groups map[string][]cell) {
-	timed := slices.DeleteFunc(slices.Collect(maps.Values(groups)), func(key []cell) bool { return key[e.axis] == nil })
-	if len(timed) == 0 {
-		return
+// shown is the value in a row of the answer.
+func (e *evaluator) shown(name string, key []cell) cell {
+	m, in := e.metric(name), naiveScope{key: key}
+	if e.axis >= 0 {
+		in.grain, in.filled = e.grain(), e.groupsOf(e.leaves(m, in))[fmt.Sprint(key)] == nil
+		m.walk(false, func(m *naiveMetric, _ bool) { in.filled = in.filled || m.isOverTime() || m.fillsGaps })
 	}
-	slices.SortFunc(timed, func(a, b []cell) int { return compareCells(a[e.axis], b[e.axis]) })
-	for day := dayOf(timed[0][e.axis]); !day.After(dayOf(timed[len(timed)-1][e.axis])); day = day.AddDate(0, 0, 1) {
-		if startsGrain(day, e.grain()) {
-			e.periods = append(e.periods, day.Format(time.DateOnly))
-		}
-	}
-	for _, key := range timed {
-		for _, period := range e.periods {
-			filled := e.at(naiveScope{key: key}, period).key
-			groups[fmt.Sprint(filled)] = filled
-		}
-	}
+	return e.value(m, in)
 }
 
 func (e *evaluator) value(m *naiveMetric, in naiveScope) cell {
@@ -112,19 +105,16 @@ func (e *evaluator) value(m *naiveMetric, in naiveScope) cell {
 }
 
 func (e *evaluator) compute(m *naiveMetric, in naiveScope) cell {
-	operand := func(i int, in naiveScope) cell {
-		in.filters = append(slices.Clip(in.filters), m.filter, m.filters[i])
-		return e.value(m.operands[i], in)
-	}
+	operand := func(i int, in naiveScope) cell { return e.value(m.operands[i], m.below(i, in)) }
 	switch {
 	case m.kind == "measure":
-		return e.measure(m.name, in)
+		return e.measure(e.leaves(m, in)[0])
 	case m.kind == "ratio":
 		return divide(operand(0, in), operand(1, in))
 	case m.kind == "derived":
 		return subtract(operand(0, in), operand(1, in))
 	case in.since != "":
-		return e.byPeriod("sum", in, func(in naiveScope) cell { return e.value(m, in) })
+		return e.byPeriod("sum", m, in)
 	case m.kind == "share":
 		total := in
 		total.key = slices.Clone(in.key)
@@ -134,95 +124,96 @@ func (e *evaluator) compute(m *naiveMetric, in naiveScope) cell {
 			}
 		}
 		return divide(operand(0, in), operand(0, total))
-	case in.key[e.axis] == nil || in.key[e.axis] == anyValue:
+	case e.axis < 0:
+		return operand(0, in)
+	case !isFinite(in.key[e.axis]):
 		return nil
 	case m.kind == "offset":
-		return e.offset(m, in, func(in naiveScope) cell { return operand(0, in) })
+		return e.offset(m, in)
 	}
-	now := in.key[e.axis].(string)
-	in.since, in.allTime = e.periods[0], true
-	if m.periods > 0 {
-		in.since = e.periods[max(0, slices.Index(e.periods, now)-m.periods+1)]
-	} else if m.grain != "" {
-		in.since = startOf(dayOf(now), m.grain)
-	}
-	if m.choice == "sum" {
-		return operand(0, in)
-	}
-	return e.byPeriod(m.choice, in, func(in naiveScope) cell { return operand(0, in) })
+	return e.cumulative(m, in)
 }
 
-func (e *evaluator) offset(m *naiveMetric, in naiveScope, operand func(naiveScope) cell) cell {
-	now, grain := dayOf(in.key[e.axis]), cmp.Or(m.grain, e.grain())
-	then := now.AddDate(0, 0, -m.periods*map[string]int{"day": 1, "week": 7}[grain])
-	if months := map[string]int{"month": 1, "quarter": 3, "year": 12}[grain]; months > 0 {
-		first := now.AddDate(0, 0, 1-now.Day()).AddDate(0, -m.periods*months, 0)
-		then = first.AddDate(0, 0, min(now.Day(), first.AddDate(0, 1, -1).Day())-1)
-	}
-	if !slices.Contains(e.periods, then.Format(time.DateOnly)) {
-		return nil
-	}
-	before := operand(e.at(in, then.Format(time.DateOnly)))
-	change := subtract(operand(e.at(in, now.Format(time.DateOnly))), before)
-	return map[string]cell{"value": before, "delta": change, "growth": divide(change, before)}[m.choice]
-}
-
-func (e *evaluator) byPeriod(agg string, in naiveScope, value func(naiveScope) cell) cell {
-	var values []*big.Rat
-	for _, period := range e.periods {
-		if period < in.since || period > in.key[e.axis].(string) {
-			continue
-		}
-		if v, isKnown := value(e.at(in, period)).(*big.Rat); isKnown {
-			values = append(values, v)
-		}
-	}
-	return aggregated(agg, values)
-}
-
-func (e *evaluator) measure(member string, in naiveScope) cell {
-	table, name, _ := strings.Cut(member, ".")
+func (e *evaluator) measure(l leaf) cell {
 	var values []*big.Rat
 	counted := map[*worldRow]bool{}
-	for _, row := range e.place(naiveSource{table, in.allTime}) {
-		if counted[row.worldRow] || !e.covers(in, row) {
+	for _, row := range e.candidates(l) {
+		if counted[row.worldRow] || !e.covers(l.naiveScope, row) || !e.passes(l, row) || !e.isPicked(l, row) {
 			continue
 		}
 		switch counted[row.worldRow] = true; {
-		case row.n == nil, strings.HasSuffix(name, "_a") && (row.label == nil || *row.label != "a"):
-		case name != "times_above":
+		case row.n == nil:
+		case l.measure != "times_above":
 			values = append(values, number(*row.n))
 		case e.above(row.worldRow).n != nil:
 			values = append(values, number(*row.n**e.above(row.worldRow).n))
 		}
 	}
-	agg := worldMeasures[name].agg
+	agg := worldMeasures[l.measure].agg
 	switch {
-	case name == "rows":
+	case l.measure == "rows":
 		return number(len(counted))
-	case agg == "sum" && values == nil && e.axis >= 0:
+	case agg == "sum" && values == nil && l.filled:
 		return number(0)
 	}
 	return aggregated(agg, values)
+}
+
+// passes applies the filters of a measure, and of the metrics above it.
+func (e *evaluator) passes(l leaf, row placedRow) bool {
+	if strings.HasSuffix(l.measure, "_a") && (row.label == nil || *row.label != "a") {
+		return false
+	}
+	return !slices.ContainsFunc(l.filters, func(filter string) bool { return !naiveFilters[filter](e, row.worldRow) })
+}
+
+// candidates are a measure's rows, or those from which its snapshot is picked.
+func (e *evaluator) candidates(l leaf) []placedRow {
+	rows := e.place(l.source())
+	if !worldMeasures[l.measure].isSnapshot {
+		return rows
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row placedRow) bool { return row.at == nil || !e.passes(l, row) })
+}
+
+// isPicked knows two snapshots: closing is the last for each label, and opening_a the first of all.
+func (e *evaluator) isPicked(l leaf, row placedRow) bool {
+	if !worldMeasures[l.measure].isSnapshot {
+		return true
+	}
+	period := l.naiveScope
+	period.key = slices.Clone(l.key)
+	for i, dimension := range e.Dimensions {
+		if !isTime(dimension) {
+			period.key[i] = anyValue
+		}
+	}
+	beats := map[string]func(other placedRow) bool{
+		"opening_a": func(other placedRow) bool { return other.at.Before(*row.at) },
+		"closing": func(other placedRow) bool {
+			return other.at.After(*row.at) && e.dimension(other.worldRow, ".label") == e.dimension(row.worldRow, ".label")
+		},
+	}[l.measure]
+	return !slices.ContainsFunc(e.candidates(l), func(other placedRow) bool { return beats(other) && e.covers(period, other) })
 }
 
 func (e *evaluator) covers(in naiveScope, row placedRow) bool {
 	for i, wanted := range in.key {
 		switch got := row.key[i]; {
 		case wanted == anyValue:
-		case wanted == nil || got == nil:
-			if wanted != got {
+		case i == e.axis && in.allTime:
+			if !isFinite(row.day) || row.day.(string) < cmp.Or(in.since, wanted.(string)) || row.day.(string) > lastDay(wanted, in.grain) {
 				return false
 			}
-		case i == e.axis && in.since != "":
-			if got.(string) < in.since || got.(string) > wanted.(string) {
+		case wanted == nil || got == nil:
+			if wanted != got {
 				return false
 			}
 		case compareCells(wanted, got) != 0:
 			return false
 		}
 	}
-	return !slices.ContainsFunc(in.filters, func(filter string) bool { return !naiveFilters[filter](e, row.worldRow) })
+	return true
 }
 
 func aggregated(agg string, values []*big.Rat) cell {

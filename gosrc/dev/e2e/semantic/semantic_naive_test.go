@@ -30,8 +30,12 @@ type worldRow struct {
 	refs  map[string]*int
 	label *string
 	n     *int
-	at    *time.Time
+	// at is an instant, and due the midnight in UTC of a date.
+	at, due *time.Time
 }
+
+// endless has the years that stand for an infinite time.
+var endless = map[int]string{1: "-infinity", 9999: "infinity"}
 
 type question struct {
 	Measures   []string         `json:"measures"`
@@ -69,27 +73,37 @@ type evaluator struct {
 	// guarded says that t2, which has the one required predicate, is in the query.
 	guarded bool
 	// axis is the position of the time dimension of windows and offsets, or -1.
-	axis    int
-	periods []string
-	placed  map[naiveSource][]placedRow
-	known   map[string]cell
+	axis int
+	// floor and ceiling are the first and last days that the filters on the axis admit, if they have such bounds.
+	floor, ceiling string
+	endsInPeriod   bool
+	placed         map[naiveSource][]placedRow
+	known          map[string]cell
 	// refusals has a part of each message with which the question must be refused.
 	refusals []string
+	// features names rules that have made a difference.
+	features []string
 }
 
-// naiveSource is a table's rows, with or without the filters on the axis.
+// naiveSource is a table's rows, with all the filters on the axis or only their upper bounds. time is its metric_time.
 type naiveSource struct {
-	table   string
-	allTime bool
+	table, time string
+	allTime     bool
 }
 
 // placedRow is a row in one of its groups.
 type placedRow struct {
 	*worldRow
 	key []cell
+	// day is its place on the axis.
+	day cell
 }
 
-func own(member, root string) string { return strings.Replace(member, "metric_time", root+".at", 1) }
+func (s naiveSource) own(member string) string {
+	return strings.Replace(member, "metric_time", s.table+"."+cmp.Or(s.time, "at"), 1)
+}
+
+func own(member, root string) string { return naiveSource{table: root}.own(member) }
 
 func tableOf(member string) string { return strings.Split(member, ".")[0] }
 
@@ -121,10 +135,16 @@ func (e *evaluator) dimension(row *worldRow, member string) cell {
 	case parts[1] == "n" && row.n != nil:
 		return number(*row.n)
 	case parts[1] == "at" && row.at != nil:
-		year, month, date := row.at.In(e.zone).Date()
-		return startOf(time.Date(year, month, date, 0, 0, 0, 0, time.UTC), parts[len(parts)-1])
+		return periodOf(row.at.In(e.zone), grainOf(member))
+	case parts[1] == "due" && row.due != nil:
+		return periodOf(*row.due, grainOf(member))
 	}
 	return nil
+}
+
+func periodOf(moment time.Time, grain string) string {
+	year, month, date := moment.Date()
+	return cmp.Or(endless[year], startOf(time.Date(year, month, date, 0, 0, 0, 0, time.UTC), grain))
 }
 
 func startOf(day time.Time, grain string) string {
@@ -155,89 +175,115 @@ func compareCells(a, b cell) int {
 	return a.(*big.Rat).Cmp(b.(*big.Rat))
 }
 
-// place returns each row of a source once for each group that it is in.
+// place returns each row of a source at least once for each group that it is in.
 func (e *evaluator) place(source naiveSource) []placedRow {
 	if placed, found := e.placed[source]; found {
 		return placed
 	}
-	root, seen := source.table, map[string]bool{}
+	root := source.table
 	e.placed[source] = nil
 	for _, row := range e.rows[root] {
+		matches := 0
 		for _, joined := range e.join(root, row) {
 			read := func(member string) cell {
-				return e.dimension(joined[fmt.Sprint(e.routes[[2]string{root, tableOf(own(member, root))}])], own(member, root))
+				return e.dimension(joined[fmt.Sprint(e.routes[[2]string{root, tableOf(own(member, root))}])], source.own(member))
 			}
 			passes := func(f questionFilter) bool {
-				if f.Related == "" {
-					return source.allTime && e.isOnAxis(f, root) || f.admits(read(f.Member))
+				if source.allTime && e.isOnAxis(f, source) {
+					return e.ceiling == "" || questionFilter{Op: "lte", Values: []string{e.ceiling}}.admits(read(f.Member))
+				} else if f.Related == "" {
+					return f.admits(read(f.Member))
 				}
 				related := e.reached(root, row, e.routes[[2]string{root, tableOf(f.Member)}], true)
 				return slices.ContainsFunc(related, func(r *worldRow) bool { return f.admits(e.dimension(r, f.Member)) }) == (f.Related == "some")
 			}
-			var key []cell
+			if !e.isVisible(root, row) || !holds(e.rowFilters(), passes) {
+				continue
+			}
+			placed := placedRow{worldRow: row}
 			for _, member := range e.Dimensions {
-				key = append(key, read(member))
+				placed.key = append(placed.key, read(member))
 			}
-			if id := fmt.Sprint(row.id, key); !seen[id] && e.isVisible(root, row) && holds(e.rowFilters(), passes) {
-				seen[id], e.placed[source] = true, append(e.placed[source], placedRow{row, key})
+			if e.axis >= 0 {
+				placed.day = read(strings.TrimSuffix(e.Dimensions[e.axis], e.grain()) + "day")
 			}
+			if !source.allTime || isFinite(placed.day) {
+				matches++
+			}
+			e.placed[source] = append(e.placed[source], placed)
+		}
+		if matches > 1 && e.Measures != nil && e.joinsOnlyToOne(root) {
+			e.refusals = append(e.refusals, "repeats")
 		}
 	}
 	return e.placed[source]
 }
 
-// sources also notes what they mean for the question as a whole.
-func (e *evaluator) sources() (sources []naiveSource) {
+// joinsOnlyToOne also needs that no filter is tested in a subquery, which repeats nothing.
+func (e *evaluator) joinsOnlyToOne(root string) bool {
+	return !slices.ContainsFunc(e.rowFilters(), func(f questionFilter) bool { return f.Related != "" }) &&
+		!slices.ContainsFunc(e.rowMembers(root), func(member string) bool { return !e.routes[[2]string{root, tableOf(member)}].isToOne(root) })
+}
+
+// allLeaves also notes what they mean for the question as a whole.
+func (e *evaluator) allLeaves() (leaves []leaf) {
+	e.findAxis()
 	members := e.rowMembers("")
 	for _, name := range e.Measures {
-		e.metric(name).walk(false, func(m *naiveMetric, allTime bool) {
-			if m.kind == "measure" {
-				sources = append(sources, naiveSource{tableOf(m.name), allTime})
-			}
+		leaves = append(leaves, e.leaves(e.metric(name), naiveScope{})...)
+		e.metric(name).walk(false, func(m *naiveMetric, _ bool) {
 			members = append(members, m.name, m.filter)
 			members = append(members, m.filters...)
 		})
 	}
 	if e.Measures == nil {
 		for _, member := range e.Dimensions {
-			sources = append(sources, naiveSource{table: tableOf(member)})
+			leaves = append(leaves, leaf{table: tableOf(member)})
 		}
 	}
 	e.guarded = e.keys[0].parent == "t2" && slices.ContainsFunc(members, func(m string) bool { return strings.Contains(m, "above") })
 	passable := e.Via == nil
-	for _, source := range sources {
-		passable = e.chooseRoutes(source.table) || passable
-		if e.guarded = e.guarded || source.table == "t2"; source.allTime {
-			e.axis = slices.IndexFunc(e.Dimensions, func(d string) bool { return strings.Contains(own(d, "t"), ".at.") })
-		}
+	for _, l := range leaves {
+		passable = e.chooseRoutes(l.table) || passable
+		e.guarded = e.guarded || l.table == "t2"
 	}
 	if !passable {
 		e.refusals = append(e.refusals, "no route of this request passes")
 	}
-	return sources
+	return leaves
 }
 
-// groups returns the key of each row of the answer.
-func (e *evaluator) groups() map[string][]cell {
-	sources, groups := e.sources(), map[string][]cell{}
-	onAxis := e.checkFilters(sources)
-	if len(e.Dimensions) == 0 {
-		groups["[]"] = nil
-	}
-	for _, source := range sources {
-		for _, row := range e.place(source) {
-			if !source.allTime || row.key[e.axis] != nil {
+// groupsOf returns the keys of the groups in which these measures have rows.
+func (e *evaluator) groupsOf(leaves []leaf) map[string][]cell {
+	groups := map[string][]cell{}
+	for _, l := range leaves {
+		for _, row := range e.candidates(l) {
+			if l.allTime {
+				l.grain = e.grain()
+			}
+			l.key = row.key
+			if (!l.allTime || isFinite(row.day)) && e.isPicked(l, row) {
 				groups[fmt.Sprint(row.key)] = row.key
 			}
 		}
 	}
-	if e.axis < 0 {
-		return groups
+	return groups
+}
+
+// groups returns the key of each row of the answer.
+func (e *evaluator) groups() map[string][]cell {
+	leaves := e.allLeaves()
+	onAxis := e.checkFilters(leaves)
+	if e.refusals != nil {
+		return nil
 	}
-	e.fillGaps(groups)
-	maps.DeleteFunc(groups, func(_ string, key []cell) bool {
-		return slices.ContainsFunc(onAxis, func(f questionFilter) bool { return !slices.ContainsFunc(e.daysOf(key[e.axis]), f.admits) })
-	})
+	groups := e.groupsOf(slices.DeleteFunc(slices.Clone(leaves), func(l leaf) bool { return l.allTime }))
+	if len(e.Dimensions) == 0 {
+		groups["[]"] = nil
+	}
+	if e.axis >= 0 {
+		maps.Copy(groups, e.periodsShown(e.groupsOf(leaves), onAxis))
+	}
 	return groups
 }
 
@@ -254,12 +300,12 @@ func (e *evaluator) answer() [][]string {
 	onMeasures := slices.DeleteFunc(slices.Clone(q.Filters), func(f questionFilter) bool { return !q.isOnMeasure(f) })
 	var rows [][]cell
 	for _, key := range e.groups() {
-		if !holds(onMeasures, func(f questionFilter) bool { return f.admits(e.value(e.metric(f.Member), naiveScope{key: key})) }) {
+		if !holds(onMeasures, func(f questionFilter) bool { return f.admits(e.shown(f.Member, key)) }) {
 			continue
 		}
 		row := slices.Clone(key)
 		for _, member := range q.Measures {
-			row = append(row, e.value(e.metric(member), naiveScope{key: key}))
+			row = append(row, e.shown(member, key))
 		}
 		rows = append(rows, row)
 	}

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mcp_endpoint/gosrc/dev/harness"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/semantic"
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -28,13 +29,29 @@ var (
 		"two facts": {{"a", "t0", "t2"}, {"b", "t1", "t2"}, {"c", "t3", "t0"}},
 		"cycles":    {{"a", "t0", "t1"}, {"b", "t1", "t2"}, {"c", "t0", "t2"}, {"d", "t3", "t0"}, {"e", "t3", "t0"}},
 		"rollups":   {{"a", "t0", "t1"}, {"b", "t3", "t2"}, {"c", "t3", "t0"}},
+		// Only t0 is asked about, and mostly over time.
+		"time": {{"a", "t0", "t1"}, {"b", "t0", "t2"}, {"c", "t0", "t3"}},
+		// The last, as it drops the tables' keys. Those of t3 then repeat.
+		"without keys": {{"a", "t0", "t1"}, {"b", "t0", "t2"}, {"c", "t0", "t3"}},
 	}
-	worldMeasures = map[string]struct{ agg, keys string }{
-		"rows": {"count", ``}, "known": {"count", `, "expr": "n"`}, "kinds": {"count_distinct", `, "expr": "n"`},
-		"total": {"sum", `, "expr": "n"`}, "total_a": {"sum", `, "expr": "n", "filters": ["label = 'a'"]`},
-		"mean": {"avg", `, "expr": "n"`}, "low": {"min", `, "expr": "n"`}, "high": {"max", `, "expr": "n"`},
-		"median": {"median", ``}, "median_a": {"median", `, "filters": ["label = 'a'"]`},
-		"times_above": {"sum", `, "expr": "n * {ABOVE.n}"`},
+	worldMeasures = map[string]struct {
+		agg, keys, time string
+		isSnapshot      bool
+	}{
+		"rows":        {agg: "count"},
+		"known":       {agg: "count", keys: `, "expr": "n"`},
+		"kinds":       {agg: "count_distinct", keys: `, "expr": "n"`},
+		"total":       {agg: "sum", keys: `, "expr": "n"`},
+		"total_a":     {agg: "sum", keys: `, "expr": "n", "filters": ["label = 'a'"]`},
+		"total_due":   {agg: "sum", keys: `, "expr": "n", "time": "due"`, time: "due"},
+		"closing":     {agg: "sum", keys: `, "expr": "n", "snapshot": {"time": "at", "per": ["label"]}`, isSnapshot: true},
+		"opening_a":   {agg: "median", keys: `, "filters": ["label = 'a'"], "snapshot": {"time": "at", "pick": "first"}`, isSnapshot: true},
+		"mean":        {agg: "avg", keys: `, "expr": "n"`},
+		"low":         {agg: "min", keys: `, "expr": "n"`},
+		"high":        {agg: "max", keys: `, "expr": "n"`},
+		"median":      {agg: "median"},
+		"median_a":    {agg: "median", keys: `, "filters": ["label = 'a'"]`},
+		"times_above": {agg: "sum", keys: `, "expr": "n * {ABOVE.n}"`},
 	}
 	worldGrains = []string{"month", "month", "quarter", "week", "year", "day"}
 	worldZones  = []string{"UTC", "Europe/Berlin", "America/Havana"}
@@ -44,7 +61,7 @@ var (
 		"2024-12-31T12:00:00Z", "2025-03-29T23:30:00Z", "2025-03-30T22:30:00Z", "2025-03-31T23:59:59.9995Z", "2025-04-01T00:00:00Z",
 		"2025-11-02T03:59:00Z", "2025-11-02T04:30:00Z", "2025-12-31T23:30:00Z",
 	}
-	worldDays = []string{"2025-03-29", "2025-03-30", "2025-03-31", "2025-04-01", "2025-11-01", "2025-11-02", "2026-01-01"}
+	worldDays = []string{"2025-01-31", "2025-03-29", "2025-03-30", "2025-03-31", "2025-04-01", "2025-04-30", "2025-11-01", "2025-11-02", "2026-01-01"}
 )
 
 // declined is what a metric may be refused for, although the naive evaluator could work it out.
@@ -52,17 +69,21 @@ var declined = regexp.MustCompile(`cannot be added up by period|has no total acr
 
 func TestSemanticAnswersMatchANaiveEvaluator(t *testing.T) {
 	t.Parallel()
-	// Logins, and compiling plans for tables without statistics, would take most of the time.
+	// Logins would take most of the time.
 	c := harness.Start(t, "reuse_connections", "on")
 	analyst := c.Agent("analyst")
-	c.Admin("ALTER ROLE analyst SET jit = off")
 	for _, table := range worldTables {
-		c.Admin(fmt.Sprintf(`CREATE TABLE %s (id int PRIMARY KEY, label text COLLATE "C", n int, at timestamptz,
+		c.Admin(fmt.Sprintf(`CREATE TABLE %s (id int PRIMARY KEY, label text COLLATE "C", n int, at timestamptz, due date,
 			a int, b int, c int, d int, e int); GRANT SELECT ON %[1]s TO analyst`, table))
 	}
 	answered := map[string]int{}
 	for _, shape := range slices.Sorted(maps.Keys(worldShapes)) {
 		t.Run(shape, func(t *testing.T) {
+			if shape == "without keys" {
+				for _, table := range worldTables {
+					c.Admin(fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %[1]s_pkey", table))
+				}
+			}
 			c.Admin("DELETE FROM aidb.metric_definitions; DELETE FROM aidb.model_definitions;" + worldModels(worldShapes[shape]))
 			rapid.Check(t, func(r *rapid.T) {
 				d := newDrawing(r, shape)
@@ -76,8 +97,12 @@ func TestSemanticAnswersMatchANaiveEvaluator(t *testing.T) {
 		})
 	}
 	t.Log(answered)
-	for feature := range strings.FieldsSeq("cumulative offset share ratio derived nested metric_time or_group related above via routes rollup") {
+	for feature := range strings.FieldsSeq("cumulative offset share ratio derived nested metric_time or_group related above via routes rollup " +
+		"snapshot own_time fill_gaps fixed_length first average infinity ceiling kept") {
 		assert.GreaterOrEqual(t, answered[feature], 30, "answers with %s", feature)
+	}
+	for feature := range strings.FieldsSeq("distinct_window no_axis repeats despite_repeats") {
+		assert.GreaterOrEqual(t, answered[feature], 3, "answers with %s", feature)
 	}
 	assert.Less(t, answered["declined"], answered["measure"]/3)
 }
@@ -86,39 +111,71 @@ func TestSemanticAnswersMatchANaiveEvaluator(t *testing.T) {
 func compareAnswers(r *rapid.T, analyst *harness.Agent, d *drawing, q question) (features []string) {
 	request, _ := json.Marshal(q)
 	reply, e := analyst.Call("semantic_query", q), d.evaluator(q)
-	want, context := e.answer(), fmt.Sprintf("%s\n%.300s\n%s", request, reply.Text, d.sql)
+	context := fmt.Sprintf("%s\n%.300s\n%s", request, reply.Text, d.sql)
+	if reply.IsError && declined.MatchString(reply.Text) {
+		return []string{"declined"}
+	}
+	if reply.IsError && d.repeats && strings.Contains(reply.Text, "repeats") {
+		require.Regexp(r, `'t0.c'|'t3.c'|model 't3'`, reply.Text, context)
+		return []string{"repeats"}
+	}
+	want := e.answer()
 	if e.refusals != nil {
 		require.Regexp(r, strings.Join(e.refusals, "|"), reply.Text, context)
 		return nil
 	}
-	if reply.IsError {
-		require.Regexp(r, declined, reply.Text, context)
-		return []string{"declined"}
-	}
-	got := [][]string{}
-	for _, row := range harness.Decode[struct{ Rows [][]any }](analyst.T, reply.Text).Rows {
-		texts := make([]string, len(row))
-		for i, value := range row {
-			texts[i] = comparableText(value)
-		}
-		got = append(got, texts)
-	}
+	require.False(r, reply.IsError, context)
+	got := comparableRows(analyst, reply.Text)
 	require.Equal(r, want, got, context)
 	if len(got) == 0 {
 		return nil
 	}
-	features = regexp.MustCompile(`metric_time|or_group|related|above|routes|rollup`).FindAllString(string(request)+reply.Text, -1)
+	features = regexp.MustCompile(`metric_time|or_group|related|above|routes|rollup|infinity`).FindAllString(string(request)+reply.Text, -1)
+	note := func(feature string, applies bool) {
+		if applies {
+			features = append(features, feature)
+		}
+	}
 	for _, name := range q.Measures {
 		d.metric(name).walk(false, func(m *naiveMetric, _ bool) {
-			if features = append(features, m.kind); m.name != name && m.kind != "measure" {
-				features = append(features, "nested")
-			}
+			measure := worldMeasures[grainOf(m.name)]
+			features = append(features, m.kind, m.periodAgg)
+			note("nested", m.name != name && m.kind != "measure")
+			note("snapshot", measure.isSnapshot)
+			note("own_time", measure.time != "" && strings.Contains(string(request), "metric_time"))
+			note("fill_gaps", m.fillsGaps && e.axis >= 0)
+			note("fixed_length", m.kind == "cumulative" && m.periods > 0 && m.grain != "")
+			note("distinct_window", m.kind == "cumulative" && m.choice == "sum" && grainOf(m.operands[0].name) == "kinds")
+			note("no_axis", m.kind == "cumulative" && e.axis < 0)
 		})
 	}
-	if q.Via != nil {
-		features = append(features, "via")
+	note("via", q.Via != nil)
+	note("ceiling", e.ceiling != "")
+	note("despite_repeats", d.repeats && strings.Contains(string(request), "t3."))
+	note("kept", keepsFirstMeasure(r, analyst, e, got, context))
+	return slices.Compact(slices.Sorted(slices.Values(append(features, e.features...))))
+}
+
+// keepsFirstMeasure requires that an answer has every row that its first measure gives alone, with the same value.
+// It reports whether that could be tried: a limit, a filter on groups or a required predicate may rightly remove rows.
+func keepsFirstMeasure(r *rapid.T, analyst *harness.Agent, e *evaluator, together [][]string, context string) bool {
+	if len(e.Measures) < 2 || len(together) == e.Limit || slices.ContainsFunc(e.Filters, e.isOnMeasure) {
+		return false
 	}
-	return slices.Compact(slices.Sorted(slices.Values(features)))
+	alone := e.question
+	alone.Measures, alone.OrderBy = alone.Measures[:1], nil
+	first := e.evaluator(alone)
+	first.groups()
+	if first.refusals != nil || first.guarded != e.guarded {
+		return false
+	}
+	together = lists.Map(together, func(row []string) []string { return row[:len(e.Dimensions)+1] })
+	require.Subset(r, together, comparableRows(analyst, analyst.OK("semantic_query", alone)), context)
+	return true
+}
+
+func comparableRows(analyst *harness.Agent, reply string) [][]string {
+	return lists.Map(harness.Decode[struct{ Rows [][]any }](analyst.T, reply).Rows, func(row []any) []string { return lists.Map(row, comparableText) })
 }
 
 // worldModels declares the second key at its parent, the third at both ends, and the others at their child.
@@ -143,9 +200,10 @@ func worldModels(keys []foreignKey) (sql string) {
 			}
 		}
 		links, _ := json.Marshal(relationships)
-		sql += modelSQL(strings.ReplaceAll(fmt.Sprintf(`{"name": %q, "source": %[1]q, "relationships": %s, "safety": {%s}, "measures": [%s],
+		sql += modelSQL(strings.ReplaceAll(fmt.Sprintf(`{"name": %q, "source": %[1]q, "primary_key": ["id"], "default_time": "at",
+			"relationships": %s, "safety": {%s}, "measures": [%s],
 			"dimensions": [{"name": "label", "expr": "label"}, {"name": "filled", "expr": "coalesce(label, 'none')"},
-				{"name": "n", "expr": "n"}, {"name": "at", "expr": "at"}%s]}`,
+				{"name": "n", "expr": "n"}, {"name": "at", "expr": "at"}, {"name": "due", "expr": "due"}%s]}`,
 			table, links, map[string]string{"t2": `"required_predicates": ["n IS DISTINCT FROM ${param:hidden}"]`}[table], strings.Join(measures, ", "),
 			map[string]string{"t0": `, {"name": "above", "expr": "coalesce({ABOVE.label}, 'none')"}`}[table]), "ABOVE", keys[0].parent))
 	}
@@ -180,15 +238,19 @@ type drawing struct {
 	// tables are those that questions ask about. shared are the dimensions that a share may be within: a time, and another.
 	tables, shared []string
 	zone           string
+	// years moves all times, so that some drawings have today among them.
+	years   int
+	repeats bool
 }
 
 func newDrawing(r *rapid.T, shape string) *drawing {
 	d := &drawing{r: r, shape: shape, tables: worldTables, zone: pick(r, worldZones...), sql: "DELETE FROM aidb.metric_definitions;\n"}
 	d.world = world{keys: worldShapes[shape], rows: map[string][]*worldRow{}, metrics: map[string]*naiveMetric{}}
-	if shape == "rollups" {
+	if shape == "rollups" || shape == "time" {
 		d.tables = []string{"t0"}
 	}
-	d.shared = []string{pick(r, "metric_time", "metric_time", d.member("at")) + "." + pick(r, worldGrains...), d.member("label", "filled", "n")}
+	d.years = pick(r, 0, 0, 0, time.Now().Year()-2025)
+	d.shared = []string{pick(r, "metric_time", "metric_time", "metric_time", d.member("at"), d.member("at", "due")) + "." + pick(r, worldGrains...), d.member("label", "filled", "n")}
 	for _, table := range worldTables {
 		d.addRows(table)
 	}
@@ -205,11 +267,12 @@ func (d *drawing) addRows(table string) {
 	records := []args{}
 	for id := range pick(d.r, 0, 1, 4, 5, 6, 6, 7, 7, 8, 8) {
 		row := &worldRow{id: id, refs: map[string]*int{}, label: pickOrNull(d.r, worldLabels...), n: pickOrNull(d.r, 1, 5, 2, 0, -3)}
-		if text := pickOrNull(d.r, worldInstants...); text != nil {
-			at, _ := time.Parse(time.RFC3339, *text)
-			row.at = &at
+		if d.shape == "without keys" && table == "t3" && id == 5 {
+			row.id, d.repeats = pick(d.r, 0, 1, 4), true
 		}
-		record := args{"id": row.id, "label": row.label, "n": row.n, "at": row.at}
+		record := args{"id": row.id, "label": row.label, "n": row.n}
+		row.at, record["at"] = d.time(time.RFC3339, worldInstants)
+		row.due, record["due"] = d.time(time.DateOnly, worldDays)
 		for _, key := range d.keys {
 			if key.child == table {
 				row.refs[key.name] = pickOrNull(d.r, 0, 1, 2, 3, 99)
@@ -223,6 +286,20 @@ func (d *drawing) addRows(table string) {
 		table, sqltext.QuoteLiteral(string(text)))
 }
 
+// time also returns it as Postgres is to get it.
+func (d *drawing) time(layout string, choices []string) (*time.Time, any) {
+	text := pickOrNull(d.r, choices...)
+	if text == nil {
+		return nil, nil
+	}
+	if year := pick(d.r, append(make([]int, 30), 1, 9999)...); year > 0 {
+		return new(time.Date(year, 6, 1, 0, 0, 0, 0, time.UTC)), endless[year]
+	}
+	moment, _ := time.Parse(layout, *text)
+	moment = moment.AddDate(d.years, 0, 0)
+	return &moment, moment.Format(strings.Replace(layout, "05", "05.9999", 1))
+}
+
 func (d *drawing) member(names ...string) string {
 	if name := pick(d.r, names...); !strings.Contains(name, "above") {
 		return pick(d.r, d.tables...) + "." + name
@@ -234,7 +311,7 @@ func (d *drawing) member(names ...string) string {
 
 func (d *drawing) measure() string {
 	return d.member("total", "total", "total", "rows", "rows", "known", "total_a", "times_above", "mean", "low", "high",
-		pick(d.r, "kinds", "median", "median_a"))
+		"kinds", "total_due", pick(d.r, "closing", "closing", "opening_a"), pick(d.r, "median", "median_a"))
 }
 
 func (d *drawing) measureOrMetric() string {
@@ -262,9 +339,15 @@ func (d *drawing) metricFilter(operands ...*naiveMetric) string {
 
 func (d *drawing) addMetric(name string) {
 	m := &naiveMetric{name: name, kind: pick(d.r, "cumulative", "cumulative", "offset", "offset", "share", "ratio", "derived")}
+	if d.shape == "time" {
+		m.kind = pick(d.r, m.kind, "cumulative")
+	}
 	var operands []args
 	for range 1 + strings.Count("ratio derived", m.kind) {
 		operand := d.metric(d.measureOrMetric())
+		if d.shape == "time" {
+			operand = pick(d.r, operand, operand, d.metric("t0.kinds"), d.metric("t0.total"))
+		}
 		m.operands, m.filters = append(m.operands, operand), append(m.filters, d.metricFilter(operand))
 		operands = append(operands, args{"member": operand.name, "filter": orNil(m.filters[len(operands)])})
 	}
@@ -285,16 +368,19 @@ func (d *drawing) addMetric(name string) {
 		settings["periods"], settings["grain"], settings["output"] = m.periods, orNil(m.grain), m.choice
 	case "cumulative":
 		m.choice = pick(d.r, "sum", "sum", "sum", "avg", "min", "max")
-		switch settings["agg"] = m.choice; pick(d.r, "running", "trailing", "to date") {
+		m.periodAgg = pick(d.r, "", "", "", "last", "first", "average")
+		settings["agg"], settings["period_agg"] = m.choice, orNil(m.periodAgg)
+		switch pick(d.r, "running", "running", "trailing", "trailing", "trailing", "to date") {
 		case "trailing":
-			m.periods = pick(d.r, 1, 2, 3, 7)
-			settings["window"] = args{"trailing": args{"periods": m.periods}}
+			m.periods, m.grain = pick(d.r, 1, 2, 3, 7, 30), pick(d.r, "", "", "day", "week", "month", "month", "quarter")
+			settings["window"] = args{"trailing": args{"periods": m.periods, "grain": orNil(m.grain)}}
 		case "to date":
 			m.grain = pick(d.r, "year", "year", "quarter", "month", "week")
 			settings["window"] = args{"grain_to_date": args{"grain": m.grain}}
 		}
 	}
-	spec, _ := json.Marshal(args{"name": name, "filter": orNil(m.filter), "kind": args{m.kind: settings}})
+	m.fillsGaps = pick(d.r, true, false, false, false, false)
+	spec, _ := json.Marshal(args{"name": name, "filter": orNil(m.filter), "fill_gaps": m.fillsGaps, "hidden": pick(d.r, true, false), "kind": args{m.kind: settings}})
 	d.metrics[name], d.sql = m, d.sql+metricSQL(string(spec))+"\n"
 }
 
@@ -328,11 +414,16 @@ func (d *drawing) question() question {
 	for range pick(r, 2, 1, 1, 3, 1, 2, 0) {
 		q.Measures = append(q.Measures, d.measureOrMetric())
 	}
+	if d.shape == "time" {
+		q.Measures = append([]string{pick(r, slices.Sorted(maps.Keys(d.metrics))...)}, q.Measures[:len(q.Measures)/2]...)
+	}
 	times := []string{d.member("at") + "." + pick(r, worldGrains...)}
+	axis := d.shared[:pick(r, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0)]
 	for _, name := range q.Measures {
 		d.metric(name).walk(false, func(m *naiveMetric, _ bool) {
-			if q.Dimensions = append(q.Dimensions, m.over...); m.isOverTime() {
-				q.Dimensions, times = append(q.Dimensions, d.shared[0]), nil
+			q.Dimensions = append(q.Dimensions, m.over...)
+			if m.isOverTime() || m.fillsGaps {
+				q.Dimensions, times = append(q.Dimensions, axis...), nil
 			}
 		})
 	}
@@ -355,9 +446,9 @@ func (d *drawing) addFilters(q *question) {
 	onRows := func() questionFilter {
 		tested := d.member("label", "filled", "n", "at", "above")
 		if q.Measures != nil {
-			tested = pick(r, tested, tested, d.shared[0][:strings.LastIndex(d.shared[0], ".")])
+			tested = pick(r, tested, d.shared[0][:strings.LastIndex(d.shared[0], ".")])
 		}
-		f := drawFilter(r, tested)
+		f := d.filter(tested)
 		if tested != "metric_time" && d.shape != "rollups" {
 			f.Related = pick(r, "", "", "", "some", "none")
 		}
@@ -365,10 +456,14 @@ func (d *drawing) addFilters(q *question) {
 	}
 	onGroups := onRows
 	if q.Measures != nil {
-		onGroups = func() questionFilter { return drawFilter(r, pick(r, q.Measures...)) }
+		onGroups = func() questionFilter { return d.filter(pick(r, q.Measures...)) }
 	}
 	for range pick(r, 1, 1, 0, 0, 2) {
 		q.Filters = append(q.Filters, pick(r, onRows, onRows, onRows, onGroups)())
+	}
+	if d.shape == "time" && pick(r, true, false) {
+		days := slices.Sorted(slices.Values([]string{pick(r, d.days()...), pick(r, d.days()...)}))
+		q.Filters = []questionFilter{{Member: "metric_time", Op: "in_range", Values: days}}
 	}
 	either := pick(r, onRows, onRows, onGroups)
 	for _, group := range pick(r, nil, nil, nil, nil, []int{0, 1}, []int{2, 1, 2}) {
@@ -378,12 +473,17 @@ func (d *drawing) addFilters(q *question) {
 	}
 }
 
-func drawFilter(r *rapid.T, member string) questionFilter {
+func (d *drawing) days() []string {
+	return lists.Map(worldDays, func(day string) string { return moved(day, d.years, "year") })
+}
+
+func (d *drawing) filter(member string) questionFilter {
+	r := d.r
 	ops, values := semantic.Operators, append([]string{"%", "_", "none"}, worldLabels...)
 	if _, name, _ := strings.Cut(member, "."); name != "label" && name != "filled" && name != "above" {
 		ops = slices.DeleteFunc(slices.Clone(ops), func(op string) bool { return op == "contains" || strings.HasSuffix(op, "_with") })
-		if values = []string{"1", "0", "5", "1.5", "-3", "9999999999"}; name == "at" || member == "metric_time" {
-			values = worldDays
+		if values = []string{"1", "0", "5", "1.5", "-3", "9999999999"}; name == "at" || name == "due" || member == "metric_time" {
+			values = d.days()
 		}
 	}
 	filter := questionFilter{Member: member, Op: pick(r, ops...)}

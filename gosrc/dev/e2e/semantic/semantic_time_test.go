@@ -51,6 +51,8 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 		{"both of two offsets count", measures(`"before_that"`) + byMonth, `[["2025-01-01",null],["2025-02-01",null],["2025-03-01",15],["2025-04-01",0]]`},
 		{"an average is of the window's rows", measures(`"running_mean"`) + byMonth + where("sales.day", "equals", "2025-03"), `[["2025-03-01","18.7500000000000000"]]`},
 		{"a plain measure beside a window is still cut", measures(`"sales.total","running"`) + byMonth + where("sales.day", "in_range", "2025-03-15", "2025-03-31"), `[["2025-03-01",40,75]]`},
+		{"a distinct count is of the window's rows", measures(`"running_buyers"`) + byMonth, `[["2025-01-01",2],["2025-02-01",2],["2025-03-01",3],["2025-04-01",3]]`},
+		{"a running total without a time is the total", measures(`"running"`) + by("sales.status"), `[["open",40],["paid",115]]`},
 		{"a moment picks its period", measures(`"running"`) + byMonth + where("sales.day", "gt", "2025-03-31T12:00"), `[["2025-04-01",155]]`},
 		{"a filter on a metric comes last", measures(`"previous"`) + byMonth + where("running", "gt", "100"), `[["2025-04-01",60]]`},
 	} {
@@ -58,7 +60,6 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 	}
 
 	for request, message := range map[string]string{
-		measures(`"running_buyers"`) + byMonth:                                     "metric 'running_buyers': 'sales.buyers' cannot be added up by period",
 		measures(`"mean_of_means"`) + byMonth:                                      "'sales.mean' cannot be added up by period",
 		measures(`"running_customers"`) + by("orders.placed.month"):                "'customers.count' cannot be added up by period",
 		measures(`"running_last_month"`) + byDay:                                   "'last_month' cannot be added up by period",
@@ -81,10 +82,9 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 		ask(analyst, measures(`"sales.total","orders.revenue"`)+by("metric_time.month")+where("metric_time", "gte", "2025-02")))
 	assert.Contains(t, analyst.OK("list_semantic_models", nil), `"formula":"{sales.total} over the last 7 periods"`)
 
-	for _, stray := range []string{"9999-12-31", "infinity"} {
-		c.Admin("UPDATE shop.sales SET day = '" + stray + "' WHERE amount = 80")
-		assert.Contains(t, askFails(analyst, measures(`"running"`)+byDay+where("sales.day", "equals", "2025")), "the time axis is too long: it may have 100000 periods")
-	}
+	c.Admin("UPDATE shop.sales SET day = '9999-12-31' WHERE amount = 80; UPDATE shop.sales SET day = '0001-01-02' WHERE amount = 5")
+	assert.Contains(t, askFails(analyst, measures(`"running"`)+byDay), "the time axis is too long: it may have 100000 periods")
+	assert.Equal(t, `[["2025-03-31",75,40,0]]`, ask(analyst, measures(`"running","week","previous"`)+byDay+where("sales.day", "equals", "2025-03-31")))
 }
 
 func TestSemanticHourlyAxisCrossesAClockChange(t *testing.T) {

@@ -1,0 +1,159 @@
+package semantic
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mcp_endpoint/gosrc/lists"
+)
+
+// stage is a query with a row for each group. A window that is not made of the request's periods, such as 30 days by month,
+// is computed in a finer stage, which gives one value for each period of its outer stage.
+type stage struct {
+	axis     *axis
+	branches []*branch
+	// layers have the window functions, each of which may read the layers before it.
+	layers []*selectList
+	// ends has what is found once for the whole axis, and lookback is the greatest reach of any value.
+	ends     *selectList
+	lookback int
+
+	outer *stage
+	finer []*stage
+	// periodAgg says how a finer stage makes one value of several periods. results are what it gives the outer stage.
+	periodAgg string
+	results   []result
+}
+
+type result struct{ sql, column string }
+
+// enter makes a stage the current one, and returns the function that goes back.
+func (c *compiler) enter(s *stage) (leave func()) {
+	before := c.stage
+	c.stage = s
+	return func() { c.stage = before }
+}
+
+// grainOf is the grain at which a window is computed: the axis's own if its periods can give the answer.
+func (c *compiler) grainOf(kind *Cumulative) string {
+	own, window := c.axis.grain, kind.length(c.axis.requested)
+	trailing := kind.Window.Trailing
+	switch {
+	case own == "hour" || window.grain == "hour":
+		return "hour"
+	case kind.periodAgg() != "last":
+		return "day"
+	case kind.Window.GrainToDate != nil && !makesUp(own, window.grain):
+		return "day"
+	case trailing == nil:
+		return own
+	case trailing.Grain != "" && kind.agg() == "sum" && c.axis.endsInPeriod:
+		return "day"
+	case window.in(own) > 0:
+		return own
+	case makesUp(window.grain, own):
+		return window.grain
+	}
+	return "day"
+}
+
+// inFinerStage computes a cumulative metric at a finer grain.
+func (c *compiler) inFinerStage(t *term, by grouping, grain string) (value, error) {
+	finer, periodAgg := *c.axis, t.metric.Kind.Cumulative.periodAgg()
+	finer.setGrain(grain, t.measures()[0].fact())
+	for _, m := range t.measures() {
+		if sqlType := finer.typeIn(m.fact()); grain == "hour" && (sqlType == date || sqlType != finer.sqlType) {
+			return value{}, fmt.Errorf("'%s' has a window of hours, so its measures need a time of day, all with a zone or all without", t.name)
+		}
+	}
+	// The series and the ends of the axis come from the outer stage, so that must know of these rows too.
+	c.presenceOf(t, true)
+
+	i := slices.IndexFunc(c.finer, func(s *stage) bool {
+		return s.axis.grain == grain && s.axis.sqlType == finer.sqlType && s.periodAgg == periodAgg
+	})
+	if i < 0 {
+		i = len(c.finer)
+		c.finer = append(c.finer, &stage{axis: &finer, ends: newSelectList(), outer: c.stage, periodAgg: periodAgg})
+	}
+	defer c.enter(c.finer[i])()
+	c.lookback = max(c.lookback, c.reachOf(t))
+	v, err := c.overWindow(t, by)
+	if periodAgg == "average" {
+		v.sql = "avg(" + v.sql + ")"
+	}
+	column := c.newColumn()
+	c.results = append(c.results, result{v.sql, column})
+	return value{sql: "groups." + column}, err
+}
+
+// pickedPeriods returns the condition for the periods that a stage gives a value for, and the conditions for those that it has at all.
+func (c *compiler) pickedPeriods() (picked string, conditions []string, err error) {
+	if c.outer == nil {
+		return "true", nil, nil
+	}
+	conditions, err = lists.TryMap(c.axis.ceilings, func(ceiling alternatives) (string, error) { return ceiling.sql(c.testPeriod) })
+	if c.periodAgg == "average" {
+		return "true", conditions, err
+	}
+	return fmt.Sprintf("%s = %s(%[1]s) OVER (PARTITION BY %[3]s)", c.axis.column, pickers[c.periodAgg], c.outerPeriod()), conditions, err
+}
+
+// pickers has the aggregate that finds the first or the last of some times.
+var pickers = map[string]string{"first": "min", "last": "max"}
+
+func (c *compiler) outerPeriod() string {
+	return c.truncated(c.axis.column, c.axis.sqlType, c.outer.axis.grain)
+}
+
+// finerSQL is a subquery with a finer stage's results for each group of its outer stage.
+func (c *compiler) finerSQL(s *stage) (string, error) {
+	defer c.enter(s)()
+	from, err := c.groups()
+	columns, positions := append(c.seriesColumns(), c.outerPeriod()+" AS "+c.axis.column), []string(nil)
+	if s.periodAgg == "average" {
+		for i := range columns {
+			positions = append(positions, strconv.Itoa(i+1))
+		}
+	}
+	for _, r := range s.results {
+		columns = append(columns, r.sql+" AS "+r.column)
+	}
+	return fmt.Sprintf("(SELECT %s FROM %s WHERE picked%s)", strings.Join(columns, ", "), from, clause(" GROUP BY ", positions, ", ")), err
+}
+
+// groups is a FROM item with a row for each group of the stage: its dimensions, aggregates, totals and window functions.
+func (c *compiler) groups() (string, error) {
+	if c.axis != nil {
+		return c.groupsOnAxis()
+	}
+	from, err := c.matchedBranches()
+	if err != nil {
+		return "", err
+	}
+	return c.withTotals(from)
+}
+
+func (c *compiler) groupsOnAxis() (string, error) {
+	definitions, err := c.gridDefinitions()
+	if err != nil {
+		return "", err
+	}
+	from, err := c.withTotals(c.matched([]string{"found", "grid"}, []string{"found", c.grid()}, "picked"))
+	if err != nil {
+		return "", err
+	}
+	for _, s := range c.finer {
+		sql, err := c.finerSQL(s)
+		if err != nil {
+			return "", err
+		}
+		from = joinedToGroups(from, sql, "finer", lists.Map(s.results, func(r result) string { return r.column }), c.groupedBy(grouping{}))
+	}
+	for _, layer := range c.layers {
+		from = fmt.Sprintf("(SELECT *, %s\nFROM %s) AS groups", layer, from)
+	}
+	return fmt.Sprintf("(WITH %s\nSELECT * FROM %s) AS groups", definitions, from), nil
+}
