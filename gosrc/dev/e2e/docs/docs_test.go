@@ -43,6 +43,9 @@ func TestExamplesInTheDocsWork(t *testing.T) {
 			if page == "docs/recipes.md" {
 				db.Admin(harness.DocExample(t, "docs/audit.md", "CREATE VIEW mcp_calls"))
 			}
+			if strings.Contains(harness.ReadSource(t, page), "continue [the guide](semantic.md)") {
+				runExamples(db, t, harness.ExamplesOn(t, "docs/semantic.md"))
+			}
 			runExamples(db, t, harness.ExamplesOn(t, page))
 		})
 	}
