@@ -94,15 +94,16 @@ func (c *compiler) gridEnds(first, last string) (low, high string) {
 	default:
 		high = fmt.Sprintf("least(%s - interval '1 us', greatest(%s, %s))", c.startOfDay(a.latest.AddDate(0, 0, 1), a.sqlType), last, c.now())
 	}
-	if c.outer == nil && !a.earliest.IsZero() {
+	// Only a range with both ends begins before the data. "Since 1970" asks for no decades of zeros.
+	isRange := c.outer != nil || !a.latest.IsZero()
+	if c.outer == nil && !a.earliest.IsZero() && (isRange || c.lookback < forever) {
 		from = c.startOfDay(a.earliest, a.sqlType)
 	}
 	low = first
 	if from != "" && c.lookback < forever {
 		low = fmt.Sprintf("greatest(%s, %s - interval '%d hours')", first, from, c.lookback)
 	}
-	// Only a range with both ends begins before the data. "Since 1970" asks for no decades of zeros.
-	if from != "" && (c.outer != nil || !a.latest.IsZero()) {
+	if from != "" && isRange {
 		low = fmt.Sprintf("least(%s, %s)", from, low)
 	}
 	return low, high

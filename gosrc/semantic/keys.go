@@ -2,9 +2,7 @@ package semantic
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
@@ -16,9 +14,6 @@ import (
 // Usually the first finds that the key repeats nowhere, which is cheap. Only otherwise does the second look at the request's rows.
 
 const repeatsHint = "Remove the duplicates or filter them out, or have a member of aidb_admins correct the model."
-
-// keyTerm matches a term of a join that fixes a column of the far side, written <n>, by one of the near side, written ?.
-var keyTerm = regexp.MustCompile(`^(?:<(\d+)>(?:=|operator\(\w+\.=\))\?(?:::\w+)?|\?(?:::\w+)?(?:=|operator\(\w+\.=\))<(\d+)>)$`)
 
 // keyChecks returns the conditions that fail the query if a repeated key would make a figure wrong.
 func (c *compiler) keyChecks() (checks []string) {
@@ -102,44 +97,4 @@ func matchesSeveral(root *source, asked *selectList, own *source, key []string, 
 		return exact
 	}
 	return fmt.Sprintf(repeated, own.name, strings.Join(lists.Map(key, own.column), ", ")) + "\n  AND " + exact
-}
-
-// keyOf returns the columns of one end that the condition sets equal to columns of the other.
-func (l *link) keyOf(end *Model) (key []string) {
-	var columns []string
-	words := sqltext.Tokens(strings.ToLower(l.condition(func(model *Model, column string) string {
-		if model != end {
-			return "?"
-		}
-		columns = append(columns, column)
-		return "<" + strconv.Itoa(len(columns)-1) + ">"
-	})))
-	for _, term := range conjuncts(words) {
-		if match := keyTerm.FindStringSubmatch(term); match != nil {
-			i, _ := strconv.Atoi(match[1] + match[2])
-			key = including(key, columns[i])
-		}
-	}
-	return key
-}
-
-// conjuncts returns terms that must all hold for a condition in lower case to hold, each without its spaces.
-func conjuncts(words []string) (terms []string) {
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.TrimSpace(word) == "" })
-	if len(words) > 1 && closing(words, 0) == len(words)-1 {
-		return conjuncts(words[1 : len(words)-1])
-	}
-	start := 0
-	for i := 0; i < len(words); i = closing(words, i) + 1 {
-		switch words[i] {
-		case "or", "case":
-			return nil
-		case "and":
-			terms, start = append(terms, conjuncts(words[start:i])...), i+1
-		}
-	}
-	if start == 0 {
-		return []string{strings.Join(words, "")}
-	}
-	return append(terms, conjuncts(words[start:])...)
 }

@@ -3,15 +3,14 @@ package semantic
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-// equality matches a comparison of two columns in the words of link.identity.
-var equality = regexp.MustCompile(`^(<\d+>) ?= ?(<\d+>)$`)
+// equality matches one of link.terms that compares two columns, either of which may be cast.
+var equality = regexp.MustCompile(`^("[^"]+"(?:::\w+)?)(=|(?i:operator)\(\w+\.=\))("[^"]+"(?:::\w+)?)$`)
 
 // link is a relationship, which can be followed from either end.
 type link struct {
@@ -116,33 +115,39 @@ func (l *link) modelCalled(token string) *Model {
 
 // sameAs reports whether two links between one pair of models say the same, as when each end declares it.
 func (l *link) sameAs(other *link) bool {
-	if l.owner.State != Readable || l.target.State != Readable {
-		return true
-	}
-	numbers := map[[2]string]int{}
-	return slices.Equal(l.identity(numbers), other.identity(numbers))
+	return l.owner.State != Readable || l.target.State != Readable || slices.Equal(l.terms(), other.terms())
 }
 
-// identity lists the terms of the condition in a fixed order, with a number for each column.
-func (l *link) identity(numbers map[[2]string]int) []string {
-	text := l.condition(func(model *Model, column string) string {
-		key := [2]string{model.Name, sqltext.FoldName(column)}
-		if numbers[key] == 0 {
-			numbers[key] = len(numbers) + 1
-		}
-		return "<" + strconv.Itoa(numbers[key]) + ">"
-	})
-	text = strings.Join(strings.Fields(text[1:len(text)-1]), " ")
-	terms := strings.Split(strings.ReplaceAll(text, " and ", " AND "), " AND ")
+// terms lists what must all hold for a match, the same whichever end declares it. A column is written "model.column".
+func (l *link) terms() []string {
+	terms := conjuncts(sqltext.Tokens(l.condition(func(model *Model, column string) string {
+		return sqltext.QuoteIdent(model.Name + "." + sqltext.FoldName(column))
+	})))
 	for i, term := range terms {
-		sides := equality.FindStringSubmatch(term)
-		if sides == nil {
-			return []string{text}
+		if parts := equality.FindStringSubmatch(term); parts != nil {
+			terms[i] = min(parts[1], parts[3]) + parts[2] + max(parts[1], parts[3])
 		}
-		terms[i] = min(sides[1], sides[2]) + max(sides[1], sides[2])
 	}
 	slices.Sort(terms)
 	return terms
+}
+
+// keyOf returns the columns of one end that the condition sets equal to columns of the other.
+func (l *link) keyOf(end *Model) (key []string) {
+	own := `"` + end.Name + "."
+	for _, term := range l.terms() {
+		parts := equality.FindStringSubmatch(term)
+		if parts == nil || strings.Count(term, own) != 1 {
+			continue
+		}
+		for _, side := range []string{parts[1], parts[3]} {
+			// A cast could make two values of the key equal.
+			if strings.HasPrefix(side, own) && strings.HasSuffix(side, `"`) {
+				key = including(key, `"`+side[len(own):])
+			}
+		}
+	}
+	return key
 }
 
 // Neighbour is a relationship as one of its ends sees it.

@@ -1,6 +1,7 @@
 package semantic
 
 import (
+	"slices"
 	"strings"
 
 	"mcp_endpoint/gosrc/sqltext"
@@ -52,6 +53,43 @@ func nextWord(tokens []string, i int) int {
 		i++
 	}
 	return i
+}
+
+// closing finds the bracket that closes the one at start. It returns start if none opens there.
+func closing(words []string, start int) int {
+	for i, depth := start, 0; i < len(words); i++ {
+		switch words[i] {
+		case "(":
+			depth++
+		case ")":
+			depth--
+		}
+		if depth == 0 {
+			return i
+		}
+	}
+	return start
+}
+
+// conjuncts returns terms that must all hold for a condition to hold, each without its spaces.
+func conjuncts(words []string) (terms []string) {
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.TrimSpace(word) == "" })
+	if len(words) > 1 && closing(words, 0) == len(words)-1 {
+		return conjuncts(words[1 : len(words)-1])
+	}
+	start := 0
+	for i := 0; i < len(words); i = closing(words, i) + 1 {
+		switch strings.ToLower(words[i]) {
+		case "or", "case":
+			return []string{strings.Join(words, "")}
+		case "and":
+			terms, start = append(terms, conjuncts(words[start:i])...), i+1
+		}
+	}
+	if start == 0 {
+		return []string{strings.Join(words, "")}
+	}
+	return append(terms, conjuncts(words[start:])...)
 }
 
 // bracketed keeps a comment at the end of an expression from hiding the bracket.

@@ -208,22 +208,6 @@ func dividingAsRatiosDo(words []string) string {
 	return strings.Join(out, "")
 }
 
-// closing finds the bracket that closes the one at start. It returns start if none opens there.
-func closing(words []string, start int) int {
-	for i, depth := start, 0; i < len(words); i++ {
-		switch words[i] {
-		case "(":
-			depth++
-		case ")":
-			depth--
-		}
-		if depth == 0 {
-			return i
-		}
-	}
-	return start
-}
-
 // share computes its total from the rows again. The groups need not add up to it: one row can be in several.
 func (c *compiler) share(t *term, by grouping) (value, error) {
 	kept := make([]bool, len(c.dimensions))
