@@ -2,6 +2,7 @@ package semantic
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,59 @@ func BenchmarkSemanticAgainstSQL(b *testing.B) {
 				})
 		})
 	}
+}
+
+// BenchmarkUnprovenJoin asks the same of tables with their keys and of copies without any index, as dbt builds them.
+func BenchmarkUnprovenJoin(b *testing.B) {
+	const goal = 1.5
+	c, analyst := semanticShop(b)
+	c.Admin(millionOrders + "; DROP INDEX shop.orders_placed_idx")
+	bare := strings.NewReplacer("orders", "bare_orders", "customers", "bare_customers", "items", "bare_items")
+	for _, name := range []string{"customers", "orders", "items"} {
+		c.Admin(fmt.Sprintf("CREATE TABLE shop.bare_%s AS TABLE shop.%[1]s; GRANT SELECT ON shop.bare_%[1]s TO analyst;", name) +
+			modelSQL(bare.Replace(c.Value(`SELECT spec || '{"primary_key": ["id"]}' FROM aidb.semantic_models WHERE name = '`+name+"'"))))
+	}
+	c.Admin("VACUUM ANALYZE")
+	for _, test := range []struct{ name, request string }{
+		{"to 10,000 rows", revenue + by("customers.region")},
+		{"to a million rows", measures(`"items.count"`) + by("orders.status")},
+		{"filtered", measures(`"items.count"`) + by("orders.status") + where("orders.placed", "equals", "2024-01")},
+		{"filtered on the near side", measures(`"items.count"`) + by("orders.status") + where("items.kind", "equals", "kind 1")},
+		{"a primary key", revenue + by("items.kind")},
+	} {
+		b.Run(test.name, func(b *testing.B) {
+			analyst := analyst.In(b)
+			if ratio := compareTimes(b, "unproven", func() string { return ask(analyst, bare.Replace(test.request)) },
+				"proven", func() string { return ask(analyst, test.request) }); ratio > goal {
+				b.Logf("MISSED: the goal is a ratio of at most %v", goal)
+			}
+		})
+	}
+}
+
+// BenchmarkManyWindows asks for 60 windows over a million orders, and then sees how soon a timeout ends their backend.
+func BenchmarkManyWindows(b *testing.B) {
+	c, analyst := semanticShop(b)
+	c.Admin(millionOrders)
+	c.Admin("VACUUM ANALYZE")
+	var names []string
+	for i := range 60 {
+		names = append(names, fmt.Sprintf(`"w%d"`, i))
+		c.Admin(kindSQL(fmt.Sprint("w", i), "cumulative", fmt.Sprintf(`"measure": "orders.revenue", "window": {"trailing": {"periods": %d, "grain": "day"}}`, i+1)))
+	}
+	request := measures(strings.Join(names, ",")) + `,"max_rows":10`
+	b.Run("answered", func(b *testing.B) {
+		for b.Loop() {
+			ask(analyst.In(b), request+by("orders.placed.month"))
+		}
+	})
+	amendModel(c, "orders", `{"safety": {"timeout": "2s"}}`)
+	b.Run("cancelled after 2 s", func(b *testing.B) {
+		for b.Loop() {
+			require.Contains(b, askFails(analyst.In(b), request+`,"dimensions":["orders.placed.hour","customers.region"]`), "timeout of 2s")
+			c.AwaitNoBackends()
+		}
+	})
 }
 
 // compareTimes runs two ways to the same answer in turns, so that both meet the same load.
