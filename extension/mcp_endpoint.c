@@ -34,8 +34,7 @@ _PG_init(void)
 	};
 
 	mcp_define_settings();
-	mcp_define_replan();
-	mcp_define_standalone();
+	mcp_define_installation();
 
 	/* pg_upgrade must be the only client of the servers that it starts. */
 	if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade)
@@ -43,5 +42,6 @@ _PG_init(void)
 
 	mcp_request_status();
 	mcp_allow_token_logins();
+	mcp_allow_reuse();
 	RegisterBackgroundWorker(&supervisor);
 }

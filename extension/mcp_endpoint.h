@@ -7,6 +7,9 @@
 #define MCP_SETTING_PREFIX "edb.endpoints_mcp_"
 #define MCP_RESTART_LIMIT 10000
 #define MCP_DISABLED_REASON MCP_SETTING_PREFIX "enabled is off"
+#define MCP_STANDALONE "standalone"
+/* The flags of a setting that the endpoint sends at a login, and reads back. */
+#define MCP_LOGIN_SETTING (GUC_REPORT | GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE | GUC_DISALLOW_IN_FILE)
 
 /* settings.c */
 extern bool mcp_enabled;
@@ -15,11 +18,12 @@ extern int	mcp_restart_window_secs;
 extern void mcp_define_settings(void);
 extern void mcp_append_settings(StringInfo line);
 
-/* replan.c */
-extern void mcp_define_replan(void);
+/* installation.c */
+extern const char *mcp_installation(void);
+extern void mcp_define_installation(void);
 
-/* standalone.c */
-extern void mcp_define_standalone(void);
+/* reuse.c */
+extern void mcp_allow_reuse(void);
 
 /* supervisor.c */
 extern PGDLLEXPORT void mcp_supervisor_main(Datum arg);

@@ -6,6 +6,7 @@ import (
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/catalog"
 )
 
 func (j *job) callTool(ctx context.Context) *mcp.Reply {
@@ -37,7 +38,7 @@ func (j *job) resolve() (err error) {
 	if builtin != nil {
 		return j.call.RequireExtension("tool '" + j.name + "' is not available")
 	}
-	j.tool, err = j.catalog.Find(&j.call, j.name)
+	j.tool, err = catalog.Find(&j.call, j.name)
 	return err
 }
 

@@ -16,7 +16,6 @@ import (
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
-	"mcp_endpoint/gosrc/tools/catalog"
 )
 
 const (
@@ -62,7 +61,6 @@ type Engine struct {
 	setup        atomic.Pointer[setup]
 	pool, urgent pg.Pool
 	queries      cancels.Registry[tools.QueryKey]
-	catalog      catalog.Finder
 	guesses      auth.Guesses
 	rates        callRates
 	audit        *auditLog

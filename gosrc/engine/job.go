@@ -136,15 +136,13 @@ func (j *job) release(err error) (again bool) {
 	if loan == nil {
 		return false
 	}
-	if err != nil {
+	again = loan.WasStale()
+	if err != nil || again {
 		j.call.Out.Reset() // Before Release, which may wait: when memory is short, other calls need this now.
 	}
-	j.notices, j.loan, again = loan.Notices(), nil, err != nil && loan.WasStale()
+	j.notices, j.loan = loan.Notices(), nil
 	j.commitsEarly = j.commitsEarly || loan.CommitsEarly()
 	loan.Release()
-	if again {
-		j.catalog.Forget(&j.call, j.name)
-	}
 	return again
 }
 

@@ -13,9 +13,12 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-// reuseWindow is how long after its login a connection may be handed to another call.
-// It bounds how late a changed password or a NOLOGIN takes effect.
-const reuseWindow = 2 * time.Second
+// How long after its login a connection may be handed to another call.
+const (
+	watchedLife = time.Minute
+	// unwatchedLife bounds how late a new password or a NOLOGIN applies where no library tells of it.
+	unwatchedLife = 2 * time.Second
+)
 
 //go:embed remote_superuser.sql
 var remoteSuperuserSQL string
@@ -63,7 +66,8 @@ func (p *Pool) Acquire(ctx context.Context, login Login, application string, lea
 	loan.unwatch = context.AfterFunc(ctx, loan.interrupt)
 	if err := loan.open(login, application); err != nil {
 		loan.Taint()
-		if loan.Release(); loan.WasStale() {
+		loan.Release()
+		if loan.WasStale() {
 			return p.Acquire(ctx, login, application, lease, admit)
 		}
 		return nil, err
@@ -77,6 +81,7 @@ func (l *Loan) open(login Login, application string) error {
 		return l.vet(login)
 	}
 	err := l.finishReset()
+	l.announceCall()
 	if cmp.Or(l.renamed, l.application) != application {
 		l.renamed = application
 		l.control("BEGIN")
@@ -140,11 +145,11 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 	p.mu.Unlock()
 
 	started := time.Now()
-	handle, err := options.Server.connect(context.Background(), login, application)
+	handle, err := options.Server.connect(context.Background(), login, application, options.Reuse)
 	if Code(err) == TooManyConnections {
 		// The limit may be held by the backend of this caller's last call, which is still exiting.
 		time.Sleep(50 * time.Millisecond)
-		handle, err = options.Server.connect(context.Background(), login, application)
+		handle, err = options.Server.connect(context.Background(), login, application, options.Reuse)
 	}
 	if err == nil {
 		err = handle.SyncConn(context.Background())
@@ -160,13 +165,17 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 	fresh := &backend{
 		wire: newWire(hijacked.Conn), Session: Session{Role: login.Role, PID: hijacked.PID, Reported: hijacked.ParameterStatuses, Warnings: warningsOf(handle)},
 		pool: p, options: options, handle: handle, key: wanted, application: application, exited: make(chan struct{}),
-		kept: map[string]parsedQuery{},
+		kept: map[string]parsedQuery{}, remembered: map[string]any{}, watched: hijacked.ParameterStatuses[reuseSetting] == "on",
 	}
 	if !options.Server.local {
 		fresh.identity = identity{login: login, pooled: true}
 	}
-	if options.Reuse {
-		fresh.expires = login.notPast(started.Add(reuseWindow))
+	switch {
+	case !options.Reuse:
+	case fresh.watched:
+		fresh.expires = login.notPast(started.Add(watchedLife))
+	default:
+		fresh.expires = login.notPast(started.Add(unwatchedLife))
 	}
 	return fresh, nil
 }

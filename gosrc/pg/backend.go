@@ -32,7 +32,7 @@ type backend struct {
 	// application is the name that the session logged in with.
 	application string
 	expires     time.Time
-	expiry      *time.Timer
+	idleTimer   *time.Timer
 	reused      bool
 	exited      chan struct{}
 	stopOnce    sync.Once
@@ -41,8 +41,9 @@ type backend struct {
 	kept map[string]parsedQuery
 	// named counts the names given out since the last full reset.
 	named int
-	// roleSettings identifies the settings that the role had when the first plan was kept.
-	roleSettings []any
+	// watched means that the library refuses a call once the login is out of date. See extension/reuse.c.
+	watched    bool
+	remembered map[string]any
 	// renamed is the name that a later call has given the session, until the next full reset.
 	renamed string
 }

@@ -38,8 +38,8 @@ type reply int
 const (
 	// acknowledgement ends a statement whose result nobody reads.
 	acknowledgement reply = iota
-	// assumption is the acknowledgement of a check that must pass before any of the call may run.
-	assumption
+	// admission is the library's word that a reused connection is up to date. Nothing of the call runs without it.
+	admission
 	// answer is all the messages of the statement that the call waits for.
 	answer
 	// readiness is the ReadyForQuery that follows a Sync.
@@ -57,6 +57,8 @@ type Conn struct {
 	savepoints  int
 	// keeping is set while the call's queries keep their plans.
 	keeping bool
+	// needsDiscard is set by an error or a transaction that may write. Otherwise the library's ROLLBACK leaves nothing behind.
+	needsDiscard bool
 	// ran is set once a statement of the caller's has been sent. From then on the call never starts over.
 	ran bool
 	// commitsEarly is set once one has been sent that can commit by itself.
@@ -169,7 +171,7 @@ func (c *Conn) receive() (kind byte, err error) {
 		return skipped, c.readReadiness()
 	case due == answer:
 		return kind, nil
-	case due != readiness && kind == commandComplete:
+	case due == acknowledgement && kind == commandComplete, due == admission && kind == parseComplete:
 		c.expected = c.expected[1:]
 	}
 	return skipped, nil
@@ -186,10 +188,11 @@ func (c *Conn) fail() error {
 		return c.loseUnheard(reported)
 	}
 	// Postgres now skips everything up to a Sync.
-	assumed, synced := slices.Contains(c.expected, assumption), slices.Contains(c.expected, readiness)
-	c.heard, c.keeping, c.state, c.expected = true, false, idle, nil
+	refused, synced := slices.Contains(c.expected, admission), slices.Contains(c.expected, readiness)
+	c.heard, c.state, c.expected = true, idle, nil
+	c.keeping, c.needsDiscard = false, true
 	switch {
-	case assumed:
+	case refused:
 		c.state = stale
 	case c.transaction == unsettled || c.pooled && c.transaction == implicit:
 		c.state = spent

@@ -119,7 +119,7 @@ func (c *Conn) parse(name, sql string) (*shape, error) {
 		c.last = parsedQuery{}
 	}
 	c.callerSQL = sql
-	c.queueParse(name, sql, nil)
+	c.queueParse(name, sql)
 	c.queue(&pgproto3.Describe{ObjectType: 'S', Name: name})
 	if err := c.ask(); err != nil {
 		return nil, err

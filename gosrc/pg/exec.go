@@ -75,31 +75,25 @@ func (c *Conn) queueOwn(sql string, args []any) {
 		return
 	}
 	if !found {
-		c.queueParse(parsed.name, sql, args)
+		c.queueParse(parsed.name, sql)
 		c.remember(parsed)
 	}
 	c.queueExecute(parsed.name, args, nil)
 }
 
 func (c *Conn) queueInternal(sql string, args []any) {
-	c.queueParse(internalStatement, sql, args)
+	c.queueParse(internalStatement, sql)
 	c.queueExecute(internalStatement, args, nil)
 }
 
-func (c *Conn) queueParse(name, sql string, args []any) {
+func (c *Conn) queueParse(name, sql string) {
 	if strings.IndexByte(sql, 0) >= 0 {
 		c.encodeErr = errNUL
 	}
 	if name != "" {
 		c.queue(&pgproto3.Close{ObjectType: 'S', Name: name})
 	}
-	parse := pgproto3.Parse{Name: name, Query: sql}
-	for i, arg := range args {
-		if oid, typed := arg.(NullOf); typed {
-			parse.ParameterOIDs = append(make([]uint32, i), uint32(oid))
-		}
-	}
-	c.queue(&parse)
+	c.queue(&pgproto3.Parse{Name: name, Query: sql})
 }
 
 // queueExecute asks for every row: any limit would turn off parallel query.
@@ -114,7 +108,7 @@ func (c *Conn) queueExecute(name string, args []any, formats []int16) {
 
 func argumentText(arg any) []byte {
 	switch arg := arg.(type) {
-	case nil, NullOf:
+	case nil:
 		return nil
 	case string:
 		return append([]byte{}, arg...)

@@ -1,7 +1,6 @@
 package pg
 
 import (
-	_ "embed"
 	"errors"
 	"regexp"
 	"strconv"
@@ -13,20 +12,16 @@ import (
 // A reused connection remembers statements in two ways. Postgres checks both at the next Bind, and fails there,
 // before anything runs, if the result would have another shape.
 //
-// The unnamed statement outlives DISCARD ALL, but only as a parse tree, which saves a round trip. No SQL can reach it.
-// Named statements also keep their plans. They last for as long as every call on the connection asks to keep plans.
+// The unnamed statement is kept only as a parse tree, which saves a round trip. No SQL can reach it.
+// Named statements also keep their plans. They last until a call writes or fails.
 
 const (
 	maxRememberedSize = 8 << 10
 	maxKeptPlans      = 32
 	undefinedPrepared = "26000"
-)
-
-var (
-	//go:embed role_settings.sql
-	roleSettingsSQL string
-	//go:embed same_role_settings.sql
-	sameRoleSettingsSQL string
+	// extension/reuse.c is the other end of these.
+	reuseSetting = "mcp_endpoint.reuse"
+	nextCall     = "BEGIN /* mcp_endpoint: next call */"
 )
 
 // parsedQuery is a statement that Postgres holds under a name, which may be empty.
@@ -42,19 +37,9 @@ var parsedTime = regexp.MustCompile(`(?i)\b(now|today|tomorrow|yesterday)\b\s*[^
 // KeepPlans asks that the plans of this call's queries serve later calls. Their parameters must have built-in types,
 // since Postgres never resolves those again.
 //
-// It takes effect only in a read-only transaction, and only with the library. That drops a plan after any change that
-// could give its names another meaning, and at the rollback it clears all else that a call can leave behind.
-func (c *Conn) KeepPlans() (err error) {
-	if c.mode != ReadOnly || !c.options.Server.local || !c.reusable() {
-		return nil
-	}
-	if c.roleSettings == nil {
-		err = c.QueryJSON(&c.roleSettings, roleSettingsSQL)
-	}
-	c.keeping = err == nil
-	c.Assume(sameRoleSettingsSQL, c.roleSettings...) // Such as its search_path.
-	return err
-}
+// It takes effect only in a read-only transaction, and only with the library. That drops the plans after any change
+// to the catalogs, and at the rollback it clears all else that a call can leave behind.
+func (c *Conn) KeepPlans() { c.keeping = c.mode == ReadOnly && c.watched }
 
 // recall returns the statement if Postgres still has it, and otherwise the name under which to parse it.
 func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
@@ -62,6 +47,9 @@ func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
 		return parsed, true
 	}
 	if c.last.sql == sql && c.last.shape != nil && !c.ran {
+		if c.watched {
+			c.control("DISCARD PLANS") // So that Postgres reads its literals anew.
+		}
 		return c.last, true
 	}
 	parsed = parsedQuery{sql: sql}
@@ -95,13 +83,20 @@ func (c *Conn) staleIfForgotten(err error) error {
 	return err
 }
 
-// NullOf is an argument that is NULL of the type with this OID. If that type is gone, the statement fails before it is planned.
-type NullOf uint32
-
-// Assume queues a check of something that the caller remembers from an earlier call. If the check fails, nothing after it
-// runs, and the loan is stale.
-func (c *Conn) Assume(sql string, args ...any) {
-	c.spendUnlessOpen()
-	c.queueOwn(sql, args)
-	c.expected = append(c.expected, assumption)
+// announceCall has the library check the login and the plans, ahead of all that the call sends.
+func (c *Conn) announceCall() {
+	if c.watched {
+		c.queueParse(internalStatement, nextCall)
+		c.expected = append(c.expected, admission)
+	}
 }
+
+// Remember keeps a tool's definition for later calls, if the library would tell of a change to it.
+func (c *Conn) Remember(name string, definition any) {
+	if c.watched && len(c.remembered) < maxKeptPlans {
+		c.remembered[name] = definition
+	}
+}
+
+// Recall returns what Remember has kept, or nil.
+func (c *Conn) Recall(name string) any { return c.remembered[name] }

@@ -27,10 +27,10 @@ type Loan struct {
 	stage   stage
 }
 
-// WasStale reports, after an error, whether the call should start over, because none of it has run and something was out
-// of date. An assumption that is still unchecked may be the cause of that error, so it is checked now.
+// WasStale reports whether the call should start over, because none of it has run and something was out of date.
+// A call that has sent nothing may have gone by an old policy or tool, so the library is asked now.
 func (l *Loan) WasStale() bool {
-	if l.state == idle && slices.Contains(l.expected, assumption) {
+	if l.state == idle && slices.Contains(l.expected, admission) {
 		l.queue(&pgproto3.Flush{})
 		if l.write() == nil {
 			_ = l.drain() // The state tells.
@@ -101,9 +101,7 @@ func (l *Loan) startReset() bool {
 
 func (c *Conn) queueReset() {
 	c.rollBack()
-	if c.keeping {
-		c.last = parsedQuery{} // Only DISCARD ALL makes Postgres read its literals anew.
-	} else {
+	if !c.watched || c.needsDiscard {
 		c.queueDiscard()
 	}
 	c.queueSync()

@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// slotWait is how long a call waits for a slot before it is told that the endpoint is busy.
-const slotWait = 2 * time.Second
+const (
+	// slotWait is how long a call waits for a slot before it is told that the endpoint is busy.
+	slotWait = 2 * time.Second
+	// maxIdle, with the 0.1 s between the library's looks, lets a shutdown or DROP DATABASE wait at most 2 s.
+	maxIdle = 1900 * time.Millisecond
+)
 
 // Options configure a Pool.
 type Options struct {
@@ -104,12 +108,12 @@ func (p *Pool) free(role string) {
 	p.grant()
 }
 
-// Vouch returns the session of a live connection that has logged in with these very credentials, if there is one.
+// Vouch returns the session of a running call that has logged in with these very credentials, if there is one.
 func (p *Pool) Vouch(login Login) (Session, bool) {
 	wanted := keyOf(login)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.admitted, func(b *backend) bool { return b.key == wanted }); i >= 0 {
+	if i := slices.IndexFunc(p.admitted, func(b *backend) bool { return b.key == wanted && !slices.Contains(p.kept, b) }); i >= 0 {
 		return p.admitted[i].Session, true
 	}
 	return Session{}, false
@@ -143,9 +147,10 @@ func (p *Pool) keep(b *backend) {
 		next.slot <- b
 	default:
 		p.kept = append(p.kept, b)
-		if b.expiry == nil {
-			b.expiry = time.AfterFunc(life, func() { p.expire(b) })
+		if b.idleTimer == nil {
+			b.idleTimer = time.AfterFunc(life, func() { p.expire(b) })
 		}
+		b.idleTimer.Reset(min(life, maxIdle))
 	}
 }
 

@@ -38,7 +38,7 @@ func keepOne(t *testing.T, pool *Pool, role string) *backend {
 		_ = theirs.Close()
 	}()
 	kept := &backend{
-		wire: newWire(ours), pool: pool, options: pool.options, key: key{role: role}, expires: time.Now().Add(reuseWindow), exited: make(chan struct{}),
+		wire: newWire(ours), pool: pool, options: pool.options, key: key{role: role}, expires: time.Now().Add(unwatchedLife), exited: make(chan struct{}),
 	}
 	pool.keep(kept)
 	return kept
@@ -90,7 +90,7 @@ func TestAKeptConnectionServesOnlyItsOwnLoginAndNotForLong(t *testing.T) {
 		started := time.Now()
 		pool.keep(slot)
 		<-kept.exited
-		assert.Equal(t, reuseWindow, time.Since(started))
+		assert.Equal(t, unwatchedLife, time.Since(started))
 	})
 }
 

@@ -87,7 +87,7 @@ func (b *backend) terminateByLogin(ctx context.Context) error {
 	if b.started == "" {
 		return nil
 	}
-	conn, err := b.options.Server.connect(ctx, b.login, b.application)
+	conn, err := b.options.Server.connect(ctx, b.login, b.application, false)
 	if err != nil {
 		return err
 	}

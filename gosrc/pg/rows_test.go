@@ -139,7 +139,6 @@ func TestOnlyAQueryWithoutAParsedTimeKeepsItsPlan(t *testing.T) {
 
 func TestArgumentsAreBoundAsText(t *testing.T) {
 	assert.Nil(t, argumentText(nil))
-	assert.Nil(t, argumentText(NullOf(23)))
 	assert.Equal(t, []byte{}, argumentText(""), "empty is not NULL")
 	assert.Equal(t, `{"a,b","\""}`, string(argumentText([]string{"a,b", `"`})))
 	assert.Equal(t, "true", string(argumentText(true)))

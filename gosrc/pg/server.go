@@ -66,7 +66,7 @@ func LocalServer(socketDir, loopback string, port int) (*Server, error) {
 		// TLS adds nothing on loopback, but a hostssl line may be the only one that matches.
 		route, advice = fmt.Sprintf("host=%s port=%d sslmode=prefer", loopback, port), loopbackAdvice
 	}
-	template, err := pgconn.ParseConfig(route + " user=- passfile=/dev/null mcp_endpoint.replan=on mcp_endpoint.standalone=on require_auth=" + passwordMethods)
+	template, err := pgconn.ParseConfig(route + " user=- passfile=/dev/null " + installationSetting + "=on require_auth=" + passwordMethods)
 	if err != nil {
 		return nil, err
 	}
@@ -140,13 +140,13 @@ func (s *Server) Ping(ctx context.Context) error {
 	return s.loginError(Login{}, err)
 }
 
-func (s *Server) connect(ctx context.Context, login Login, application string) (*pgconn.PgConn, error) {
+func (s *Server) connect(ctx context.Context, login Login, application string, reuse bool) (*pgconn.PgConn, error) {
 	// A NUL would end its field of the startup packet and begin another. Postgres would cut a longer name,
 	// giving one role many spellings.
 	if strings.ContainsRune(login.Role+login.Password, 0) || len(login.Role) > sqltext.MaxNameSize {
 		return nil, Refusal("credentials cannot hold the NUL character, nor a role name of more than 63 bytes")
 	}
-	conn, err := s.start(ctx, login, application)
+	conn, err := s.start(ctx, login, application, reuse)
 	if err != nil {
 		return nil, s.loginError(login, err)
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// standaloneSetting is reported as off by the library, if no policy can be stored in the database. See extension/standalone.c.
-const standaloneSetting = "mcp_endpoint.standalone"
+// installationSetting is how the library reports what made schema aidb. See extension/installation.c.
+const installationSetting = "mcp_endpoint.installation"
 
 //go:embed standing.sql
 var standingSQL string
@@ -56,12 +56,17 @@ func (l *Loan) takeStanding(value []byte) error {
 
 // readLocalStanding costs no round trip where the library's report is the whole policy.
 func (l *Loan) readLocalStanding() error {
-	if l.Reported[standaloneSetting] == "off" {
+	if made := l.Reported[installationSetting]; made != "" && made != "standalone" {
 		return nil
 	}
 	err := l.readStanding("SELECT pid", func([][]byte) error { return nil })
 	l.rollBack()
 	return err
+}
+
+// JustFoundExtension reports whether this call's own login has found the extension at this version.
+func (c *Conn) JustFoundExtension(version string) bool {
+	return !c.reused && c.Reported[installationSetting] == version
 }
 
 // vetSuperuser refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.

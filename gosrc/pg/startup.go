@@ -18,7 +18,7 @@ import (
 // connection string, settings also travel in the parameter "options". A server that refuses some is sent fewer.
 const (
 	sendAll int32 = iota
-	// sendUsers leaves out the endpoint's own two settings.
+	// sendUsers leaves out the endpoint's own settings.
 	sendUsers
 	// sendNone leaves only the plain parameters, for a pooler that takes no options.
 	sendNone
@@ -33,11 +33,14 @@ var (
 )
 
 // start logs in with as many settings as the server takes.
-func (s *Server) start(ctx context.Context, login Login, application string) (*pgconn.PgConn, error) {
+func (s *Server) start(ctx context.Context, login Login, application string, reuse bool) (*pgconn.PgConn, error) {
 	for sending := s.sending.Load(); ; {
 		config, mark := s.configFor(login, application), rand.Text()
 		if !s.local {
 			s.addOptions(config.RuntimeParams, login, sending, mark)
+		}
+		if reuse && sending == sendAll {
+			config.RuntimeParams["options"] += option(reuseSetting, "on")
 		}
 		conn, err := connectWithEitherSpelling(ctx, config)
 		config.Password = ""

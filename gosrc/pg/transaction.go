@@ -50,7 +50,9 @@ func (c *Conn) begin(mode Mode) {
 		_ = c.awaitReset() // The next statement reports it.
 	}
 	c.rollBack()
-	c.keeping = c.keeping && mode == ReadOnly
+	if mode != ReadOnly {
+		c.keeping, c.needsDiscard = false, true
+	}
 	c.transaction, c.mode = block, mode
 	switch mode {
 	case Implicit:

@@ -26,6 +26,7 @@ const (
 	errorResponse   = 'E'
 	noData          = 'n'
 	noticeResponse  = 'N'
+	parseComplete   = '1'
 	readyForQuery   = 'Z'
 	rowDescription  = 'T'
 	// skipped stands for any message that has been dealt with already.

@@ -14,7 +14,7 @@ type Calls struct {
 	Policy
 	Toolsets               []string      `name:"toolsets" list:"names" default:"query, schema, semantic, materialize, diagnostics, transactions" help:"built-in toolsets to offer"`
 	MaxConnections         int           `name:"max_connections" default:"32" min:"1" max:"10000" help:"the most calls that hold a connection at once"`
-	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls for up to 2 s"`
+	ReuseConnections       bool          `name:"reuse_connections" default:"off" help:"let a connection serve later calls of the same login"`
 	LoginFailuresPerMinute int           `name:"login_failures_per_minute" default:"30" min:"0" help:"refused logins for one address and role; 0 sets no limit"`
 	ExportSpace            int64         `name:"export_space" default:"1048576" min:"1" unit:"kB" help:"the most bytes in all the saved files that the endpoint holds"`
 	ImportDir              string        `name:"import_dir" help:"the directory that materialize may read files from"`

@@ -28,6 +28,9 @@ func (c *Call) Installation() (found Installation, err error) {
 	if c.installation != nil {
 		return *c.installation, nil
 	}
+	if c.Conn.JustFoundExtension(version.Number) {
+		return Installation{Extension: true, Version: version.Number}, nil
+	}
 	_, err = c.Conn.Each(func(row [][]byte) error {
 		found = Installation{Extension: true, Version: string(row[0])}
 		return nil

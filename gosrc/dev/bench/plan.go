@@ -106,6 +106,9 @@ type measurement struct {
 	samples   []float64
 }
 
+// warmUp precedes a turn of many clients, for every contender. It fills the pools, which may have emptied since the last turn.
+const warmUp = 300 * time.Millisecond
+
 func (m *measurement) take(keep bool) error {
 	clients := make([]client, m.workload.clients)
 	for i := range clients {
@@ -116,6 +119,19 @@ func (m *measurement) take(keep bool) error {
 		defer clients[i].close() //nolint:errcheck // The turn is over.
 	}
 
+	if len(clients) > 1 {
+		if _, err := callFor(warmUp, clients); err != nil {
+			return err
+		}
+	}
+	samples, err := callFor(m.workload.turn, clients)
+	if keep {
+		m.samples = append(m.samples, samples...)
+	}
+	return err
+}
+
+func callFor(turn time.Duration, clients []client) (samples []float64, err error) {
 	var (
 		running   errgroup.Group
 		mu        sync.Mutex
@@ -125,7 +141,7 @@ func (m *measurement) take(keep bool) error {
 	for _, c := range clients {
 		running.Go(func() error {
 			var own []float64
-			for len(own) < 3 || time.Since(started) < m.workload.turn {
+			for len(own) < 3 || time.Since(started) < turn {
 				before := time.Now()
 				err := c.call()
 				own = append(own, time.Since(before).Seconds()*1000)
@@ -139,14 +155,11 @@ func (m *measurement) take(keep bool) error {
 			return nil
 		})
 	}
-	err := running.Wait()
+	err = running.Wait()
 	if len(clients) > 1 {
 		latencies = []float64{float64(len(latencies)) / time.Since(started).Seconds()}
 	}
-	if keep {
-		m.samples = append(m.samples, latencies...)
-	}
-	return err
+	return latencies, err
 }
 
 // median is 0 for a measurement that is not in the plan.

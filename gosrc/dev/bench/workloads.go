@@ -41,7 +41,6 @@ func (w workload) alone() *workload {
 	return &w
 }
 
-// crowded has a turn as long as a reused connection lives, so that logins weigh what they do in a steady state.
 func (w workload) crowded() *workload {
 	w.name, w.clients, w.turn = w.name+", 16 clients, calls/s", 16, 2*time.Second
 	return &w

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
-	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -17,9 +16,6 @@ type definition struct {
 	// statement has $n for the nth parameter. For a function tool it is just the function's name.
 	statement string
 	params    []parameter
-	// version changes with every update of the row, and rowType when the table is made anew.
-	version string
-	rowType pg.NullOf
 }
 
 type parameter struct {

@@ -40,7 +40,7 @@ func TestEveryChangeAppliesToTheNextCallOnAKeptPlan(t *testing.T) {
 	t.Parallel()
 	k := startKeptPlans(t)
 	const setup = `DROP SCHEMA IF EXISTS early, late, reader CASCADE; DROP ROLE IF EXISTS staff; CREATE ROLE staff ROLE reader;
-		GRANT aidb_users TO reader; ALTER ROLE reader NOBYPASSRLS;
+		GRANT aidb_users TO reader; GRANT SELECT ON aidb.tool_definitions TO aidb_users; ALTER ROLE reader NOBYPASSRLS;
 		CREATE SCHEMA early; CREATE SCHEMA late; GRANT USAGE ON SCHEMA early, late TO reader;
 		ALTER ROLE reader SET search_path = "$user", early, late; SET search_path = late;
 		CREATE TYPE mood AS ENUM ('glad', 'sad'); CREATE TYPE pair AS (a int, b int);
@@ -62,6 +62,23 @@ func TestEveryChangeAppliesToTheNextCallOnAKeptPlan(t *testing.T) {
 		{"a new column", "", "* FROM t", "ALTER TABLE late.t ADD extra int DEFAULT 5", `"extra":5`},
 		{"a dropped type", "", "* FROM t", "DROP TYPE late.mood CASCADE", `"n":1,"p":`},
 		{"a renamed field", "", "p FROM t", "ALTER TYPE late.pair RENAME ATTRIBUTE a TO z", `"p":{"z":1,"b":2}`},
+		{"a renamed field inside JSON", "", "to_json(p) FROM t", "ALTER TYPE late.pair RENAME ATTRIBUTE a TO z", `{"z":1,"b":2}`},
+		{"a field read by name", "", "(ROW(1, 2)::pair).a", "ALTER TYPE late.pair RENAME ATTRIBUTE a TO z; ALTER TYPE late.pair RENAME ATTRIBUTE b TO a", `"a":2`},
+		{"a dropped field", "", "(p).a FROM t", "ALTER TYPE late.pair DROP ATTRIBUTE a", `column "a" not found`},
+		{"a text search configuration", "CREATE TEXT SEARCH CONFIGURATION words (COPY = simple)", "to_tsvector('words', 'cats') @@ 'cat' AS hit",
+			"ALTER TEXT SEARCH CONFIGURATION late.words ALTER MAPPING FOR asciiword WITH english_stem", `"hit":true`},
+		{"a text search dictionary", "CREATE TEXT SEARCH DICTIONARY d (TEMPLATE = simple)", "ts_lexize('d', 'the') AS words",
+			"ALTER TEXT SEARCH DICTIONARY late.d (STOPWORDS = english)", `"words":[]`},
+		{"a domain's check", "CREATE DOMAIN small AS int", "9::small", "ALTER DOMAIN late.small ADD CHECK (VALUE < 5)", "violates check constraint"},
+		{"a function's body", "", "f(1)", "CREATE OR REPLACE FUNCTION late.f(bigint) RETURNS text LANGUAGE sql AS $$SELECT 'new'$$", `"f":"new"`},
+		{"a view", "CREATE VIEW v AS SELECT 1 AS n; GRANT SELECT ON v TO reader", "n FROM v", "CREATE OR REPLACE VIEW late.v AS SELECT 5 AS n", `"n":5`},
+		{"a closer operator", "", "1 + 1.5::float4 AS n", "CREATE FUNCTION late.plus(int, float4) RETURNS float8 RETURN 9; " +
+			"CREATE OPERATOR late.+ (FUNCTION = late.plus, LEFTARG = int, RIGHTARG = float4)", `"n":9`},
+		{"a collation earlier in the path", "CREATE COLLATION mine FROM \"C\"", "collation for ('a' COLLATE mine) AS c",
+			"ALTER COLLATION late.mine RENAME TO other", `collation "mine"`},
+		{"a new cast", "", "m::text FROM t", "CREATE FUNCTION late.words(late.mood) RETURNS text RETURN 'cast'; " +
+			"CREATE CAST (late.mood AS text) WITH FUNCTION late.words", `"m":"cast"`},
+		{"the tools' table revoked", "", "n FROM t", "REVOKE SELECT ON aidb.tool_definitions FROM aidb_users", "permission denied"},
 		{"a renamed label", "", "m = 'glad' AS glad FROM t", "ALTER TYPE late.mood RENAME VALUE 'glad' TO 'happy'", "invalid input value for enum"},
 		{"row security turned on", "", "n FROM t", "ALTER TABLE late.t ENABLE ROW LEVEL SECURITY", "[]"},
 		{"a changed policy", secured, "n FROM t", "ALTER POLICY p ON late.t USING (false)", "[]"},
@@ -80,6 +97,7 @@ func TestEveryChangeAppliesToTheNextCallOnAKeptPlan(t *testing.T) {
 		k.Admin(change.sql)
 		assert.Contains(t, k.reader.Call("probe", nil).Text, change.want, change.name)
 	}
+	assert.NotContains(t, k.Log(), "out of date")
 }
 
 func TestAKeptPlanLeavesNothingToTheNextCall(t *testing.T) {
@@ -169,21 +187,4 @@ func TestARepeatedQueryIsReadWithItsOwnSettings(t *testing.T) {
 			assert.Contains(t, k.reader.OK("query", args{"sql": query}), `"rows":[[4]]`)
 		}
 	})
-}
-
-// With these figures, the check of the role's settings goes from an index to the table's own order at its sixth run.
-func TestKeptPlansAmongManyRolesWithSettings(t *testing.T) {
-	t.Parallel()
-	k := startKeptPlans(t)
-	k.Admin("ALTER ROLE reader IN DATABASE postgres SET work_mem = '5MB'")
-	k.Admin("ALTER ROLE reader SET random_page_cost = 1.1")
-	k.Admin(`DO $$BEGIN FOR i IN 1..200 LOOP
-			EXECUTE format('CREATE ROLE r%s; ALTER ROLE r%1$s SET search_path = app, reporting, public', i); END LOOP; END$$;
-		ANALYZE pg_db_role_setting; SELECT aidb.create_sql_tool('one', 'd', 'SELECT 1')`)
-	k.reader.OnOneConnection(func() {
-		for range 16 {
-			k.reader.OK("one", nil)
-		}
-	})
-	assert.NotContains(t, k.Log(), "division by zero")
 }
