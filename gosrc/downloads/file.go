@@ -19,26 +19,26 @@ import (
 // scratchRatio is how much larger than a file its scratch file may be, which is packed less tightly.
 const scratchRatio = 4
 
-// Terms are what a caller's file is saved under.
-type Terms struct {
-	Role    string
-	Allowed settings.Networks
-	// BaseURL starts the link.
-	BaseURL         string
-	MaxBytes, Space int64
+// Place is where a caller's files go: behind links that start with BaseURL, or else into Dir.
+type Place struct {
+	Store        *Store
+	BaseURL, Dir string
 }
 
 // File has no name on disk, so nothing is left of it however the process ends.
 type File struct {
-	Terms
+	Place
+	Role string
+	// Readers counts the downloads under way, which outlast the link.
+	Readers sync.WaitGroup
+
+	limits        settings.Calls
 	call          context.Context
-	store         *Store
 	disk          *os.File
 	size, maxSize int64
 	scratch       *File
 	// link or path is set once it is published.
 	link, path string
-	readers    sync.WaitGroup
 	closed     sync.Once
 }
 
@@ -51,26 +51,27 @@ type Receipt struct {
 }
 
 // Create starts a file, which can be written until the call ends. Publish or Discard it.
-func (s *Store) Create(call context.Context, terms Terms) (*File, error) {
-	if s.Dir != "" {
-		_ = os.MkdirAll(s.Dir, 0o700) // CreateTemp reports what is wrong.
+func (p Place) Create(call context.Context, role string, limits settings.Calls) (*File, error) {
+	if p.BaseURL+p.Dir == "" {
+		return nil, errors.New("there is no directory to save files in: start the program with --export-dir")
 	}
-	disk, err := os.CreateTemp(s.Dir, "mcp_endpoint-")
+	_ = os.MkdirAll(p.Dir, 0o700) // CreateTemp reports what is wrong, and takes no directory for the temporary one.
+	disk, err := os.CreateTemp(p.Dir, "mcp_endpoint-")
 	if err != nil {
-		return nil, s.diskError(err)
+		return nil, p.diskError(err)
 	}
-	_ = os.Remove(disk.Name()) // Windows refuses, so close tries again.
-	err = s.charge(terms.Role, usage{files: 1}, terms.Space)
+	_ = os.Remove(disk.Name()) // Windows refuses, so closeAndRemove tries again.
+	err = p.Store.charge(role, usage{files: 1}, limits.ExportSpace)
 	if err != nil {
 		closeAndRemove(disk)
 		return nil, err
 	}
-	return &File{Terms: terms, call: call, store: s, disk: disk, maxSize: terms.MaxBytes}, nil
+	return &File{Place: p, Role: role, limits: limits, call: call, disk: disk, maxSize: limits.ExportMaxBytes}, nil
 }
 
 // Scratch starts a second file, for a format that takes two passes. It lasts until this one is published.
 func (f *File) Scratch() (_ *File, err error) {
-	f.scratch, err = f.store.Create(f.call, f.Terms)
+	f.scratch, err = f.Create(f.call, f.Role, f.limits)
 	if err == nil {
 		f.scratch.maxSize *= scratchRatio
 	}
@@ -79,50 +80,42 @@ func (f *File) Scratch() (_ *File, err error) {
 
 func (f *File) Write(p []byte) (int, error) {
 	if f.size+int64(len(p)) > f.maxSize {
-		return 0, fault.New("the result is too large for a file of %d bytes, the cap set by %s", f.MaxBytes, fault.Setting("export_max_bytes")).
+		return 0, fault.New("the result is too large for a file of %d bytes, the cap set by %s", f.limits.ExportMaxBytes, fault.Setting("export_max_bytes")).
 			WithHint("Save fewer rows or columns, or save the rows in parts.")
 	}
 	err := context.Cause(f.call)
 	if err == nil {
-		err = f.store.charge(f.Role, usage{bytes: int64(len(p))}, f.Space)
+		err = f.Store.charge(f.Role, usage{bytes: int64(len(p))}, f.limits.ExportSpace)
 	}
 	if err != nil {
 		return 0, err
 	}
 	f.size += int64(len(p))
 	written, err := f.disk.Write(p)
-	return written, f.store.diskError(err)
+	return written, f.diskError(err)
 }
 
 // Content reads what has been written.
 func (f *File) Content() *io.SectionReader { return io.NewSectionReader(f.disk, 0, f.size) }
-
-// Size is the number of bytes written, and 0 for no file.
-func (f *File) Size() int64 {
-	if f == nil {
-		return 0
-	}
-	return f.size
-}
 
 // Publish hands the file over, under a name with that extension.
 func (f *File) Publish(extension string) (Receipt, error) {
 	f.scratch.Discard()
 	now := time.Now().UTC()
 	name := "result-" + now.Format("20060102-150405")
-	if f.store.Dir != "" {
+	if f.Dir != "" {
 		err := f.copyToDir(name + "-*." + extension)
-		return Receipt{Path: f.path, Size: f.size}, f.store.diskError(err)
+		return Receipt{Path: f.path, Size: f.size}, f.diskError(err)
 	}
 	f.link = Route + rand.Text() + "/" + name + "." + extension
-	f.store.setLink(f.link, f)
+	f.Store.setLink(f.link, f)
 	time.AfterFunc(Lifetime, f.Discard)
 	return Receipt{URL: f.BaseURL + f.link, Size: f.size, Expires: now.Add(Lifetime).Truncate(time.Second)}, nil
 }
 
 func (f *File) copyToDir(pattern string) error {
 	defer f.close()
-	named, err := os.CreateTemp(f.store.Dir, pattern)
+	named, err := os.CreateTemp(f.Dir, pattern)
 	if err != nil {
 		return err
 	}
@@ -137,8 +130,8 @@ func (f *File) Discard() {
 		return
 	}
 	f.scratch.Discard()
-	f.store.setLink(f.link, nil)
-	f.readers.Wait()
+	f.Store.setLink(f.link, nil)
+	f.Readers.Wait()
 	f.close()
 	if f.path != "" {
 		_ = os.Remove(f.path) // The call's own error is the one to report.
@@ -148,7 +141,7 @@ func (f *File) Discard() {
 func (f *File) close() {
 	f.closed.Do(func() {
 		closeAndRemove(f.disk)
-		_ = f.store.charge(f.Role, usage{-f.size, -1}, f.Space)
+		_ = f.Store.charge(f.Role, usage{-f.size, -1}, f.limits.ExportSpace)
 	})
 }
 
@@ -157,11 +150,11 @@ func closeAndRemove(disk *os.File) {
 	_ = os.Remove(disk.Name())
 }
 
-func (s *Store) diskError(err error) error {
+func (p Place) diskError(err error) error {
 	failure, found := errors.AsType[*fs.PathError](err)
 	if !found {
 		return err
 	}
-	return fault.New("the file cannot be saved in %s: %w", cmp.Or(s.Dir, "the endpoint's temporary directory"), failure.Err).
+	return fault.New("the file cannot be saved in %s: %w", cmp.Or(p.Dir, "the endpoint's temporary directory"), failure.Err).
 		WithHint("Tell the user: that directory must be writable and have free space.")
 }

@@ -3,7 +3,6 @@ package downloads
 
 import (
 	"errors"
-	"io"
 	"net/netip"
 	"sync"
 	"time"
@@ -23,11 +22,14 @@ const (
 // ErrBusy is the refusal of a file for which there is no space now.
 var ErrBusy = errors.New("the endpoint is busy")
 
+// MediaTypes are by extension. The system's own table may lack them.
+var MediaTypes = map[string]string{
+	".csv": "text/csv; charset=utf-8", ".parquet": "application/vnd.apache.parquet", ".png": "image/png",
+	".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
 // Store holds the files of all callers.
 type Store struct {
-	// Dir, if set, is where finished files go, in place of getting a link.
-	Dir string
-
 	mu     sync.Mutex
 	total  usage
 	byRole map[string]usage
@@ -61,16 +63,16 @@ func (s *Store) charge(role string, more usage, space int64) error {
 	return nil
 }
 
-// Open finds the file at a link's path, if a client at that address may have it. The file outlives its link until done is called.
-func (s *Store) Open(path string, client netip.Addr) (content io.ReadSeeker, role string, done func()) {
+// Open finds the file at a link's path, if a client at that address may have it. The caller is then one of its Readers.
+func (s *Store) Open(path string, client netip.Addr) *File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	file := s.links[path]
-	if file == nil || len(file.Allowed) > 0 && !file.Allowed.Has(client) {
-		return nil, "", nil
+	if file == nil || len(file.limits.AllowedAddresses) > 0 && !file.limits.AllowedAddresses.Has(client) {
+		return nil
 	}
-	file.readers.Add(1)
-	return file.Content(), file.Role, file.readers.Done
+	file.Readers.Add(1)
+	return file
 }
 
 // setLink gives a path a file, or none.

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,8 @@ import (
 	"mcp_endpoint/gosrc/tools/materialize"
 	"mcp_endpoint/gosrc/transport"
 )
+
+var publicURL = regexp.MustCompile(`^(https?://[^/?#@\s]+[^?#\s]*)?$`)
 
 // Settings are all that an endpoint is told, by Postgres or by flags.
 type Settings struct {
@@ -69,6 +72,11 @@ func (e *endpoint) siteOf(given Settings) (site transport.Site, err error) {
 	}
 	leaveOut("toolsets", engine.CheckToolsets(given.Calls.Toolsets))
 	leaveOut("import_urls", materialize.CheckPrefixes(given.Calls.ImportURLs))
+	if publicURL.MatchString(given.PublicURL) {
+		site.PublicURL = strings.TrimRight(given.PublicURL, "/")
+	} else {
+		leaveOut("public_url", errors.New("expected a URL such as https://mcp.example.com"))
+	}
 	for _, entry := range given.AllowedOrigins {
 		origin, invalid := transport.ParseOrigin(entry)
 		leaveOut("allowed_origins", invalid)

@@ -25,7 +25,7 @@ func (j *job) callTool(ctx context.Context) *mcp.Reply {
 	case err != nil:
 		return j.fail(err)
 	}
-	return j.request.Result(j.call.Out, j.notices)
+	return j.request.Result(j.call.Out, j.notices).WithImage(j.call.Image)
 }
 
 // resolve finds the tool, in a read-only transaction if that takes a look-up. A built-in hides a stored tool of its name.

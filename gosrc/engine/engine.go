@@ -10,6 +10,7 @@ import (
 
 	"mcp_endpoint/gosrc/auth"
 	"mcp_endpoint/gosrc/cancels"
+	"mcp_endpoint/gosrc/downloads"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/memory"
@@ -41,6 +42,8 @@ type Caller struct {
 	Refusal error
 	// Address is the client's, without a port.
 	Address string
+	// Downloads is where its files go.
+	Downloads downloads.Place
 	// Lease pays for the memory of the reply.
 	Lease *memory.Lease
 	// Notify sends the client a message ahead of the reply.

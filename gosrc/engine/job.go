@@ -61,7 +61,7 @@ func (j *job) perform(ctx context.Context, stages ...stage) (err error) {
 	j.call = tools.Call{
 		Database: j.caller.Database, Role: j.caller.Role, Subject: j.caller.Subject,
 		Queries: &j.queries, Out: j.caller.Lease.Text(), Progress: j.progress,
-		Limits: &j.Calls, Offers: j.offers, Spell: j.spell,
+		Limits: &j.Calls, Offers: j.offers, Spell: j.spell, Downloads: j.caller.Downloads,
 	}
 	j.call.Context, j.call.Cancel = context.WithCancelCause(ctx)
 	defer j.call.Cancel(nil)
@@ -139,6 +139,7 @@ func (j *job) release(err error) (again bool) {
 	again = loan.WasStale()
 	if err != nil || again {
 		j.call.Out.Reset() // Before Release, which may wait: when memory is short, other calls need this now.
+		j.call.File.Discard()
 	}
 	j.notices, j.loan = loan.Notices(), nil
 	j.commitsEarly = j.commitsEarly || loan.CommitsEarly()

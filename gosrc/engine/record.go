@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/cancels"
+	"mcp_endpoint/gosrc/downloads"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
@@ -24,6 +25,7 @@ type record struct {
 	Tool          string       `json:"tool"`
 	Duration      milliseconds `json:"duration_ms"`
 	Rows          int64        `json:"rows"`
+	FileBytes     int64        `json:"file_bytes,omitempty"`
 	Outcome       string       `json:"outcome"`
 	SQLState      nullable     `json:"sqlstate"`
 	PID           *uint32      `json:"pid"`
@@ -53,6 +55,9 @@ func (j *job) record(err error) *record {
 	}
 	if err == nil {
 		made.Rows, made.bytes = j.call.Rows, j.call.Out.Len()
+	}
+	if err == nil && j.call.File != nil {
+		made.FileBytes = j.call.File.Content().Size()
 	}
 	made.RowsChanged, made.SchemaChanged = j.whatWasChanged(err)
 	if j.call.Conn != nil && j.session != nil {
@@ -91,7 +96,7 @@ func outcomeOf(err error) string {
 		return "timeout"
 	case errors.Is(err, cancels.ErrCancelled), errors.Is(err, context.Canceled):
 		return "cancelled"
-	case errors.Is(err, pg.ErrBusy), errors.Is(err, memory.ErrBusy):
+	case errors.Is(err, pg.ErrBusy), errors.Is(err, memory.ErrBusy), errors.Is(err, downloads.ErrBusy):
 		return "busy"
 	case errors.Is(err, pg.ErrLoginRefused):
 		return "login_refused"

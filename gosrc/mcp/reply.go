@@ -59,6 +59,7 @@ type Reply struct {
 	result           map[string]any
 	text             *memory.Text
 	failure, notices string
+	image            []byte
 }
 
 // Release frees the reply's memory.
@@ -111,6 +112,12 @@ func (r *Request) Tools(tools []Tool) *Reply {
 // Result answers tools/call. The reply takes over text, which must be valid UTF-8.
 func (r *Request) Result(text *memory.Text, notices string) *Reply {
 	return &Reply{id: r.ID, stateless: r.Stateless, text: text, notices: notices}
+}
+
+// WithImage adds a PNG, if there is one, to the result of a tool.
+func (r *Reply) WithImage(png []byte) *Reply {
+	r.image = png
+	return r
 }
 
 // Progress is the notification that tells how far the request has come. Total is 0 when it is unknown.

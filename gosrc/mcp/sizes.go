@@ -26,7 +26,7 @@ func (r *Request) RoomForText(maxResultBytes int) int {
 func FitOneEvent(replies []*Reply) bool {
 	size := EnvelopeSize
 	for _, reply := range replies {
-		if reply.text == nil {
+		if reply.text == nil || reply.image != nil {
 			var counted byteCounter
 			_ = AsEvent.Write(&counted, []*Reply{reply}, false) // Counting cannot fail.
 			size += int(counted)

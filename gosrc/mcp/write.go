@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"encoding/base64"
 	"io"
 	"math"
 	"strings"
@@ -94,6 +95,10 @@ func (w *replyWriter) toolResult(reply *Reply) {
 		for chunk := range reply.text.Chunks() {
 			w.escaped(chunk)
 		}
+	}
+	if reply.image != nil {
+		w.literal(`"},{"type":"image","mimeType":"image/png","data":"`)
+		w.buffer = base64.StdEncoding.AppendEncode(w.buffer, reply.image)
 	}
 	if reply.notices != "" {
 		w.literal(`"},{"type":"text","text":"`)

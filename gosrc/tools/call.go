@@ -5,6 +5,7 @@ import (
 
 	"mcp_endpoint/gosrc/cancels"
 	"mcp_endpoint/gosrc/changes"
+	"mcp_endpoint/gosrc/downloads"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/memory"
 	"mcp_endpoint/gosrc/pg"
@@ -39,6 +40,11 @@ type Call struct {
 	// Out receives the result, and Rows its number of rows for the audit line.
 	Out  *memory.Text
 	Rows int64
+	// File is what the call has saved at Downloads, if anything. The engine takes it back after an error.
+	Downloads downloads.Place
+	File      *downloads.File
+	// Image is a PNG that follows the result.
+	Image []byte
 	// Meter is nil unless the call's changes are measured.
 	Meter *changes.Meter
 	// RollBack is set by a tool that Writes to have this call succeed without a commit.

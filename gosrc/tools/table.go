@@ -94,6 +94,9 @@ func (c *Call) WriteTable(table Table) error {
 	for i, name := range table.Columns {
 		reply.columns[i].Name = name
 	}
+	if c.Args.Has(SaveAsParam.Name) || c.Args.Has(ChartParam.Name) {
+		return reply.deliver(statement, table)
+	}
 	if c.Limits.ReplyBudget > 0 || c.Args.Has(MaxBytesParam.Name) || size < minBudget {
 		return reply.writeFitted(statement, table)
 	}

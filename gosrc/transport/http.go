@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcp_endpoint/gosrc/auth"
+	"mcp_endpoint/gosrc/downloads"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/mcp"
@@ -36,6 +37,8 @@ type Site struct {
 	Databases      []string
 	Origins        Origins
 	TrustedProxies settings.Networks
+	// PublicURL starts the links to saved files, if it is set.
+	PublicURL string
 	// OAuth is nil if that is off.
 	OAuth *auth.OAuth
 	// Passfile is set for OAuth without the library.
@@ -54,10 +57,11 @@ func (s *Site) refuse(w http.ResponseWriter, status int, err error) {
 // HTTP serves streamable HTTP and the probes. Configure it before its first request.
 type HTTP struct {
 	dispatcher
-	ready  func() bool
-	site   atomic.Pointer[Site]
-	bodies bodies
-	shares shares
+	ready     func() bool
+	site      atomic.Pointer[Site]
+	bodies    bodies
+	shares    shares
+	downloads downloads.Store
 }
 
 // NewHTTP returns a handler whose /ready asks ready.
@@ -72,6 +76,11 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	site := h.site.Load()
 	if headerSize(r) > MaxHeaderSize {
 		refuse(w, http.StatusRequestHeaderFieldsTooLarge, "the headers are larger than 32 KiB")
+		return
+	}
+	// A link is its own secret, so no page can abuse it, and it may come by the host in public_url.
+	if strings.HasPrefix(r.URL.Path, downloads.Route) && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+		h.download(w, r, site)
 		return
 	}
 	if err := site.Origins.check(r, r.TLS != nil || site.BehindIngress); err != nil {
@@ -134,6 +143,7 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 		}
 	}
 
+	caller.Downloads = downloads.Place{Store: &h.downloads, BaseURL: h.site.Load().linkBase(r)}
 	stream := newStream(w, r)
 	defer stream.end()
 	caller.Notify, caller.CanAsk = stream.notify, stream.events && strings.HasSuffix(r.Header.Get(sessionHeader), canElicitMark)

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"mcp_endpoint/gosrc/downloads"
 	"mcp_endpoint/gosrc/endpoint"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/pg"
@@ -29,7 +31,13 @@ func stdioCommand() *cobra.Command {
 	url, caFile, dsn := command.Flags().String("remote", "", "`URL` of the endpoint to forward to"), addCACertFlag(command), addDSNFlag(command)
 	limits := settings.Defaults[settings.Calls]()
 	limits.LogCalls, limits.LoginFailuresPerMinute = "none", 0 // There is one user, who sees every error.
+	limits.ExportMaxBytes = 256 << 20
 	settings.AddFlags(command.Flags(), &limits)
+	files := downloads.Place{Store: new(downloads.Store)}
+	if cache, err := os.UserCacheDir(); err == nil {
+		files.Dir = filepath.Join(cache, "mcp-endpoint", "exports")
+	}
+	command.Flags().StringVar(&files.Dir, "export-dir", files.Dir, "the directory that saved files go into")
 
 	command.PreRunE = func(*cobra.Command, []string) (err error) {
 		command.Flags().Visit(func(flag *pflag.Flag) {
@@ -59,7 +67,7 @@ func stdioCommand() *cobra.Command {
 		served := engine.New(func(line string) { fmt.Fprintln(os.Stderr, line) })
 		policies := engine.Policies{Typed: settings.Typed(command.Flags())}
 		served.Configure(engine.Settings{Calls: limits, Server: server, Policies: policies, Spell: endpoint.Spell})
-		return transport.ServeStdio(command.Context(), served, engine.Caller{Login: login}, os.Stdin, os.Stdout)
+		return transport.ServeStdio(command.Context(), served, engine.Caller{Login: login, Downloads: files}, os.Stdin, os.Stdout)
 	}
 	return command
 }

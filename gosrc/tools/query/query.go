@@ -15,7 +15,7 @@ var Toolset = tools.Toolset{
 var query = tools.Tool{
 	Name:        "query",
 	Description: "Read with one PostgreSQL statement; the first choice for SELECT. Read-only and always rolled back.",
-	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.MaxBytesParam, tools.QueryIDParam},
+	Params:      []tools.Param{{Name: "sql", Kind: tools.String, Required: true}, tools.MaxRowsParam, tools.MaxBytesParam, tools.SaveAsParam, tools.ChartParam, tools.QueryIDParam},
 	TakesSQL:    true,
 	Effect:      tools.Reads,
 	Run: func(call *tools.Call) error {

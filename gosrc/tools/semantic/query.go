@@ -43,6 +43,8 @@ var semanticQuery = tools.Tool{
 		{Name: "fresh", Kind: tools.Boolean, Description: "Use no rollup"},
 		tools.MaxRowsParam,
 		tools.MaxBytesParam,
+		tools.SaveAsParam,
+		tools.ChartParam,
 		tools.QueryIDParam,
 		{Name: "explain", Kind: tools.Boolean, Description: "Return the SQL and run nothing"},
 	},
