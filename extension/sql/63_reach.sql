@@ -37,7 +37,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
         UNION
         SELECT oid, NOT prosecdef, false FROM pg_proc
         WHERE oid >= 16384 AND prokind = 'f' AND provolatile <> 'i' AND prosqlbody IS NULL
-          AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (pg_proc.tableoid, oid, 'e'))
+          -- An extension's function that returns rows may run a query, as crosstab does.
+          AND (proretset OR NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (pg_proc.tableoid, oid, 'e')))
         UNION
         SELECT reader, as_caller AND CASE
             WHEN relkind IS NULL THEN prosecdef IS NOT TRUE

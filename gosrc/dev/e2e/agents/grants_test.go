@@ -37,7 +37,9 @@ func TestNoPartitionOrViewLeadsRoundRowSecurity(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)
 	db := harness.Start(t)
-	asOwner(db, tenants+`CREATE FUNCTION shop.everyone() RETURNS SETOF name LANGUAGE sql STABLE AS 'SELECT tenant FROM shop.orders';
+	db.Admin("CREATE EXTENSION tablefunc")
+	asOwner(db, tenants+`CREATE MATERIALIZED VIEW shop.pivoted AS SELECT * FROM crosstab('SELECT tenant, 1, year FROM shop.orders') AS (tenant name, year int);
+		CREATE FUNCTION shop.everyone() RETURNS SETOF name LANGUAGE sql STABLE AS 'SELECT tenant FROM shop.orders';
 		CREATE MATERIALIZED VIEW shop.kept AS SELECT shop.everyone(); CREATE VIEW shop.live AS SELECT shop.everyone();
 		CREATE FUNCTION shop.tracked() RETURNS SETOF name STABLE BEGIN ATOMIC SELECT tenant FROM shop.orders; END;
 		CREATE MATERIALIZED VIEW shop.kept_too AS SELECT shop.tracked()`)
@@ -48,8 +50,9 @@ func TestNoPartitionOrViewLeadsRoundRowSecurity(t *testing.T) {
 		assert.Contains(t, clerk.SQLFails("TABLE shop."+closed), "permission denied")
 		assert.Contains(t, clerk.SQLFails("DELETE FROM shop."+closed), "permission denied")
 	}
-	assert.Contains(t, clerk.SQLFails("TABLE shop.kept"), "permission denied")
-	assert.Contains(t, clerk.SQLFails("TABLE shop.kept_too"), "permission denied")
+	for _, kept := range []string{"kept", "kept_too", "pivoted"} {
+		assert.Contains(t, clerk.SQLFails("TABLE shop."+kept), "permission denied")
+	}
 	clerk.SQL("INSERT INTO shop.orders VALUES ('clerk', 2026)")
 	for _, open := range []string{"orders", "my_orders", "live"} {
 		assert.Equal(t, `[{"count":2}]`, clerk.SQL("SELECT count(*) FROM shop."+open))
@@ -59,7 +62,7 @@ func TestNoPartitionOrViewLeadsRoundRowSecurity(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(warnings, "WARNING"), warnings)
 	assert.Contains(t, warnings, "shop.orders_25, shop.orders_26 (a partition")
 	assert.Contains(t, warnings, "shop.all_orders, shop.kept_too (it would get round row security)")
-	assert.Contains(t, warnings, "shop.kept (it shows what a function reads")
+	assert.Contains(t, warnings, "shop.kept, shop.pivoted (it shows what a function reads")
 	clerk.SQL("DELETE FROM shop.later")
 
 	assert.Contains(t, adminFails(db, "SELECT aidb.create_agent('eager', read => '{shop}', later_tables => true)"), "which has row security")

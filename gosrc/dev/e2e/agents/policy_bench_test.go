@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -71,5 +72,20 @@ func BenchmarkStoredPolicy(b *testing.B) {
 	for i, unit := range []string{"no-schema-ms", "no-policy-ms", "stored-policy-ms"} {
 		slices.Sort(times[i])
 		b.ReportMetric(times[i][len(times[i])/2].Seconds()*1000, unit)
+	}
+}
+
+// BenchmarkGrants times grant_agent and check_agents on schemas of this many tables, as many partitions and as many views.
+func BenchmarkGrants(b *testing.B) {
+	for _, size := range []int{200, 2000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			db := harness.Start(b)
+			db.Admin(tenants + "SELECT aidb.create_agent('clerk')")
+			db.Admin(`DO $$BEGIN FOR n IN 1..` + strconv.Itoa(size) + ` LOOP EXECUTE format('CREATE TABLE shop.t%s (a int, b int);
+				CREATE VIEW shop.v%1$s AS TABLE shop.t%1$s; CREATE TABLE shop.p%1$s PARTITION OF shop.orders FOR VALUES IN (%1$s)', n); COMMIT; END LOOP; END$$`)
+			for b.Loop() {
+				db.Admin("SELECT aidb.grant_agent('clerk', write => '{shop}', hide => '{shop.t1.a, shop.orders.year}'); SELECT aidb.check_agents()")
+			}
+		})
 	}
 }
