@@ -33,7 +33,7 @@ func (c *Cluster) serveWith(settings map[string]string) {
 		c.Beside.program.Kill()
 	}
 	maps.Copy(c.Beside.settings, settings)
-	var flags []string
+	flags := []string{"--allow-any-role"} // As the library does.
 	for name, value := range c.Beside.settings {
 		name, ours := strings.CutPrefix(name, Setting)
 		switch {

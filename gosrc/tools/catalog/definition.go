@@ -43,6 +43,10 @@ func (p parameter) hasUserType() bool {
 }
 
 func (d *definition) run(call *tools.Call) error {
+	err := d.checkZones(call)
+	if err != nil {
+		return err
+	}
 	if d.isFunction {
 		return d.callFunction(call)
 	}

@@ -72,9 +72,6 @@ func TestATrustedProxyNamesTheClient(t *testing.T) {
 	assert.Contains(t, from(office, "198.51.100.1").SQLFails("SELECT 1"), "too many failed logins")
 	from(office, "192.0.2.7").SQL("SELECT 1")
 
-	if harness.Serving() {
-		return // The program admits no such superuser from anywhere.
-	}
 	db.As("boss", "sesame").SQL("SELECT 1")
 	for _, addresses := range []string{"127.0.0.1, 192.0.2.7", "unknown"} {
 		assert.Contains(t, from(db.As("boss", "sesame"), addresses).SQLFails("SELECT 1"), "only from loopback")

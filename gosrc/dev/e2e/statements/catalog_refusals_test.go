@@ -37,3 +37,31 @@ func TestAnUnsafeOrMistakenToolIsNotDefined(t *testing.T) {
 	db.Admin("GRANT CREATE ON SCHEMA materialized TO maker")
 	assert.Contains(t, maker.Fails("materialize", args{"name": "t", "sql": "SELECT ${param:w} LIKE '%${param:w}%'", "params": args{"w": "a"}}), "inside quotes")
 }
+
+func TestAnArgumentNeverLosesItsTimeZone(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
+	db := harness.Start(t)
+	caller := db.Agent("caller")
+	db.Admin(`CREATE DOMAIN moment AS timestamp; CREATE DOMAIN instant AS timestamptz; CREATE FUNCTION echo(v timestamp) RETURNS text STABLE RETURN v::text;
+		SELECT aidb.create_function_tool('echo(timestamp)');
+		SELECT aidb.create_sql_tool(replace(type, '[]', 's'), '', 'SELECT ${v}::text', aidb.tool_params(aidb.tool_param('v', type, '')))
+		FROM unnest('{timestamp, timestamp[], time, tsrange, moment, instant, timestamptz, text}'::text[]) AS type`)
+
+	for _, clock := range []string{"23:00:00-08:00", "23:00Z", "23:00:00.5 +1", "11:00 PM PST", "23:00 America/Lima"} {
+		zoned := "2025-03-01 " + clock
+		for tool, value := range map[string]any{
+			"timestamp": zoned, "echo": zoned, "moment": zoned, "time": zoned, "timestamps": []string{"2025-03-01", zoned}, "tsrange": "[" + zoned + ",)",
+		} {
+			assert.Contains(t, caller.Fails(tool, args{"v": value}), "has a time zone or offset", "%s %v", tool, value)
+		}
+		for _, tool := range []string{"instant", "timestamptz", "text"} {
+			caller.OK(tool, args{"v": zoned})
+		}
+	}
+	assert.Contains(t, caller.Fails("timestamp", args{"v": "20250301T230000-0800"}), "has a time zone or offset")
+	for _, plain := range []any{"2025-03-01T23:00:00.5", "2025-03-01", "2025-03-01 11:00 pm", "0044-03-15 11:00 AM BC", "infinity", nil} {
+		caller.OK("timestamp", args{"v": plain})
+		caller.OK("moment", args{"v": plain})
+	}
+}
