@@ -16,20 +16,36 @@ type cellKind uint8
 
 const (
 	nullCell cellKind = iota
-	// untypedCell is any cell of a CSV file; the rest are JSON's.
+	// untypedCell is read by its spelling: a CSV file's cell, or a sheet's date in ISO form.
 	untypedCell
+	// textCell is text whatever it looks like, while JSON's stringCell may be a date.
+	textCell
 	stringCell
 	numberCell
 	booleanCell
 	nestedCell
+	// clockCell is a sheet's time of day, and durationCell its length of time.
+	clockCell
+	durationCell
 )
 
 type cell struct {
 	kind cellKind
-	text string
+	// quoted is true if a text column takes the cell as written, even when it is otherwise null.
+	quoted        bool
+	text, written string
 }
 
-// cellReader is one pass over a text file.
+// textOf makes a cell whose text lacks the spaces around it.
+func textOf(kind cellKind, written string, quoted bool) cell {
+	text := strings.TrimSpace(written)
+	if text == "" {
+		kind = nullCell
+	}
+	return cell{kind, quoted, text, written}
+}
+
+// cellReader is one pass over a text file or a sheet.
 type cellReader interface {
 	// next returns a row that is valid until the next one, or io.EOF. It is no longer than headers.
 	next() ([]cell, error)
@@ -37,8 +53,10 @@ type cellReader interface {
 	headers() []string
 	// place names the last row for a message.
 	place() string
-	// review follows the last row. It tells what the reader left out or still doubts, or refuses the file.
-	review(columns []*textColumn) (notes []string, err error)
+	// inspect follows each row of the first pass, once the columns have seen it.
+	inspect(row []cell, columns []*textColumn)
+	// review follows the last row. It tells what the reader left out or still doubts.
+	review(columns []*textColumn) (notes []string)
 }
 
 // nullingReader empties the cells that options.nulls lists.
@@ -72,12 +90,12 @@ func (o Options) nullSet() map[string]bool {
 // openCells finds the layout, shows every cell to its column, lets the columns decide, and starts the second pass.
 func openCells(ctx context.Context, file *File) (*Table, error) {
 	open, delimiter := func() (cellReader, error) { return newJSONReader(file) }, ""
-	if file.Format == CSV {
+	if file.Format == CSV || file.Format == XLSX {
 		layout, err := findLayout(file)
 		if err != nil {
 			return nil, err
 		}
-		open, delimiter = func() (cellReader, error) { return newCSVReader(file, layout) }, layout.delimiter
+		open, delimiter = func() (cellReader, error) { return newTableReader(layout) }, layout.delimiter
 	}
 	rows, err := open()
 	if err != nil {
@@ -94,10 +112,7 @@ func openCells(ctx context.Context, file *File) (*Table, error) {
 			return nil, err
 		}
 	}
-	notes, err := rows.review(columns)
-	if err != nil {
-		return nil, err
-	}
+	notes := rows.review(columns)
 	table := &Table{Columns: lists.Map(columns, func(c *textColumn) Column { return c.Column })}
 	table.Notes = slices.Concat(notes, columnNotes(columns), names.notes(table.Columns))
 
@@ -126,6 +141,9 @@ func survey(rows cellReader, names *namer, options *Options) ([]*textColumn, err
 				columns[i].observe(value, rows)
 			}
 		}
+		if !ended {
+			rows.inspect(row, columns)
+		}
 	}
 	// Spreadsheets save the empty cells beside a table too.
 	columns = slices.DeleteFunc(columns, func(c *textColumn) bool { return c.header == "" && c.values == 0 })
@@ -141,7 +159,7 @@ func appendCells(out []byte, rows cellReader, columns []*textColumn) ([]byte, er
 		return nil, err
 	}
 	for _, column := range columns {
-		if column.index >= len(row) || row[column.index].kind == nullCell {
+		if column.index >= len(row) || row[column.index].kind == nullCell && !column.takesAsWritten(row[column.index]) {
 			out = append(out, copyNull...)
 		} else if out, err = column.append(out, row[column.index]); err != nil {
 			return nil, fmt.Errorf("column %q, %s: %w", column.Name, rows.place(), err)

@@ -42,72 +42,21 @@ func TestUnevenRows(t *testing.T) {
 	})
 }
 
-func TestTotalRow(t *testing.T) {
-	const refusal = "options.skip_footer"
-	checkSamples(t, CSV, []sample{
-		{content: "item,amount\nA,1\nB,2\nTransactions Total,3\n", refusal: `line 4, starts with "Transactions Total" and holds the sum of column "amount"`},
-		{content: "item,amount\nA,1\nB,2\nTransactions Total,3\n", options: Options{SkipFooter: new(1)}, table: "item text, amount bigint\nA|1\nB|2\n", note: silent},
-		{content: "item,amount\nA,10\nB,25\n合計,35\n", refusal: refusal},
-		{content: "item,amount\nA,0.1\nB,-0.4\nC,\nD,0.6\n,0.3\n", refusal: refusal},
-		{content: "item,amount\nA,1e-2\nB,-2.5E+1\nAll,-24.99\n", refusal: refusal},
-		{content: "item;amount\nA;1.200,50\nB;3\nAlles;1.203,50\n", refusal: refusal},
-		{content: "id,n,mean,rate\n1,1200,2,4\n2,34,3,5\nAll,1234,2.5,4.5\n", refusal: refusal},
-		{content: "a,x\np,$5\nq,$7\nAll,$12\n", types: map[string]Type{"x": {"numeric", Numbers}}, refusal: refusal},
-		{content: "item,amount\nA,10\nB,25\nC,35\n", options: Options{SkipFooter: new(0)}, note: silent},
-
-		// Where chance explains it as well, the row stays.
-		{content: "item,amount\nA,10\nB,20\nC,30\n", note: refusal},
-		{content: "id,amount\n1,5\n2,7\n3,12\n", note: refusal},
-		{content: "item,amount\nA,10\nB,25\nTotal (rounded),36\n", note: refusal},
-		{content: "item,amount\nA,10.33\nB,25.33\nC,7.33\nAll,43.00\n", note: refusal},
-		{content: "item,amount\nA,10.33\nB,25.33\nC,7.33\nD,44.00\n", note: silent},
-		{content: "id,name\n1,a\n2,b\n3,c\n", note: silent},
-		{content: "item,amount\nA,5\nB,0\nC,5\n", note: silent},
-		{content: "item,amount\nA,5\nB,-5\nC,0\n", note: silent},
-	})
-}
-
-func TestTotalAmongTextIsNoted(t *testing.T) {
-	const note = `holds the sum of column "n"`
-	checkSamples(t, CSV, []sample{
-		{content: "a,n\nx,10\ny,25\nz,broken\nYear,35\n", table: "a text, n text\nx|10\ny|25\nz|broken\nYear|35\n", note: note},
-		{content: "a;n\nx;1,5\ny;NA\nz;1.200\nAlles;1.201,5\n", note: note},
-		{content: "a,n\nx,10\ny,NA\nz,25\nYear total,35\n", refusal: note},
-		{content: "a,n\nAll,60\nw,11\nx,NA\ny,25\nz,24\n", note: `The first number in column "n" is the sum of the others.`},
-	})
-	for _, content := range []string{"a,n\nw,10\nx,25\ny,35\nz,NA\n", "a,n\nw,1\nx,NA\ny,2\nz,3\n"} {
-		_, notes, err := loadWithNotes(fileOf(CSV, content))
-		require.NoError(t, err)
-		require.NotContains(t, notes, "sum", content)
-	}
-}
-
-func TestSubtotalsAreNoted(t *testing.T) {
-	const note = `column "n" are the sum of those just above, the first being `
-	checkSamples(t, CSV, []sample{
-		{content: "a,n\np,70\nq,45\nNorth,115\nr,200\ns,0\nt,31\nSouth,231\nCity,346\n", note: note + "115."},
-		{content: "a;n\np;-70,1\nq;-45,2\nNorth;-115,3\nr;200\ns;NA\nt;31\nSouth;231\n", note: note + "-115.3."},
-		{content: "a,n\np,70\nq,45\nr,115\ns,200\nt,31\nu,7\n", note: silent},
-		{content: "a,n\np,1\nq,2\nr,3\ns,2\nt,2\nu,4\n", note: silent},
-		{content: "a,n\np,500\nq,500\nr,500\ns,500\nt,500\n", note: silent},
-	})
-}
-
 func TestOddRowsAreNoted(t *testing.T) {
 	checkSamples(t, CSV, []sample{
-		{content: "a,n\nx,10\ny,25\nTotal,35\nMean,17.5\n", note: "labelled as totals were kept: 1, the first on line 4."},
-		{content: "a,n\nTOTAL:,35\nx,10\ny,25\n", note: "labelled as totals were kept: 1, the first on line 2."},
-		{content: "a,b,n\nx,p,1\n,Subtotal,1\ny,q,5\n,Subtotal,5\nz,r,3\n", note: "labelled as totals were kept: 2, the first on line 3."},
-		{content: "area,n\nAll,60\nx,11\ny,25\nz,24\n", note: `The first number in column "n" is the sum of the others.`},
-		{content: "area,n\nw,3\nx,2\ny,1\n", note: silent},
-		{content: "a,n\nTotal Recall,35\nx,10\n", note: silent},
-
-		{content: "a,b\nx,y\na,b\nz,w\n", table: "a text, b text\nx|y\na|b\nz|w\n", note: "repeat the header were kept: 1, the first on line 3."},
-		{content: "a,b\na,y\n", note: silent},
-
-		{content: "n\n1\n\n\"\"\n2\n\n", table: "n bigint\n1\n2\n", note: "without any value were left out: 2, the first on line 3."},
 		{content: "a,b\n1,2\n,\n3,4\n", note: "without any value were left out: 1, the first on line 3."},
 		{content: "a,b\n1,2\n\n3,4\n,\n,\n", note: silent},
+		{content: "a,n\nA,10\nB,25\nTotal (rounded),36\n", note: `options.drop_lines to ["4"]`},
+		{content: "a,b,n\nx,y,1\nSource: us,,\n", note: `options.drop_lines to ["3"]`},
+	})
+}
+
+func TestEmptyLinesInOneColumnAreNulls(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "n\n1\n\n3\n", table: "n bigint\n1\n\\N\n3\n", note: "1, the first on line 3"},
+		{content: "n\n\n1\n\n\"\"\n2\n\n", table: "n bigint\n\\N\n1\n\\N\n\\N\n2\n"},
+		{content: "t\nx\n\n\"\"\n", table: "t text\nx\n\\N\n\n"},
+		{content: "Title\n\nn\n1\n\n3\n", options: Options{SkipRows: new(1)}, table: "n bigint\n1\n\\N\n3\n"},
 	})
 }
 
@@ -129,6 +78,8 @@ func TestRenamedColumnsAreNoted(t *testing.T) {
 func TestHeaderThatMayBeARow(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "ann,ann@a.example\nbo,bo@b.example\ncy,cy@c.example\n", note: "options.header"},
+		{content: "alice\nbob\ncarol\n", note: "options.header"},
+		{content: "alice,rome\nbob,new york\ncy,oslo\n", note: "options.header"},
 		{content: "ann,Rome\nbo,Oslo\ncy,Rome\n", note: "options.header"},
 		{content: "Ann,NA\nBo,2\nCy,3\n", note: "options.header"},
 		{content: "name,e_mail\nbo,bo@b.example\ncy,cy@c.example\n", note: silent},

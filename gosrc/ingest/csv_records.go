@@ -14,40 +14,43 @@ import (
 )
 
 // maxRowCells keeps a row of nothing but delimiters from costing many times its size.
-const maxRowCells = 256 << 10
+const maxRowCells = 32 << 10
 
 // dialect is how a file marks its cells. Each mark is one character, and an empty quote or escape means that there is none.
 type dialect struct{ delimiter, quote, escape string }
 
 // record is one row as the file has it.
 type record struct {
-	line, lastLine int
-	cells          []cell
+	span
+	cells []cell
+	// size counts the bytes of all its lines.
+	size int
 	// spaced is true under an empty row.
 	spaced bool
 	// looseQuote is true if a quote stands in a cell that does not start with one, as in 27".
 	looseQuote bool
 	// joinsRows is true if quotes join several lines, of which each has the delimiters of a whole row.
 	joinsRows bool
+	// unwrapped is true if a cell was written as ="007".
+	unwrapped bool
 }
 
 // recordReader splits text into records. encoding/csv would not do: it has one quote, no escape, and ends no line at a lone CR.
 type recordReader struct {
 	dialect
 	record
+	dropped   lineSet
 	lines     *bufio.Scanner
 	unescaper *strings.Replacer
 	// sampling is true while the layout is sought. Only then is looseQuote worth a search of each cell.
-	sampling bool
-	// first is the record's first line, and size counts the bytes of all its lines.
-	first string
-	size  int
+	sampling  bool
+	firstLine string
 	// delimiters is how many each line of the record has, once it has several, or -1 if they differ.
 	delimiters int
 }
 
-func newRecordReader(text io.Reader, marks dialect) *recordReader {
-	r := &recordReader{dialect: marks, lines: bufio.NewScanner(text)}
+func newRecordReader(text io.Reader, marks dialect, dropped lineSet) *recordReader {
+	r := &recordReader{dialect: marks, dropped: dropped, lines: bufio.NewScanner(text)}
 	r.lines.Buffer(make([]byte, bufferSize), maxRowSize+bufferSize)
 	r.lines.Split(scanLine)
 	quote := cmp.Or(r.quote, `"`)
@@ -81,7 +84,10 @@ func scanLine(data []byte, atEOF bool) (int, []byte, error) {
 }
 
 func (r *recordReader) nextLine() (string, error) {
-	r.lastLine++
+	kept := r.dropped.skip(r.last + 1)
+	for r.last++; r.last < kept && r.lines.Scan(); {
+		r.last++
+	}
 	scanned := r.lines.Scan()
 	line, err := r.lines.Text(), r.lines.Err()
 	switch r.size += len(line); {
@@ -90,56 +96,52 @@ func (r *recordReader) nextLine() (string, error) {
 	case scanned && (err == nil || strings.HasSuffix(line, "\n") || strings.HasSuffix(line, "\r")):
 		return line, nil
 	case errors.Is(err, errNotText):
-		return "", fmt.Errorf("line %d %w", r.lastLine, err)
+		return "", fmt.Errorf("line %d %w", r.last, err)
 	}
 	return "", cmp.Or(err, io.EOF)
 }
 
-func (r *recordReader) skipLines(count int) error {
-	for range count {
-		if _, err := r.nextLine(); errors.Is(err, io.EOF) {
-			return errSkipsAll
-		} else if err != nil {
-			return err
-		}
-		r.size = 0
+// read moves to the next record, which may be empty. After a *strayQuote it can go on with the next line.
+func (r *recordReader) read() (*record, error) {
+	r.record = record{span: r.span, cells: r.cells[:0]}
+	rest, err := r.nextLine()
+	r.first, r.firstLine = r.last, rest
+	if err == nil {
+		err = r.split(rest)
 	}
-	return nil
+	return &r.record, err
 }
 
-// read moves to the next record, which may be empty. After a *strayQuote it can go on with the next line.
-func (r *recordReader) read() error {
-	spaced := r.line > 0 && extent(r.cells) == 0
-	r.record, r.size = record{line: r.lastLine + 1, lastLine: r.lastLine, cells: r.cells[:0], spaced: spaced}, 0
-	rest, err := r.nextLine()
-	if err != nil {
-		return err
-	}
-	r.first = rest
+func (r *recordReader) split(rest string) (err error) {
 	hasQuotes := r.quote != "" && strings.Contains(rest, r.quote)
 	for more := true; more; {
 		var text string
-		if rest = r.skipSpace(rest); !hasQuotes || !r.startsWithQuote(rest) {
+		rest = r.skipSpace(rest)
+		quoted := hasQuotes && r.startsWithQuote(rest)
+		if !quoted {
 			text, rest, more = r.cut(rest, r.delimiter)
 			r.looseQuote = r.looseQuote || r.sampling && hasQuotes && strings.Contains(text, r.quote)
 		} else if text, rest, err = r.cutQuoted(rest[len(r.quote):]); err != nil {
 			return err
 		} else if rest, more = strings.CutPrefix(r.skipSpace(rest), r.delimiter); !more && rest != "" {
-			return r.strayQuote()
+			return &strayQuote{r.span, r.delimiter}
 		}
-		if r.cells = append(r.cells, csvCell(text)); len(r.cells) > maxRowCells {
+		if r.cells = append(r.cells, r.cell(text, quoted)); len(r.cells) > maxRowCells {
 			return r.tooLarge()
 		}
 	}
-	r.joinsRows = r.lastLine > r.line && r.delimiters == len(r.cells)-1
+	r.joinsRows = r.last > r.first && r.delimiters == len(r.cells)-1
 	return nil
 }
 
-func csvCell(text string) cell {
-	if text = strings.TrimSpace(text); text == "" {
-		return cell{}
+func (r *recordReader) cell(text string, quoted bool) cell {
+	made := textOf(untypedCell, text, quoted)
+	// A formula that is only a string is how a program keeps a spreadsheet from reading 007 as 7.
+	if inner, ok := strings.CutPrefix(made.text, `="`); ok && inner != "" && strings.IndexByte(inner, '"') == len(inner)-1 {
+		r.unwrapped = true
+		return textOf(textCell, inner[:len(inner)-1], true)
 	}
-	return cell{untypedCell, text}
+	return made
 }
 
 // startsWithQuote looks at the first byte first, which saves a call for nearly every cell.
@@ -191,7 +193,7 @@ func (r *recordReader) cutQuoted(rest string) (text, after string, err error) {
 		case closed:
 			return joined.String() + part, after, nil
 		default:
-			joined.WriteString(strings.Replace(part, "\r\n", "\n", 1))
+			joined.WriteString(part)
 			if rest, err = r.continueRecord(); err != nil {
 				return "", "", err
 			}
@@ -201,12 +203,12 @@ func (r *recordReader) cutQuoted(rest string) (text, after string, err error) {
 
 // continueRecord reads another line of a quoted cell.
 func (r *recordReader) continueRecord() (string, error) {
-	if r.lastLine == r.line {
-		r.delimiters = strings.Count(r.first, r.delimiter)
+	if r.last == r.first {
+		r.delimiters = strings.Count(r.firstLine, r.delimiter)
 	}
 	line, err := r.nextLine()
 	if errors.Is(err, io.EOF) {
-		return "", r.strayQuote()
+		return "", &strayQuote{r.span, r.delimiter}
 	}
 	if strings.TrimSpace(line) != "" && strings.Count(line, r.delimiter) != r.delimiters {
 		r.delimiters = -1
@@ -216,21 +218,19 @@ func (r *recordReader) continueRecord() (string, error) {
 
 // strayQuote is the error for a quoted cell that does not end where a cell must.
 type strayQuote struct {
-	line, lastLine int
-	delimiter      string
+	span
+	delimiter string
 }
-
-func (r *recordReader) strayQuote() error { return &strayQuote{r.line, r.lastLine, r.delimiter} }
 
 func (s *strayQuote) Error() string { return s.Unwrap().Error() }
 
 func (s *strayQuote) Unwrap() error {
-	return fault.New("line %d has a stray or unclosed quote, when split at %q", s.line, s.delimiter).
-		WithHint(`Set options.escape to "\\" if the file writes a quote as \", or options.quote to "none" if quotes are only text. ` +
-			"Otherwise options.delimiter or options.skip_rows may be wrong.")
+	return fault.New("line %d has a stray or unclosed quote, when split at %q", s.first, s.delimiter).
+		WithHint(`Set options.escape to "\\" if the file writes a quote as \", or options.quote to "none" if quotes are only text. `+
+			`If the line is no row, add "%d" to options.drop_lines. Otherwise options.delimiter may be wrong.`, s.first)
 }
 
 func (r *recordReader) tooLarge() error {
-	return fault.New("the row that reaches line %d is over the limit of %d MiB or %d cells", r.lastLine, maxRowSize>>20, maxRowCells).
+	return fault.New("the row that reaches line %d is over the limit of %d MiB or %d cells", r.last, maxRowSize>>20, maxRowCells).
 		WithHint("If a quote is left open, set options.quote or options.escape.")
 }

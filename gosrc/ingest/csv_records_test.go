@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 func TestQuotes(t *testing.T) {
@@ -41,6 +43,22 @@ func TestQuotes(t *testing.T) {
 	})
 }
 
+func TestTextColumnsKeepQuotedCellsAsWritten(t *testing.T) {
+	const content = "\" t \",n\r\n\" A \",\" 1 \"\r\n\"\",2\r\n,3\r\n\"x\r\ny\",\"\"\r\n B ,4\r\n"
+	checkSamples(t, CSV, []sample{
+		{content: content, table: "t text, n bigint\n A |1\n|2\n\\N|3\nx\\r\\ny|\\N\nB|4\n"},
+		{content: "t,n\n\"\",1\n", options: Options{Nulls: []string{""}}, table: "t text, n bigint\n\\N|1\n"},
+		{content: "t\n\" 1 \"\n", types: map[string]Type{"t": {"varchar", Strings}}, table: "t varchar\n 1 \n"},
+	})
+}
+
+func TestFormulaAroundText(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "sku,n\n=\"00123\",4\n\"=\"\"98765\"\"\",5\n", table: "sku text, n bigint\n00123|4\n98765|5\n", note: "2, the first on line 2"},
+		{content: "f,n\n=\"a\"&\"b\",4\n=\",5\n", table: "f text, n bigint\n=\"a\"&\"b\"|4\n=\"|5\n"},
+	})
+}
+
 func TestDecoding(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: utf16("a\nx\uFFFDy\n"), table: "a text\nx\uFFFDy\n", note: "U+FFFD"},
@@ -64,20 +82,16 @@ func TestRecordsAgreeWithTheStandardLibrary(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			var want, got [][]cell
+			var want, got [][]string
 			for _, fields := range records {
-				var row []cell
-				for _, field := range fields {
-					row = append(row, csvCell(field))
-				}
-				if extent(row) > 0 {
+				if row := lists.Map(fields, strings.TrimSpace); strings.Join(row, "") != "" {
 					want = append(want, row)
 				}
 			}
-			ours := newRecordReader(strings.NewReader(text), dialect{delimiter: ",", quote: `"`})
-			for err = ours.read(); err == nil; err = ours.read() {
+			ours := newRecordReader(strings.NewReader(text), dialect{delimiter: ",", quote: `"`}, nil)
+			for _, err = ours.read(); err == nil; _, err = ours.read() {
 				if extent(ours.cells) > 0 {
-					got = append(got, append([]cell(nil), ours.cells...))
+					got = append(got, lists.Map(ours.cells, func(value cell) string { return strings.ReplaceAll(value.text, "\r\n", "\n") }))
 				}
 			}
 			require.ErrorIs(t, err, io.EOF)

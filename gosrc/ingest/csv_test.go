@@ -70,7 +70,7 @@ func TestCSVFindsTheHeaderAboveText(t *testing.T) {
 		{content: "name,screen 5\"\nann,big\nbo,small\n", table: "name text, screen_5 text\nann|big\nbo|small\n"},
 		{content: "\"name\"s,\"city\"\nann,Rome\nbo,Oslo\n", refusal: "line 1 has a stray"},
 		{content: "\"Title\na,b\nx,y\n\"p\",q\n\nr,s\nt,u\n", refusal: "line 1 has a stray"},
-		{content: "Report:,Staff,\nBy:,Bo,\n,,\na,b,c\nx,y,z\n", refusal: "options.skip_rows to 0 or to 3"},
+		{content: "Report:,Staff,\nBy:,Bo,\n,,\na,b,c\nx,y,z\n", refusal: `or to ["1-3"] for the last`},
 		{content: "00123,ann\n00124,bo\n", refusal: "options.header"},
 		{content: "2020,ann\n2021,bo\n", refusal: "options.header"},
 		{content: "a,n\n,kg\nx,1\ny,\nz,3\n", refusal: "line 2 has words"},
@@ -114,7 +114,7 @@ func TestCSVRefusesToGuess(t *testing.T) {
 func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "d\n01/02/2024\n", options: Options{DateOrder: "mdy"}, table: "d date\n2024-01-02\n"},
-		{content: "d\n1.2.68\n1.2.69\n", options: Options{DateOrder: "dmy"}, table: "d date\n2068-02-01\n1969-02-01\n"},
+		{content: "d\n1.2.68\n1.2.69\n", options: Options{DateOrder: "dmy", Century: 1969}, table: "d date\n2068-02-01\n1969-02-01\n"},
 		{content: "d,e\n01/02/2024,1/13/2024\n", table: "d date, e date\n2024-01-02|2024-01-13\n"},
 		{content: "a;n\n0,5;1.234\n", table: "a numeric, n bigint\n0.5|1234\n"},
 		{content: "a,n\nx,1.234\n", table: "a text, n numeric\nx|1.234\n"},
@@ -122,7 +122,7 @@ func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
 		{content: "1,ann\n", options: Options{NoHeader: true}, table: "column_1 bigint, column_2 text\n1|ann\n"},
 		{content: "a,n\nTotal,1\n", options: Options{SkipFooter: new(0)}, table: "a text, n bigint\nTotal|1\n"},
 		{content: "a,n\n,\nx,\ny,2\nz,\n", table: "a text, n bigint\nx|\\N\ny|2\nz|\\N\n"},
-		{content: ",a\n,x\n,\n,y\n", table: "a text\nx\ny\n"},
+		{content: ",a\n,x\n,\n,y\n", table: "a text\nx\n\\N\ny\n"},
 		{
 			content: "a;n\nx;001.234\nx;0001,50\nx;1.234.567.890\nx;1 234\nx;(12)\n", types: map[string]Type{"n": {"numeric", Numbers}},
 			table: "a text, n numeric\nx|001234\nx|0001.50\nx|1234567890\nx|1234\nx|-12\n",
@@ -170,16 +170,6 @@ func TestNotesTellOfChoices(t *testing.T) {
 	}
 }
 
-func TestTotalAboveTheFooterIsNoted(t *testing.T) {
-	file := fileOf(CSV, "a,n\nx,1\ny,2\nTotal,3\nSource: us\n")
-	for footer, notes := range map[int]int{1: 1, 2: 0} {
-		file.SkipFooter = &footer
-		table, err := Open(t.Context(), file)
-		require.NoError(t, err)
-		require.Len(t, table.Notes, notes)
-	}
-}
-
 // columnSample is a column whose cells go to Postgres just as they are.
 func columnSample(cells, sqlType string) sample {
 	lines := strings.ReplaceAll(cells, "|", "\n") + "\n"
@@ -212,7 +202,7 @@ func TestCSVIsNeverMisread(t *testing.T) {
 			amount := rapid.StringMatching(`-?[1-9]\d{0,25}\.\d\d`).Draw(t, "amount")
 			day := time.Unix(rapid.Int64Range(0, 30_000).Draw(t, "day")*24*60*60, 0).UTC()
 			_ = writer.Write([]string{note, strings.Replace(amount, ".", decimal, 1), day.Format(layout)})
-			want += fmt.Sprintf("%s|%s|%s\n", strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(note), amount, day.Format(time.DateOnly))
+			want += fmt.Sprintf("%s|%s|%s\n", strings.NewReplacer(`\`, `\\`, "\n", map[bool]string{false: `\n`, true: `\r\n`}[writer.UseCRLF]).Replace(note), amount, day.Format(time.DateOnly))
 		}
 		writer.Flush()
 

@@ -59,10 +59,13 @@ func (d *date) arrange(first, second, third, gap, order string) bool {
 	}
 	d.year, d.month, d.day = decimalValue(year), monthNumber(month), decimalValue(day)
 	if d.shortYear = len(year) == 2; d.shortYear {
-		d.year = 1969 + (d.year+31)%100
+		d.year = yearFrom(firstShortYear, d.year)
 	}
 	return d.orders() != 0
 }
+
+// yearFrom gives the first year from start on that ends in the same two digits.
+func yearFrom(start, year int) int { return start + (year%100+100-start%100)%100 }
 
 func cutDatePart(text string) (part, rest string) {
 	length := 0

@@ -20,6 +20,8 @@ const (
 	decimalComma
 	dayFirst
 	monthFirst
+	asClock
+	asDuration
 
 	asNumber = decimalPoint | decimalComma
 	asDate   = dayFirst | monthFirst
@@ -43,8 +45,6 @@ type textColumn struct {
 	options *Options
 	// possible is what the options permit and every cell so far fits, but for the strays.
 	possible readings
-	// butForStrays is what was possible before the strays made the column text.
-	butForStrays readings
 	// values counts the cells that are not null, and fitting those that were seen to fit.
 	values, fitting int64
 	// strays are the first different cells that do not fit. One is enough to make the column text.
@@ -54,7 +54,7 @@ type textColumn struct {
 	dateEvidence
 	// twoWays is the first cell whose value depends on the reading, and garbled the first with U+FFFD.
 	twoWays, garbled example
-	notes            []string
+	notes            []columnNote
 }
 
 // example is a cell to quote in a message.
@@ -71,17 +71,18 @@ func (e *example) keepFirst(value cell, rows cellReader) {
 }
 
 func newTextColumn(index int, header, name string, chosen Type, options *Options) *textColumn {
-	possible := asBoolean |
+	possible := asBoolean | asClock | asDuration |
 		cmp.Or(map[string]readings{".": decimalPoint, ",": decimalComma}[options.Decimal], asNumber) |
 		cmp.Or(map[string]readings{"dmy": dayFirst, "mdy": monthFirst}[options.DateOrder], asDate)
 	if chosen.SQL != "" {
-		possible &= map[Family]readings{Numbers: asNumber, Money: asNumber, Dates: asDate}[chosen.Family]
+		possible &= map[Family]readings{Numbers: asNumber, Money: asNumber, Dates: asDate, LocalDates: asDate}[chosen.Family]
 	}
 	return &textColumn{Column: Column{Name: name}, index: index, header: header, chosen: chosen, options: options, possible: possible}
 }
 
 func (c *textColumn) observe(value cell, rows cellReader) {
 	c.values++
+	c.latest = [2]float64{}
 	c.nested = c.nested || value.kind == nestedCell
 	if c.possible != 0 && !slices.ContainsFunc(c.strays, func(stray example) bool { return stray.text == value.text }) {
 		fits := c.fits(value, rows)
@@ -105,6 +106,14 @@ func (c *textColumn) observe(value cell, rows cellReader) {
 }
 
 func (c *textColumn) fits(value cell, rows cellReader) (fits readings) {
+	switch {
+	case value.kind == textCell && c.chosen.SQL == "":
+		return 0
+	case value.kind == clockCell:
+		return asClock | asDuration
+	case value.kind == durationCell:
+		return asDuration
+	}
 	if c.possible&asNumber != 0 {
 		fits = c.observeNumber(value, rows)
 	}
@@ -123,13 +132,18 @@ type habits struct {
 	shown readings
 	// provenComma is true if some column's commas are decimal marks, and cannot well be those of lists.
 	provenComma bool
-	// delimiter is empty for JSON.
+	// thousands is true if some column of a file of commas has both 940 and 12,480, and no other decimals.
+	thousands bool
+	// delimiter is empty for JSON and for a sheet.
 	delimiter string
 }
 
 func habitsOf(columns []*textColumn, delimiter string) habits {
 	found := habits{delimiter: delimiter}
 	for _, c := range columns {
+		if delimiter == "," && c.strays == nil && c.bare && c.possible == asNumber && c.fraction == decimalComma {
+			found.thousands = true
+		}
 		if c.possible.isSingle() && c.strays == nil {
 			found.shown |= c.possible
 			found.provenComma = found.provenComma || c.possible == decimalComma && c.provesComma()
@@ -145,7 +159,7 @@ func (c *textColumn) decide(file habits) (err error) {
 		return fault.New("column %q: %s does not fit the other cells, or options.decimal or options.date_order", c.Name, c.strays[0]).
 			WithHint("Keep the column as text with options.types, or list the cell in options.nulls.")
 	case c.strays != nil || c.values == 0:
-		c.butForStrays, c.possible = c.possible, 0
+		c.possible = 0
 		c.explainText()
 	case c.possible&asNumber != 0:
 		err = c.decideNumbers(file)
@@ -183,6 +197,10 @@ func (c *textColumn) inferredType() string {
 		return "text"
 	case c.possible == asBoolean:
 		return "boolean"
+	case c.possible&asClock != 0:
+		return "time"
+	case c.possible == asDuration:
+		return "interval"
 	case c.possible&c.fraction != 0:
 		return "numeric"
 	case c.possible&asNumber != 0:
@@ -195,16 +213,24 @@ func (c *textColumn) inferredType() string {
 	return "date"
 }
 
+func (c *textColumn) takesAsWritten(value cell) bool {
+	return value.quoted && (c.chosen.Family == Strings || c.Type == "text")
+}
+
 // append writes a cell in a form that no setting of Postgres can misread.
 func (c *textColumn) append(out []byte, value cell) ([]byte, error) {
 	switch {
+	case c.takesAsWritten(value):
+		return appendEscaped(out, value.written), nil
+	case (c.chosen.Family == LocalDates || c.chosen.Family == LocalTimes) && hasZone(value.text):
+		return nil, zoneLost(fmt.Sprintf("%.40q", value.text), c.chosen)
 	case c.possible&asNumber != 0 && value.kind != numberCell && !isBigint(value.text):
 		amount, _ := c.amountOf(value.text)
 		if longer, ok := appendNumber(out, amount, c.possible, c.chosen.SQL != ""); ok {
 			return longer, nil
 		}
 	case c.possible&asDate != 0:
-		if read, ok := parseDate(value.text, c.options.DateOrder); ok {
+		if read, ok := c.parseDate(value.text); ok {
 			return read.append(out, c.possible), nil
 		}
 		// Postgres would guess the order of any date that does not start with its whole year, such as 311224.

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"strconv"
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
@@ -15,8 +16,12 @@ const nameDecimal = `options.decimal to "." or ","`
 type numberEvidence struct {
 	// fraction records, for each decimal mark, that some number would not fit a bigint.
 	fraction readings
-	// sums has one for each decimal mark.
-	sums [2]runningSum
+	// latest is the last cell's number, or 0, and sums are those of the rows above it. Both have one for each decimal mark.
+	latest [2]float64
+	sums   [2]runningSum
+	// bare is true once a whole number had no marks, and compactDates counts those like 20240131.
+	bare         bool
+	compactDates int64
 	// comma is the first cell that only a decimal comma fits. commas counts such cells, and cents those with two decimals.
 	comma         example
 	commas, cents int64
@@ -25,13 +30,6 @@ type numberEvidence struct {
 	// currency is the first amount's, and otherCurrency the first cell that has another.
 	currency      string
 	otherCurrency example
-}
-
-func (r readings) markIndex() int {
-	if r == decimalComma {
-		return 1
-	}
-	return 0
 }
 
 func (c *textColumn) observeNumber(value cell, rows cellReader) readings {
@@ -44,9 +42,11 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) readings {
 		}
 		c.fraction = asNumber
 	}
-	number := floatOf(value.text)
-	c.sums[0].add(number)
-	c.sums[1].add(number)
+	number, _ := strconv.ParseFloat(value.text, 64) // One that is too large is infinite, and equal to no sum.
+	c.latest, c.bare = [2]float64{number, number}, true
+	if day := int(number); len(value.text) == 8 && day >= 1900_00_00 && day < 2100_00_00 && dateExists(day/10000, day/100%100, day%100) {
+		c.compactDates++
+	}
 	return asNumber
 }
 
@@ -54,12 +54,12 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) readings {
 func (c *textColumn) observeSpelledNumber(value cell, rows cellReader) (fits readings) {
 	amount, sign := c.amountOf(value.text)
 	var scratch [64]byte
-	for _, mark := range [...]readings{decimalPoint, decimalComma} {
+	for i, mark := range [...]readings{decimalPoint, decimalComma} {
 		if number, ok := appendNumber(scratch[:0], amount, mark, c.chosen.SQL != ""); ok {
 			if fits |= mark; !isBigint(number) {
 				c.fraction |= mark
 			}
-			c.sums[mark.markIndex()].add(floatOf(number))
+			c.latest[i], _ = strconv.ParseFloat(string(number), 64)
 		}
 	}
 	switch {
@@ -109,6 +109,9 @@ func (c *textColumn) decideNumbers(file habits) error {
 	if c.currency != "" {
 		c.note("is in %s, which was left out of its numbers.", c.currency)
 	}
+	if c.compactDates == c.values && c.chosen.SQL == "" {
+		c.note("has numbers that could all be dates, as 20240131 could. If they are, give it the type date in options.types.")
+	}
 	if c.possible == decimalComma && c.chosen.SQL == "" && c.options.Decimal == "" {
 		if err := c.doubtCommas(file); err != nil {
 			return err
@@ -120,6 +123,11 @@ func (c *textColumn) decideNumbers(file habits) error {
 	// Between commas and in JSON, 1.234 is a decimal unless the file shows otherwise.
 	if (file.delimiter == "," || file.delimiter == "") && c.fraction&decimalComma == 0 {
 		c.possible = decimalPoint
+		return nil
+	}
+	if file.thousands && c.fraction == decimalComma && file.shown&decimalComma == 0 {
+		c.possible = decimalPoint
+		c.note(`was read as whole numbers, as in %s. If those are decimal commas, set options.decimal to ",".`, c.twoWays)
 		return nil
 	}
 	return c.unclear(c.twoWays, "may have decimals or thousands", nameDecimal)

@@ -71,16 +71,49 @@ func TestShortYearsAndLooseSpaces(t *testing.T) {
 		{content: "d\n18/07/15\n", options: Options{DateOrder: "ymd"}, table: "d date\n2018-07-15\n"},
 		{content: "day;n\n22.02.18;1\n23.02.18;2\n", table: "day text, n bigint\n22.02.18|1\n23.02.18|2\n", note: "options.date_order"},
 		{content: "day;n\n22.02.18;1\n", options: Options{DateOrder: "dmy"}, table: "day date, n bigint\n2018-02-22|1\n", note: "1969 to 2068"},
-		{content: "d\n03/01/58\n", options: Options{DateOrder: "mdy"}, table: "d date\n2058-03-01\n", note: "1969 to 2068"},
+		{content: "d\n1/31/68\n", refusal: "options.century"},
+		{content: "d\n1/31/55\n1/31/05\n", options: Options{Century: 1930}, table: "d date\n1955-01-31\n2005-01-31\n", note: "1930 to 2029"},
+		{content: "d\n1/31/55\n1/31/99\n", options: Options{Century: 2000}, table: "d date\n2055-01-31\n2099-01-31\n"},
+		{content: "d\n1/31/55\n", options: Options{Century: 19}, refusal: "four digits"},
 		{content: "d\n99-12-31 10:00\n", note: "options.date_order"},
 		{content: "at,n\n6/21/2001  11:00:00 AM,1\n", table: "at timestamp, n bigint\n2001-06-21 11:00:00|1\n"},
 		{content: "at\nJan  5 2024   1:00  PM\n", table: "at timestamp\n2024-01-05 13:00:00\n"},
 	})
 }
 
+func TestThousandsInAFileOfCommas(t *testing.T) {
+	const pupils = "county,pupils,staff\nAsh,\"12,480\",\"1,776\"\nCedar,940,\"6,012\"\n"
+	checkSamples(t, CSV, []sample{
+		{content: pupils, table: "county text, pupils bigint, staff bigint\nAsh|12480|1776\nCedar|940|6012\n", note: `"staff" was read as whole numbers`},
+		{content: pupils, options: Options{Decimal: ","}, table: "county text, pupils numeric, staff numeric\nAsh|12.480|1.776\nCedar|940|6.012\n"},
+		{content: "a,kg\nx,\"1,250\"\ny,\"2,375\"\n", refusal: "options.decimal"},
+		{content: "a;n\nx;1,250\ny;2\n", refusal: "options.decimal"},
+	})
+}
+
+func TestCompactDates(t *testing.T) {
+	checkSamples(t, CSV, []sample{
+		{content: "d\n20230522\n20240102\n", table: "d bigint\n20230522\n20240102\n", note: "type date in options.types"},
+		{content: "id\n20230522\n20231332\n", note: silent},
+	})
+}
+
+func TestChosenTypeDropsNoOffset(t *testing.T) {
+	stamp, clock := map[string]Type{"at": {"timestamp", LocalDates}}, map[string]Type{"at": {"time", LocalTimes}}
+	samples := []sample{
+		{content: "at\n2024-01-31 10:00\n1/31/2024 1:00 PM\n", types: stamp, table: "at timestamp\n2024-01-31 10:00:00\n2024-01-31 13:00:00\n"},
+		{content: "at\n10:00 PM\n", types: clock, table: "at time\n10:00 PM\n"},
+		{content: "at\n10:00+02\n", types: clock, refusal: "which the type time would drop"},
+	}
+	for _, rest := range []string{"T10:00:00+02:00", "T10:00Z", " 10:00:00-08:00", " 10:00:00.123456789+01", " 10:00 PM PST", " 10:00 Europe/Oslo"} {
+		samples = append(samples, sample{content: "at\n2024-01-31" + rest + "\n", types: stamp, refusal: "which the type timestamp would drop"})
+	}
+	checkSamples(t, CSV, samples)
+}
+
 func TestTextAgainstAppearancesIsNoted(t *testing.T) {
 	var wide strings.Builder
-	for i := range maxColumnNotes + 2 {
+	for i := range 40 {
 		fmt.Fprintf(&wide, "c%d,", i)
 	}
 	checkSamples(t, CSV, []sample{
@@ -92,6 +125,6 @@ func TestTextAgainstAppearancesIsNoted(t *testing.T) {
 		{content: "at\n2024-01-01 10:00:00.123456789\n", note: "If it is a date"},
 		{content: "d\n2024-01-31\n2023-02-29\n", note: `because of "2023-02-29" (line 3)`},
 		{content: "n\n1\na\nb\nc\nd\ne\nf\n", note: `because of "a" (line 3).`},
-		{content: wide.String() + "\n" + strings.Repeat("007,", maxColumnNotes+2), note: "2 more columns have such notes: c12, c13."},
+		{content: wide.String() + "\n" + strings.Repeat("007,", 40), note: " more columns have such notes: c12, c13,"},
 	})
 }

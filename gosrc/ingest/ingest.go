@@ -1,6 +1,6 @@
-// Package ingest turns a CSV, JSON or Parquet file into typed columns and rows for COPY. It never talks to Postgres.
+// Package ingest turns a CSV, JSON, Parquet or xlsx file into typed columns and rows for COPY. It never talks to Postgres.
 //
-// Text files are read twice: once to find the types that fit every row, and once to write the rows.
+// Text files and sheets are read twice: once to find the types that fit every row, and once to write the rows.
 // Neither pass holds more than one row. Three rules decide their layout and types:
 //
 //  1. Where the file allows one reading, take it.
@@ -10,6 +10,8 @@ package ingest
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -37,6 +39,7 @@ const (
 	JSON    Format = "json"
 	GeoJSON Format = "geojson"
 	Parquet Format = "parquet"
+	XLSX    Format = "xlsx"
 )
 
 // FormatOf tells the format from a file's name, or returns "".
@@ -50,6 +53,8 @@ func FormatOf(name string) Format {
 		return GeoJSON
 	case ".parquet":
 		return Parquet
+	case ".xlsx", ".xlsm", ".xls", ".xlsb", ".ods": // The last three are refused, with what to do.
+		return XLSX
 	}
 	return ""
 }
@@ -61,7 +66,7 @@ type File struct {
 	Format Format
 	// MaxBytes bounds the size after decompression.
 	MaxBytes int64
-	// Scratch makes a temporary file, which the caller closes after the last row. Only a wide Parquet file needs one.
+	// Scratch makes a temporary file, which the caller closes after the last row. A wide Parquet file needs one, and a workbook two.
 	Scratch func() (Scratch, error)
 	Options
 	// Types overrides the types of columns, given by name or by header.
@@ -85,6 +90,9 @@ type Options struct {
 	SkipRows   *int `json:"skip_rows,omitempty"`
 	SkipFooter *int `json:"skip_footer,omitempty"`
 	NoHeader   bool `json:"no_header,omitempty"`
+	// DropLines lists lines and ranges to leave out. If it is empty but not nil, rows in doubt are kept.
+	DropLines []string `json:"drop_lines,omitzero"`
+	Sheet     string   `json:"sheet,omitempty"`
 	// PadRows fills short rows with nulls.
 	PadRows bool `json:"pad_rows,omitempty"`
 	// RowsAt is the path of keys, joined by dots, to the array that holds a JSON file's rows.
@@ -94,6 +102,8 @@ type Options struct {
 	// DateOrder is "dmy", "mdy" or "ymd", and Decimal "." or ",".
 	DateOrder string `json:"date_order,omitempty"`
 	Decimal   string `json:"decimal,omitempty"`
+	// Century is the earliest year that two digits can mean.
+	Century int `json:"century,omitempty"`
 }
 
 // IsZero reports whether no option is set.
@@ -101,17 +111,25 @@ func (o Options) IsZero() bool { return reflect.ValueOf(o).IsZero() }
 
 // check refuses an option that would have no effect, since that would be a silent misreading.
 func (o Options) check(format Format) error {
+	if o.Century != 0 && (o.Century < 1000 || o.Century > 9900) {
+		return errors.New("options.century must be a year of four digits, such as 1900")
+	}
+	if len(o.DropLines) == 0 {
+		o.DropLines = nil
+	}
 	switch format {
 	case CSV:
-		o = Options{RowsAt: o.RowsAt}
+		o = Options{RowsAt: o.RowsAt, Sheet: o.Sheet}
+	case XLSX:
+		o = Options{RowsAt: o.RowsAt, Delimiter: o.Delimiter, Quote: o.Quote, Escape: o.Escape, Encoding: o.Encoding}
 	case JSON, GeoJSON:
-		o.Encoding, o.SkipRows, o.RowsAt, o.Nulls, o.DateOrder, o.Decimal = "", nil, "", nil, "", ""
+		o.Encoding, o.SkipRows, o.RowsAt, o.Nulls, o.DateOrder, o.Decimal, o.Century = "", nil, "", nil, "", "", 0
 	}
 	if o.IsZero() {
 		return nil
 	}
-	return fmt.Errorf("some of these options do not apply to %s: CSV takes all but rows_at; "+
-		"JSON takes encoding, skip_rows, rows_at, nulls, date_order, decimal and types; Parquet takes only types", format)
+	left, _ := json.Marshal(o) // Plain fields cannot fail.
+	return fmt.Errorf("these options do not apply to %s: %.200s", format, left)
 }
 
 // Type is a Postgres type that the caller chose for a column.
@@ -131,6 +149,9 @@ const (
 	Dates     Family = "dates"
 	Strings   Family = "strings"
 	Documents Family = "documents"
+	// LocalDates and LocalTimes have no room for an offset.
+	LocalDates Family = "local dates"
+	LocalTimes Family = "local times"
 )
 
 // Column is one column of a Table. Its type is SQL.

@@ -58,8 +58,8 @@ const silent = "(no note)"
 func checkSamples(t *testing.T, format Format, samples []sample) {
 	t.Helper()
 	for _, s := range samples {
-		file := fileOf(format, s.content)
-		file.Options, file.Types = s.options, s.types
+		file := workbookFile(t, s.content)
+		file.Format, file.Options, file.Types = format, s.options, s.types
 		if table, notes, err := loadWithNotes(file); s.refusal != "" {
 			assert.ErrorContains(t, err, s.refusal, "%.200q gave %.200q", s.content, table)
 		} else if assert.NoError(t, err, "%.200q", s.content) {

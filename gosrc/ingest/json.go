@@ -121,7 +121,9 @@ func (r *jsonReader) column(key jsonKey) (int, error) {
 	return column, nil
 }
 
-func (r *jsonReader) review(columns []*textColumn) (notes []string, _ error) {
+func (r *jsonReader) inspect([]cell, []*textColumn) {}
+
+func (r *jsonReader) review(columns []*textColumn) (notes []string) {
 	geometry, hasGeometry := r.columns[jsonKey{"geometry", true}]
 	for _, c := range columns {
 		if hasGeometry && c.index == geometry && c.values == 0 && c.chosen.SQL == "" {
@@ -136,7 +138,7 @@ func (r *jsonReader) review(columns []*textColumn) (notes []string, _ error) {
 			notes = append(notes, "The file is one object, so it is one row. "+hint)
 		}
 	}
-	return notes, nil
+	return notes
 }
 
 func jsonCell(value rawjson.Value) (cell, error) {
@@ -149,11 +151,11 @@ func jsonCell(value rawjson.Value) (cell, error) {
 	case strings.IndexByte(text, 0) >= 0:
 		return cell{}, errors.New(`the value holds \u0000, which Postgres cannot store`)
 	case value.IsString():
-		return cell{stringCell, text}, nil
+		return cell{kind: stringCell, text: text}, nil
 	case value.IsNumber():
-		return cell{numberCell, text}, nil
+		return cell{kind: numberCell, text: text}, nil
 	case value.IsArray() || value.IsObject():
-		return cell{nestedCell, text}, nil
+		return cell{kind: nestedCell, text: text}, nil
 	}
-	return cell{booleanCell, text}, nil
+	return cell{kind: booleanCell, text: text}, nil
 }

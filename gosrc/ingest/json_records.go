@@ -57,12 +57,8 @@ func (m *meteredText) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func newJSONRecords(file *File) (*jsonRecords, error) {
-	text, err := openText(file)
-	if err != nil {
-		return nil, err
-	}
-	lines := bufio.NewReaderSize(text, bufferSize)
+func newJSONRecords(file *File) (_ *jsonRecords, err error) {
+	lines := bufio.NewReaderSize(openText(file), bufferSize)
 	r := &jsonRecords{text: &meteredText{source: lines, line: 1}, rowsAt: file.RowsAt}
 	for file.SkipRows != nil && r.text.line <= *file.SkipRows {
 		switch _, err := lines.ReadSlice('\n'); {

@@ -65,7 +65,7 @@ func (n *namer) notes(columns []Column) []string {
 	if renamed == nil {
 		return nil
 	}
-	return []string{"Columns were named after their headers: " + strings.Join(renamed, ", ") + "."}
+	return []string{"Columns were named after their headers: " + listSome(renamed, noteRoom) + "."}
 }
 
 // check refuses a type that was chosen for no column.

@@ -10,8 +10,8 @@ import (
 	"mcp_endpoint/gosrc/lists"
 )
 
-// maxColumnNotes keeps a wide file's notes from crowding out the rest of the reply.
-const maxColumnNotes = 12
+// noteRoom bounds the lists in notes, in bytes, so that a reply has room for every kind of note.
+const noteRoom = 600
 
 var (
 	dateLike = regexp.MustCompile(`^\d{1,4}[-/]\d\d?[-/]\d{1,4}\b`)
@@ -20,24 +20,40 @@ var (
 	singleQuoted = regexp.MustCompile(`^'.*'$`)
 )
 
+// columnNote is a note with its kind, which is its format.
+type columnNote struct{ kind, text string }
+
 func (c *textColumn) note(format string, args ...any) {
-	c.notes = append(c.notes, fmt.Sprintf("Column %q ", c.Name)+fmt.Sprintf(format, args...))
+	c.notes = append(c.notes, columnNote{format, fmt.Sprintf("Column %q ", c.Name) + fmt.Sprintf(format, args...)})
 }
 
-// columnNotes gives the first notes whole, and of the rest only the columns.
+// columnNotes gives the first notes whole, and the first of each kind. Of the rest it gives only the columns.
 func columnNotes(columns []*textColumn) (notes []string) {
 	var more []string
+	size, told := 0, map[string]bool{}
 	for _, c := range columns {
-		if len(notes) < maxColumnNotes {
-			notes = append(notes, c.notes...)
-		} else if c.notes != nil {
-			more = append(more, c.Name)
+		for _, note := range c.notes {
+			if size < 2*noteRoom || !told[note.kind] {
+				notes, size, told[note.kind] = append(notes, note.text), size+len(note.text), true
+			} else if !slices.Contains(more, c.Name) {
+				more = append(more, c.Name)
+			}
 		}
 	}
 	if more != nil {
-		notes = append(notes, fmt.Sprintf("%d more columns have such notes: %.1000s.", len(more), strings.Join(more, ", ")))
+		notes = append(notes, fmt.Sprintf("%d more columns have such notes: %s.", len(more), listSome(more, noteRoom/2)))
 	}
 	return notes
+}
+
+// listSome joins as many items as fit in so many bytes, and counts the rest.
+func listSome(items []string, room int) string {
+	for i, item := range items {
+		if room -= len(item) + len(", "); room < 0 && i > 0 {
+			return fmt.Sprintf("%s and %d more", strings.Join(items[:i], ", "), len(items)-i)
+		}
+	}
+	return strings.Join(items, ", ")
 }
 
 // explainText notes why a column is text, if some of its cells are not, or if they all look like something else.

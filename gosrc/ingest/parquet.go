@@ -36,6 +36,9 @@ func openParquet(ctx context.Context, file *File) (_ *Table, err error) {
 	names := newNamer(file.Types)
 	for _, column := range rows.reader.Columns {
 		name, chosen := names.add(column.Name)
+		if chosen.Family == LocalDates && column.Type == "timestamptz" {
+			return nil, zoneLost(fmt.Sprintf("column %q", name), chosen)
+		}
 		column.Prepare(chosen.Family == Strings || chosen.Family == Documents, chosen.SQL != "")
 		rows.names = append(rows.names, Column{name, cmp.Or(chosen.SQL, column.Type)})
 	}

@@ -26,16 +26,13 @@ var (
 )
 
 // openText gives a file as UTF-8. It gives all the text before a fault, so that its caller knows the line.
-func openText(file *File) (io.Reader, error) {
-	decoder, err := decoderFor(file.Encoding)
-	if err != nil {
-		return nil, err
-	}
+func openText(file *File) io.Reader {
+	decoder, unknown := decoderFor(file.Encoding)
 	content, err := unpack(file)
-	if err != nil {
-		return nil, err
+	if err := cmp.Or(unknown, err); err != nil {
+		return &textReader{err: err}
 	}
-	return &textReader{source: transform.NewReader(http.MaxBytesReader(nil, content, file.MaxBytes), decoder)}, nil
+	return &textReader{source: transform.NewReader(http.MaxBytesReader(nil, content, file.MaxBytes), decoder)}
 }
 
 func decoderFor(name string) (transform.Transformer, error) {
@@ -55,7 +52,7 @@ func unpack(file *File) (io.ReadCloser, error) {
 	_, _ = content.ReadAt(magic[:], 0) // An error comes again with the next read.
 	switch {
 	case string(magic[:]) == "PK\x03\x04":
-		return nil, errors.New("the file is a zip archive or a workbook; unpack it, or save it as CSV")
+		return nil, errors.New("the file is a zip archive or a workbook; unpack it, or set 'format' to xlsx")
 	case string(magic[:2]) != "\x1f\x8b":
 		return io.NopCloser(content), nil
 	}

@@ -36,11 +36,14 @@ func originOf(args tools.Args) (*origin, error) {
 		Options: ingest.Options{
 			Delimiter: options.String("delimiter"), Encoding: options.String("encoding"), NoHeader: !options.Bool("header", true),
 			DateOrder: options.String("date_order"), Decimal: options.String("decimal"), Quote: options.String("quote"), Escape: options.String("escape"),
-			PadRows: options.Bool("pad_rows", false), RowsAt: options.String("rows_at"),
+			PadRows: options.Bool("pad_rows", false), RowsAt: options.String("rows_at"), Sheet: options.String("sheet"), Century: options.Int("century", 0),
 		},
 	}
 	if nulls := options.Strings("nulls"); len(nulls) > 0 {
 		from.Options.Nulls = nulls
+	}
+	if options.Has("drop_lines") {
+		from.Options.DropLines = append([]string{}, options.Strings("drop_lines")...)
 	}
 	if options.Has("skip_rows") {
 		from.Options.SkipRows = new(options.Int("skip_rows", 0))

@@ -45,7 +45,7 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 	location, _, _ := strings.Cut(from.URL, "?")
 	format := cmp.Or(from.Format, ingest.FormatOf(from.File), ingest.FormatOf(location))
 	if format == "" {
-		return 0, errors.New("the extension does not tell the format; set 'format' to csv, json, geojson or parquet")
+		return 0, errors.New("the extension does not tell the format; set 'format' to csv, json, geojson, parquet or xlsx")
 	}
 	types, err := resolveTypes(call, from.Types)
 	if err != nil {
@@ -71,9 +71,9 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 		return 0, err
 	}
 	defer file.close()
-	var scratch *source
+	var scratches []*source
 	defer func() {
-		if scratch != nil {
+		for _, scratch := range scratches {
 			scratch.close()
 		}
 	}()
@@ -82,8 +82,11 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 	parsed, err := ingest.Open(call.Context, ingest.File{
 		Data: meter, Size: file.opened.Size(), Format: format,
 		MaxBytes: call.Limits.ImportMaxBytes, Options: from.Options, Types: types,
-		Scratch: func() (_ ingest.Scratch, err error) {
-			scratch, err = newTemporary()
+		Scratch: func() (ingest.Scratch, error) {
+			scratch, err := newTemporary()
+			if err == nil {
+				scratches = append(scratches, scratch)
+			}
 			return scratch, err
 		},
 	})
@@ -112,7 +115,11 @@ func resolveTypes(call *tools.Call, named map[string]string) (map[string]ingest.
 			family = ingest.Documents
 		case "cash_out":
 			family = ingest.Money
-		case "time_out", "timetz_out":
+		case "timestamp_out", "date_out":
+			family = ingest.LocalDates
+		case "time_out":
+			family = ingest.LocalTimes
+		case "timetz_out":
 			family = ""
 		}
 		types[column] = ingest.Type{SQL: sql, Family: family}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
 
 	"mcp_endpoint/gosrc/dev/harness"
 )
@@ -39,6 +40,32 @@ func BenchmarkMaterializeCSV(b *testing.B) {
 			b.ReportMetric(harness.PeakMB(b, site.EndpointPID()), "peak-MB")
 		})
 	}
+}
+
+// BenchmarkMaterializeWorkbook imports 200,000 rows of eight columns, with their texts shared as Excel shares them.
+// It then times the refusal of the same workbook under a lower import_max_bytes.
+func BenchmarkMaterializeWorkbook(b *testing.B) {
+	site, book := harness.StartImporting(b), excelize.NewFile()
+	require.NoError(b, book.SetSheetRow("Sheet1", "A1", &[]any{"id", "customer", "zip", "amount", "items", "at", "paid", "note"}))
+	for id := 1; id <= 200_000; id++ {
+		require.NoError(b, book.SetSheetRow("Sheet1", fmt.Sprint("A", id+1), &[]any{
+			id, fmt.Sprint("Customer ", id%9973), fmt.Sprintf("%05d", id*7%100_000), float64(id%500_000) / 100, id % 9,
+			time.Unix(1_600_000_000+int64(id)*37, 0).UTC(), id%3 == 0, fmt.Sprint("ring twice, parcel ", id),
+		}))
+	}
+	content, err := book.WriteToBuffer()
+	require.NoError(b, err)
+	site.Write("orders.xlsx", content.String())
+	call := args{"name": "orders", "file": "orders.xlsx"}
+	for b.Loop() {
+		require.Contains(b, site.Maker.OK("materialize", call), `"row_count":200000`)
+	}
+	b.ReportMetric(harness.PeakMB(b, site.EndpointPID()), "peak-MB")
+
+	site.Set("import_max_bytes", "20MB")
+	started := time.Now()
+	require.Contains(b, site.Maker.Fails("materialize", call), "once unpacked")
+	b.ReportMetric(time.Since(started).Seconds()*1000, "refusal-ms")
 }
 
 // BenchmarkMaterializeWrappedJSON imports 100 MB of rows from inside an object.

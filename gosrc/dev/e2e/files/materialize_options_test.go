@@ -3,8 +3,12 @@ package files
 import (
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
 
 	"mcp_endpoint/gosrc/dev/harness"
 )
@@ -26,6 +30,12 @@ func TestMaterializeTeachesItsOptions(t *testing.T) {
 		{"a.json", `{"data":[{"id":1},{"id":2}],"next":null}`, "rows_at", "data", "(1) (2)"},
 		{"a.csv", "x,n\n\"$1,200.50\",1\n$3.00,2\n", "types", args{"x": "numeric"}, "(1200.50,1) (3.00,2)"},
 		{"a.csv", "d\n18/07/15\n", "date_order", "ymd", "(2018-07-15)"},
+		{"a.csv", "d\n1/31/68\n", "century", 1900, "(1968-01-31)"},
+		{"a.csv", "d\n20230522\n", "types", args{"d": "date"}, "(2023-05-22)"},
+		{"a.csv", "a,n\n,kg\nx,1\ny,2\n", "drop_lines", []any{2}, "(x,1) (y,2)"},
+		{"a.csv", "a,n\nx,1\nSubtotal,1\ny,2\n", "drop_lines", []string{"3"}, "(x,1) (y,2)"},
+		{"a.csv", "a,n\nTotal,1\ny,2\n", "drop_lines", []string{}, "(Total,1) (y,2)"},
+		{"a.xlsx", twoSheets(t), "sheet", "Sales", `(007,120.5,"2024-01-31 10:00:00",t)`},
 	} {
 		site.Write(c.file, c.content)
 		first := <-site.Maker.Begin(t.Context(), "materialize", args{"name": "t", "file": c.file})
@@ -33,6 +43,48 @@ func TestMaterializeTeachesItsOptions(t *testing.T) {
 		site.Maker.OK("materialize", args{"name": "t", "file": c.file, "options": args{c.option: c.value}})
 		site.Maker.OK("refresh_table", args{"table": "t"})
 		assert.Equal(t, c.rows, site.Rows("t"))
+	}
+}
+
+func twoSheets(t *testing.T) string {
+	book := excelize.NewFile()
+	_, err := book.NewSheet("Sales")
+	require.NoError(t, err)
+	require.NoError(t, book.SetCellValue("Sheet1", "A1", "Read me"))
+	require.NoError(t, book.SetSheetRow("Sales", "A1", &[]any{"Code", "Amount", "At", "Paid"}))
+	require.NoError(t, book.SetSheetRow("Sales", "A2", &[]any{"007", 120.5, time.Date(2024, 1, 31, 10, 0, 0, 0, time.UTC), true}))
+	content, err := book.WriteToBuffer()
+	require.NoError(t, err)
+	return content.String()
+}
+
+func TestMaterializeDropsNoOffset(t *testing.T) {
+	t.Parallel()
+	site := harness.StartImporting(t)
+	site.Admin("CREATE DOMAIN moment AS timestamp(0)")
+	site.Write("a.csv", "at\n2024-01-31T23:00:00-08:00\n")
+	site.Write("a.json", `{"at":"2024-01-31 23:00:00-08:00"}`)
+	var stamps strings.Builder
+	require.NoError(t, parquet.Write(&stamps, []struct{ At time.Time }{{time.Unix(0, 0)}}))
+	site.Write("a.parquet", stamps.String())
+	for _, file := range []string{"a.csv", "a.json", "a.parquet"} {
+		for _, sqlType := range []string{"timestamp", "date", "moment"} {
+			refused := site.Maker.Fails("materialize", args{"name": "t", "file": file, "options": args{"types": args{"at": sqlType}}})
+			assert.Contains(t, refused, "which the type "+sqlType+" would drop")
+		}
+	}
+	site.Maker.OK("materialize", args{"name": "t", "file": "a.json", "options": args{"types": args{"at": "timestamptz"}}})
+	assert.Equal(t, "t", site.Value("SELECT at = '2024-02-01 07:00Z' FROM materialized.t"))
+}
+
+func TestMaterializeHasRoomForEveryKindOfNote(t *testing.T) {
+	t.Parallel()
+	site := harness.StartImporting(t)
+	header, row := strings.Repeat("How do you rate this part of our service (1-5)?,", 100), strings.Repeat("007,", 100)
+	site.Write("a.csv", "user,"+header+"day\nTotal,"+row+"1/31/24\n")
+	made := site.Maker.Call("materialize", args{"name": "t", "file": "a.csv", "options": args{"drop_lines": []string{}}})
+	for _, kind := range []string{"SQL keywords", "totals were kept", "is text because", "two digits", "named after their headers"} {
+		assert.Contains(t, made.Notices, kind)
 	}
 }
 

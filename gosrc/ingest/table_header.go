@@ -3,6 +3,7 @@ package ingest
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"mcp_endpoint/gosrc/fault"
 )
@@ -10,59 +11,74 @@ import (
 var (
 	yearHeader   = regexp.MustCompile(`^(19|20)\d\d$`)
 	identifier   = regexp.MustCompile(`^[a-z0-9_]*$`)
-	missingValue = regexp.MustCompile(`(?i)^(#?n/?a|nan|null|none|-*|\?)$`)
+	missingValue = regexp.MustCompile(`(?i)^(#?n/?a|nan|null|none|-*|\?|#[a-z/0]+[!?])$`)
 )
 
+// maxExtraHeaders is how many rows of words under the header may be more headers. Any more of them are data.
+const maxExtraHeaders = 4
+
 // findHeader skips title rows, and refuses to go on where the header is in doubt.
-func (l *layout) findHeader(sample *split, file *File) error {
-	if len(sample.records) == 0 {
-		return nil
-	}
+func (l *layout) findHeader(sample *split) error {
 	titles := sample.titles()
+	if above := firstTable(sample.records[:titles]); above >= 0 {
+		titles, l.secondTable = above, sample.records[titles].first
+	}
 	header, below := sample.records[titles], sample.records[titles+1:]
-	line, nulls := header.line, file.nullSet()
+	line, nulls := header.first, l.nullSet()
 	for _, record := range below {
 		emptyNulls(record.cells, nulls)
 	}
 	for _, stray := range sample.strays {
-		if stray.line > line {
+		if stray.first > line {
 			break
 		}
 		// Only a single line that stands apart is surely a title, and not the header or rows.
-		if titles++; stray.lastLine > stray.line || stray.lastLine == line-1 {
+		if titles++; stray.last > stray.first || stray.last == line-1 {
 			return stray
 		}
 	}
 	if i := dataInHeader(header, below); i >= 0 {
-		return fault.New("line %d would be the header, but %.40q looks like data, when split at %q", line, header.cells[i].text, l.delimiter).
-			WithHint("Set options.skip_rows to the number of lines above the header (%d if this is it), options.header to false, or options.delimiter.", line-1)
+		return fault.New("line %d would be the header, but %.40q looks like data%s", line, header.cells[i].text, l.splitAt).
+			WithHint("Set options.skip_rows to the number of lines above the header (%d if this is it), or options.header to false.", line-1)
 	}
-	if namesData(below, 1) {
-		second := below[0].line
-		return fault.New("line %d has words where the rows below have numbers or dates, so it may be a second header or units", second).
-			WithHint("Set options.skip_rows to %d to keep it as a row, to %d to make it the header, or to %d with options.header false.", line-1, second-1, second)
+	words := slices.IndexFunc(below, hasData)
+	if words > 0 && words <= maxExtraHeaders && !l.keepsAll() && l.secondTable == 0 && namesData(below[0], below[words:], 1) {
+		extra := span{below[0].first, below[words-1].last}
+		return fault.New("line %d has words where the rows below have numbers or dates, so it may be a second header or units", extra.first).
+			WithHint("Set options.drop_lines to %s to keep the names on line %d, or to %s for those on line %d. Or set %s.",
+				l.asked.with(extra), line, l.asked.with(span{line, below[words-1].first - 1}), below[words-1].first, l.howToKeep())
 	}
-	if other := fullerHeader(header, below); other != nil {
-		return fault.New("the header may be line %d, or the fuller line %d under an empty row", line, other.line).
-			WithHint("Set options.skip_rows to %d or to %d.", line-1, other.line-1)
-	}
-	if l.skipped = line - 1; titles > 0 {
+	if l.dropped = l.dropped.with(span{1, line - 1}); titles > 0 {
 		l.note("Line %d is the header; what is above it was skipped. options.skip_rows overrides that.", line)
 	}
 	if !isPlainlyHeader(header, below) {
 		l.note("Line %d was taken as the header. If it is a row, set options.header to false.", line)
 	}
-	if titles > 0 && file.Delimiter == "" && sample.mayBeOneColumn() {
+	if titles > 0 && l.Delimiter == "" && l.delimiter != "" && sample.mayBeOneColumn() {
 		l.note("If the file is one column with %q in its values, set options.delimiter to a character that it lacks.", l.delimiter)
 	}
 	return nil
+}
+
+// firstTable finds a header among the titles, or returns -1. It has two like rows under it, which "Account:,Main" has not.
+func firstTable(titles []record) int {
+	endsInData := func(row record) bool { return isData(row.cells[extent(row.cells)-1]) }
+	for i := 0; i+2 < len(titles); i++ {
+		header, a, b := titles[i], titles[i+1], titles[i+2]
+		starts := i == 0 || header.spaced || filled(titles[i-1].cells) == 1
+		if starts && min(filled(header.cells), filled(a.cells), filled(b.cells)) > 1 && !hasData(header) &&
+			!strings.HasSuffix(labelOf(header.cells), ":") && endsInData(a) == endsInData(b) {
+			return i
+		}
+	}
+	return -1
 }
 
 // mayBeOneColumn reports whether the titles could as well be the header of a single column, whose values hold the delimiter.
 // An empty row under them shows otherwise, as do names above numbers or dates.
 func (s *split) mayBeOneColumn() bool {
 	titles := s.titles()
-	return titles > 0 && len(s.records[0].cells) == 1 && !s.records[titles].spaced && !namesData(s.records[titles:], 0)
+	return titles > 0 && len(s.records[0].cells) == 1 && !s.records[titles].spaced && !namesData(s.records[titles], s.records[titles+1:], 0)
 }
 
 // titles counts the leading records that fill too little of the table's width to be its header.
@@ -92,7 +108,8 @@ func dataInHeader(header record, below []record) int {
 	return -1
 }
 
-// isPlainlyHeader reports whether a name stands above a number or a date, or all names are spelled as programs spell them.
+// isPlainlyHeader reports whether a name stands above a number or a date, or the names are spelled
+// as programs spell them and some column's values are not.
 func isPlainlyHeader(header record, below []record) bool {
 	for _, record := range below {
 		for i, value := range record.cells[:min(len(record.cells), len(header.cells))] {
@@ -101,28 +118,22 @@ func isPlainlyHeader(header record, below []record) bool {
 			}
 		}
 	}
-	return !slices.ContainsFunc(header.cells, func(name cell) bool { return !identifier.MatchString(name.text) })
+	isText := func(value cell) bool { return !identifier.MatchString(value.text) }
+	for i := range header.cells {
+		if countAll(below, i, isText) > 0 {
+			return !slices.ContainsFunc(header.cells, isText)
+		}
+	}
+	return false
 }
 
-// fullerHeader returns the record under the first empty row, if it is all words and fuller than any above it.
-func fullerHeader(header record, below []record) *record {
-	most := filled(header.cells)
-	for ; len(below) > 0 && !below[0].spaced; below = below[1:] {
-		most = max(most, filled(below[0].cells))
-	}
-	if len(below) == 0 || filled(below[0].cells) <= most || slices.ContainsFunc(below[0].cells, isData) {
-		return nil
-	}
-	return &below[0]
-}
-
-// namesData reports whether the first record has no number or date, and a word above a column of more than so many.
-func namesData(records []record, moreThan int) bool {
-	if len(records) == 0 || slices.ContainsFunc(records[0].cells, isData) {
+// namesData reports whether a record has no number or date, and a word above a column of more than so many.
+func namesData(names record, below []record, moreThan int) bool {
+	if hasData(names) {
 		return false
 	}
-	for i, first := range records[0].cells {
-		if !missingValue.MatchString(first.text) && countAll(records[1:], i, isData) > moreThan {
+	for i, first := range names.cells {
+		if !missingValue.MatchString(first.text) && countAll(below, i, isData) > moreThan {
 			return true
 		}
 	}
@@ -141,6 +152,8 @@ func countAll(records []record, column int, fits func(cell) bool) (count int) {
 	}
 	return count
 }
+
+func hasData(row record) bool { return slices.ContainsFunc(row.cells, isData) }
 
 func isData(value cell) bool {
 	_, isPoint := appendNumber(nil, value.text, decimalPoint, false)
