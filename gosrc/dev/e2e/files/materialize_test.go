@@ -91,7 +91,7 @@ func TestMaterializeRefusesBadArguments(t *testing.T) {
 		{args{"sql": "COMMIT"}, "transactions cannot span calls"},
 		{args{"sql": "DELETE FROM t RETURNING n"}, "must be a query"},
 		{args{"sql": "SELECT ${param:a}"}, "no value for ${param:a}"},
-		{args{"sql": "SELECT '${param:a}'", "params": args{"a": 1}}, "does not use ${param:a}"},
+		{args{"sql": "SELECT '${param:a}'", "params": args{"a": 1}}, "is inside quotes"},
 		{args{"sql": "SELECT 1", "format": "csv"}, "only with 'file' or 'url'"},
 		{args{"file": "a.csv", "params": args{"a": 1}}, "only with 'sql'"},
 		{args{"file": "a.dat"}, "set 'format'"},
