@@ -70,6 +70,7 @@ func (l *Loan) identify() error {
 		return nil
 	}
 	l.Taint()
+	l.discardInherited()
 	l.Queue(setIntervalSQL)
 	l.control("COMMIT")
 	l.transaction = none

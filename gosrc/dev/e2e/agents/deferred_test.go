@@ -65,6 +65,7 @@ func TestACommitStopsWhatItsTriggersMayNotDo(t *testing.T) {
 		{"SET client_encoding = 'LATIN1'; SET search_path = shop; PERFORM raise_all()", "update 100 rows of shop.orders"},
 		{"EXECUTE 'CLOSE ALL'; PERFORM shop.raise_all()", "update 100 rows of shop.orders"},
 		{"EXECUTE 'DECLARE last CURSOR WITH HOLD FOR SELECT shop.raise_all()'", "declares a cursor WITH HOLD"},
+		{"EXECUTE 'DECLARE last CURSOR WITH HOLD FOR SELECT 1'", "declares a cursor WITH HOLD"},
 	} {
 		shop.deferTo(c[0])
 		shop.refuses("execute_sql", writeLater, c[1])
