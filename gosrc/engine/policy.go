@@ -22,15 +22,15 @@ func (j *job) adoptPolicy() error {
 	j.withholdDDL(given)
 	if len(given) > 0 {
 		own := *j.setup
-		own.spell = j.policies.spelling(j.spell, given)
+		own.spell = j.policies.spelling(j.spell, found.given)
 		j.setup, j.call.Spell = &own, own.spell
 	}
 	j.applyLimits()
 	switch {
 	case !j.allowsAddress():
 		return j.refuseAddress()
-	case err != nil:
-		return fault.New("role %q cannot call, because its policy cannot be read: %w", j.caller.Role, err).
+	case found.err != nil:
+		return fault.New("role %q cannot call, because its policy cannot be read: %w", j.caller.Role, found.err).
 			WithHint("An administrator can correct a value with aidb.set_policy, and mend the schema with mcp-endpoint install.")
 	}
 	return j.policies.admit(j.caller.Role, j.session.Standing)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
@@ -22,10 +21,29 @@ type Policies struct {
 }
 
 // policySource finds the policy that a caller obeys.
-type policySource struct {
-	Policies
-	// reported holds each valid policy that the library has reported, by its values.
-	reported sync.Map
+type policySource struct{ Policies }
+
+// foundPolicy is what a source has made of a session.
+type foundPolicy struct {
+	source *policySource
+	policy settings.Policy
+	given  map[string]string
+	err    error
+}
+
+// findPolicy reads a session's policy once, however many calls the session serves.
+func (j *job) findPolicy() *foundPolicy {
+	memo := new(any)
+	if j.loan != nil {
+		memo = &j.loan.Memo
+	}
+	found, _ := (*memo).(*foundPolicy)
+	if found == nil || found.source != j.policies {
+		found = &foundPolicy{source: j.policies}
+		found.policy, found.given, found.err = j.policies.policyOf(j.session, j.configured.Policy)
+		*memo = found
+	}
+	return found
 }
 
 // admit refuses a role that was not meant to call, such as the master user of a managed database.
@@ -45,7 +63,7 @@ func (p *policySource) admit(role string, standing *pg.Standing) error {
 // the call, but the policy that comes with it still checks the address and picks the log.
 func (p *policySource) policyOf(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
 	if session.Standing == nil {
-		policy, err = p.fromReport(session.Reported)
+		policy, err = settings.ReadReported(session.Reported)
 	} else {
 		policy, given, err = p.fromStanding(session, configured)
 	}
@@ -57,21 +75,6 @@ func (p *policySource) policyOf(session *pg.Session, configured settings.Policy)
 		}
 	}
 	return policy, given, err
-}
-
-func (p *policySource) fromReport(reported map[string]string) (settings.Policy, error) {
-	var key strings.Builder
-	for _, name := range settings.PolicyNames {
-		key.WriteString(reported[name] + "\x00")
-	}
-	if known, found := p.reported.Load(key.String()); found {
-		return known.(settings.Policy), nil
-	}
-	policy, err := settings.ReadReported(reported)
-	if err == nil {
-		p.reported.Store(key.String(), policy)
-	}
-	return policy, err
 }
 
 func (p *policySource) fromStanding(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {

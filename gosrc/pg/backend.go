@@ -23,6 +23,8 @@ type backend struct {
 	wire
 	Session
 	identity
+	// Memo is for the borrower, to keep what it has made of Session.
+	Memo any
 	// expected is what Postgres owes for the messages sent or queued so far.
 	expected []reply
 	pool     *Pool
