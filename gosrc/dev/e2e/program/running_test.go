@@ -80,6 +80,13 @@ func TestMetricsCountTheCallsThatWereMade(t *testing.T) {
 	assert.ErrorContains(t, err, "refused")
 }
 
+func TestTheLibraryServesOnWithABadMetricsAddress(t *testing.T) {
+	t.Parallel()
+	db := harness.Start(t, "metrics_addr", "9187")
+	db.Agent("reader").SQL("SELECT 1")
+	harness.Eventually(t, "a warning", func() bool { return regexp.MustCompile("WARNING.*metrics_addr.*missing port").MatchString(db.Log()) })
+}
+
 func TestAuditLinesNameTheTablesThatChanged(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)

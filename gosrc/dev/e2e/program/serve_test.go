@@ -125,6 +125,10 @@ func TestServeUnderTLS(t *testing.T) {
 
 	assert.Equal(t, `[{"n":1}]`, secure.As("writer").SQL("TABLE t"))
 	assert.Contains(t, secure.As("boss").SQLFails("SELECT 1"), "only from loopback")
+	code, output := harness.Finish(t, harness.Program(t, nil, "serve", "--dsn", db.DSN(), "--addr=127.0.0.1:0",
+		"--tls-cert", certFile, "--tls-key", keyFile, "--plain-http-from=127.0.0.1"))
+	assert.Equal(t, 1, code)
+	assert.Contains(t, output, "does not go with --tls-cert")
 
 	require.NoError(t, os.Rename(newCert, certFile))
 	assert.Equal(t, "old", secure.CertificateName())
