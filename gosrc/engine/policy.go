@@ -17,10 +17,9 @@ const catalogToolset, catalogReadToolset = "catalog", "catalog_read"
 
 // adoptPolicy makes the rest of the job obey the caller's policy.
 func (j *job) adoptPolicy() error {
-	policy, given, err := j.policies.policyOf(j.session, j.configured.Policy)
-	j.Policy = policy
-	j.withholdDDL(given)
-	if len(given) > 0 {
+	found := j.findPolicy()
+	j.Policy = found.policy
+	if len(found.given) > 0 {
 		own := *j.setup
 		own.spell = j.policies.spelling(j.spell, found.given)
 		j.setup, j.call.Spell = &own, own.spell

@@ -41,6 +41,7 @@ func (j *job) findPolicy() *foundPolicy {
 	if found == nil || found.source != j.policies {
 		found = &foundPolicy{source: j.policies}
 		found.policy, found.given, found.err = j.policies.policyOf(j.session, j.configured.Policy)
+		j.withholdDDL(found)
 		*memo = found
 	}
 	return found

@@ -10,10 +10,9 @@ const tokenDDLAdvice = "People who sign in cannot change the schema, since that 
 
 func (j *job) hasPasswordFromFile() bool { return j.caller.HasToken() && j.caller.Password != "" }
 
-// withholdDDL takes the settings that the role's policy gave, and adds to them.
-func (j *job) withholdDDL(given map[string]string) {
-	if j.hasPasswordFromFile() && given[string(ddlSetting)] == "" {
-		j.AllowDDL, given[string(ddlSetting)] = false, "off"
+func (j *job) withholdDDL(found *foundPolicy) {
+	if j.hasPasswordFromFile() && found.given[string(ddlSetting)] == "" {
+		found.policy.AllowDDL, found.given[string(ddlSetting)] = false, "off"
 	}
 }
 

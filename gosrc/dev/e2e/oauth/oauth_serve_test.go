@@ -143,6 +143,7 @@ func TestServedClaimsCannotBeChanged(t *testing.T) {
 // With that password, a person could log in to Postgres as anyone.
 func TestServedPeopleCannotSetTheirRolesPassword(t *testing.T) {
 	t.Parallel()
+	harness.Also(t, harness.WithReuse)
 	db := harness.StartManagedCompany(t, "confirm_changes", "on")
 	ann := db.Person("ann", nil)
 	const change = "ALTER ROLE staff PASSWORD 'sesame'"
