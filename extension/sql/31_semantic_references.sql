@@ -50,11 +50,37 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT path, reference FROM expression, aidb_private.reference_tokens(sql) WHERE sql LIKE '%{%' AND reference IS NOT NULL
 $$;
 
--- Refuses a reference unless one shortest chain of to-one relationships leads to its model.
-CREATE OR REPLACE FUNCTION aidb_private.check_reach(path text, model text, reference text) RETURNS void
+-- What two declarations of one link have in common, whichever end makes them. The endpoint goes by this too.
+CREATE OR REPLACE FUNCTION aidb_private.link_identity(model text, condition text) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    WITH spaced (words) AS (
+        SELECT string_agg(replace(CASE word WHEN 'this' THEN lower(model COLLATE "C")::name ELSE word END, ' ', '\s'), ' ')
+        FROM unnest(aidb_private.sql_tokens(condition)) AS token, coalesce(substring(token FROM '^"(.*)"$'),
+            CASE WHEN token ~ '['']|^[$]' THEN token ELSE lower(token COLLATE "C")::name::text END) AS word
+        WHERE token ~ '\S')
+    SELECT md5(CASE WHEN min(words) ~ ' (or|case|between|not \() ' THEN min(words) ELSE string_agg(pair, ' and ' ORDER BY pair) END)
+    FROM spaced, string_to_table(words, ' and ') AS bracketed, btrim(bracketed, '( )') AS term,
+         regexp_match(term, '^(\S+ \. \S+(?: : : \S+)?) (?:=|operator \( \S+ \. = \)) (\S+ \. \S+(?: : : \S+)?)$') AS sides,
+         coalesce(least(sides[1], sides[2]) || ' = ' || greatest(sides[1], sides[2]), term) AS pair
+$$;
+
+-- The pairs of models where a relationship says that a row of the near one belongs to one row of the far one.
+-- If two declarations of a link disagree about that, the link does not count.
+CREATE OR REPLACE FUNCTION aidb_private.to_one_steps(ends text[]) RETURNS TABLE (near text, far text, links bigint)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT near, far, count(*) FILTER (WHERE all_agree) FROM (
+        SELECT near, far, every(is_to_one) AS all_agree
+        FROM aidb.model_definitions, jsonb_to_recordset(outline -> 'relationships') AS declared (name text, target text, kind text, link text),
+             LATERAL (VALUES (model_definitions.name, target, kind LIKE '%to_one'), (target, model_definitions.name, kind LIKE 'one_to%')) AS way (near, far, is_to_one)
+        WHERE (model_definitions.name = ANY (ends) OR outline -> 'targets' ?| ends) AND EXISTS (SELECT FROM aidb.model_definitions WHERE name = target)
+        GROUP BY near, far, coalesce(link, model_definitions.name || '.' || declared.name) HAVING bool_or(is_to_one)) AS link
+    GROUP BY near, far
+$$;
+
+-- How many shortest chains of to-one relationships lead from one model to another.
+CREATE OR REPLACE FUNCTION aidb_private.count_routes(model text, wanted text) RETURNS numeric
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    wanted text := split_part(reference, '.', 1);
     seen text[] := '{}';
     -- The models at one distance, each with the number of chains that lead there.
     reached jsonb := jsonb_build_object(model, 1);
@@ -62,24 +88,30 @@ BEGIN
     WHILE NOT reached ? wanted LOOP
         seen := seen || ARRAY(SELECT jsonb_object_keys(reached));
         SELECT jsonb_object_agg(far, chains) INTO reached FROM (
-            SELECT far, sum((reached -> near)::numeric * links) AS chains FROM (
-                -- Both ends may declare one link, so the end that declares more of them counts.
-                SELECT near, far, greatest(count(*) FILTER (WHERE near = name), count(*) FILTER (WHERE near <> name)) AS links
-                FROM aidb.model_links,
-                     ROWS FROM (jsonb_array_elements_text(targets), jsonb_array_elements_text(kinds)) AS link (target, kind),
-                     LATERAL (VALUES (name, target, 'one_to_many'), (target, name, 'many_to_one')) AS way (near, far, to_many)
-                WHERE kind NOT IN (to_many, 'many_to_many') AND reached ? near AND far <> ALL (seen)
-                GROUP BY near, far) AS steps
-            GROUP BY far) AS further;
-        IF reached IS NULL THEN
-            PERFORM aidb_private.spec_fault(path, format('no to-one relationships lead from "%s" to {%s}', model, reference));
-        END IF;
+            SELECT far, sum((reached -> near)::numeric * links) AS chains FROM aidb_private.to_one_steps(seen)
+            WHERE reached ? near AND far <> ALL (seen) GROUP BY far) AS further;
     END LOOP;
-    IF (reached -> wanted)::numeric > 1 THEN
-        PERFORM aidb_private.spec_fault(path, format('more than one route leads from "%s" to {%s}', model, reference),
-            'Give a model on the route that you mean a dimension for it, and name that one.');
-    END IF;
+    RETURN coalesce((reached -> wanted)::numeric, 0);
 END
+$$;
+
+CREATE OR REPLACE FUNCTION aidb_private.check_reach(path text, model text, reference text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb_private.spec_fault(path,
+        format('%s from "%s" to {%s}', CASE routes WHEN 0 THEN 'no to-one relationships lead' ELSE 'more than one route leads' END, model, reference),
+        CASE WHEN routes > 1 THEN 'Give a model on the route that you mean a dimension for it, and name that one.' END)
+    FROM aidb_private.count_routes(model, split_part(reference, '.', 1)) AS routes WHERE routes <> 1
+$$;
+
+-- Refuses relationships of a model that give another model's reference a second route.
+CREATE OR REPLACE FUNCTION aidb_private.check_routes_through(changed text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH RECURSIVE above (model) AS (
+        SELECT changed COLLATE "C" UNION SELECT near FROM above, aidb_private.to_one_steps(ARRAY[model]) WHERE far = model)
+    SELECT aidb_private.check_reach(format('relationships: %s of model "%s"', path, name), name, reference)
+    FROM (SELECT name, spec FROM above JOIN aidb.model_definitions ON name = model WHERE outline ? 'references' AND name <> changed OFFSET 0) AS naming,
+         aidb_private.references_in(spec)
+    WHERE aidb_private.count_routes(name, split_part(reference, '.', 1)) > 1
 $$;
 
 -- Checks the references of a model that has been stored.

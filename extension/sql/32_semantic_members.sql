@@ -110,6 +110,9 @@ BEGIN
     FOR filter IN SELECT * FROM aidb_private.spec_texts(path || '.filters', measure -> 'filters') LOOP
         filter.item := aidb_private.checkable(filter.path, filter.item);
         PERFORM aidb_private.analyze_query(filter.path, format('SELECT FROM %s WHERE %s', scan, filter.item));
+        IF jsonb_typeof(measure -> 'agg') = 'object' THEN
+            PERFORM aidb_private.with_own_operators(filter.path, filter.item, scan, ARRAY[relation], false);
+        END IF;
         conditions := conditions || filter.item;
     END LOOP;
     IF jsonb_typeof(measure -> 'agg') = 'object' THEN
@@ -216,10 +219,12 @@ CREATE OR REPLACE FUNCTION aidb_private.compile_members(spec jsonb, relation reg
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     alias text := aidb_private.model_alias(spec ->> 'name');
+    scan text := format('%s AS %s', relation, alias);
     members jsonb := '{}';
     list text;
     compiled jsonb[];
     member record;
+    made jsonb;
     taken text[] := '{}';
 BEGIN
     FOREACH list IN ARRAY '{dimensions, measures, segments}'::text[] LOOP
@@ -229,10 +234,12 @@ BEGIN
             taken := '{}';
         END IF;
         FOR member IN SELECT * FROM aidb_private.spec_items(list, spec -> list) LOOP
-            compiled := compiled || jsonb_strip_nulls(CASE list
-                WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, format('%s AS %s', relation, alias))
+            made := CASE list
+                WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, scan)
                 WHEN 'measures' THEN aidb_private.compile_measure(member.path, member.item, relation, alias)
-                ELSE aidb_private.compile_segment(member.path, member.item, spec ->> 'name', members) END);
+                ELSE aidb_private.compile_segment(member.path, member.item, spec ->> 'name', members) END;
+            compiled := compiled || jsonb_strip_nulls(made || jsonb_build_object('sql',
+                aidb_private.with_own_operators(member.path, made ->> 'sql', scan, ARRAY[relation], true)));
             IF member.item ?| '{time, snapshot}' THEN
                 PERFORM aidb_private.check_measure_times(member.path, member.item, members -> 'dimensions');
             END IF;

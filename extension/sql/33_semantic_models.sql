@@ -59,7 +59,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION aidb_private.check_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS void
+CREATE OR REPLACE FUNCTION aidb_private.compile_join(path text, condition text, relation regclass, target text, target_relation regclass) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning AS $$
 DECLARE
     tables text := format('%s AS this, %s AS %s', relation, target_relation, aidb_private.model_alias(target));
@@ -69,6 +69,7 @@ BEGIN
     IF NOT aidb_private.resolves(format('SELECT FROM %s, %s AS "1", %s AS "2" WHERE %s', tables, relation, target_relation, condition)) THEN
         PERFORM aidb_private.spec_fault(path, format('write each column as this.column or %s.column', aidb_private.model_alias(target)));
     END IF;
+    RETURN aidb_private.with_own_operators(path, condition, tables, ARRAY[relation, target_relation], true);
 END
 $$;
 
@@ -93,24 +94,27 @@ BEGIN
         END IF;
 
         condition := aidb_private.bracketed(path || '.on', relationship ->> 'on');
-        PERFORM aidb_private.check_join(path || '.on', condition, own_table, target.name, target.relation)
-        FROM aidb.compiled_models AS target
-        WHERE target.name = relationship ->> 'target' AND state <> 'dropped';
-        compiled := compiled || (relationship || jsonb_build_object('on', condition));
+        compiled := compiled || (relationship || jsonb_build_object('link', aidb_private.link_identity(spec ->> 'name', condition), 'on', coalesce((
+            SELECT aidb_private.compile_join(path || '.on', condition, own_table, target.name, target.relation)
+            FROM aidb.compiled_models AS target WHERE target.name = relationship ->> 'target' AND state <> 'dropped'), condition)));
     END LOOP;
     RETURN compiled;
 END
 $$;
 
--- Checks the relationships that have been waiting for this table.
-CREATE OR REPLACE FUNCTION aidb_private.check_joins_to(target text, target_relation regclass) RETURNS void
+-- Compiles the relationships that have been waiting for this table.
+CREATE OR REPLACE FUNCTION aidb_private.compile_joins_to(target text, target_relation regclass) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT aidb_private.check_join(format('source: %s.on of model "%s"', path, name), item ->> 'on', relation, target, target_relation)
-    FROM aidb.located_models, aidb_private.spec_items('relationships', outline -> 'relationships')
-    WHERE outline -> 'targets' ? target AND item ->> 'target' = target AND name <> target AND relation IS NOT NULL
+    UPDATE aidb.model_definitions AS stored SET outline = jsonb_set(stored.outline, '{relationships}', (
+        SELECT jsonb_agg(CASE WHEN item ->> 'target' <> target THEN item ELSE item || jsonb_build_object('on', aidb_private.compile_join(
+            format('source: %s.on of model "%s"', path, model.name), aidb_private.bracketed(path, written ->> 'on'), model.relation, target, target_relation)) END)
+        FROM ROWS FROM (aidb_private.spec_items('relationships', model.outline -> 'relationships'),
+                        jsonb_array_elements(model.spec -> 'relationships')) AS relationship (path, item, written)))
+    FROM aidb.located_models AS model
+    WHERE model.name = stored.name AND stored.outline -> 'targets' ? target AND model.name <> target AND model.relation IS NOT NULL
 $$;
 
-CREATE OR REPLACE FUNCTION aidb_private.compile_safety(safety jsonb, scan text, dimensions text[]) RETURNS jsonb
+CREATE OR REPLACE FUNCTION aidb_private.compile_safety(safety jsonb, relation regclass, model text, dimensions text[]) RETURNS jsonb
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     predicate record;
@@ -128,8 +132,7 @@ BEGIN
         PERFORM aidb_private.spec_fault(predicate.path, format('${%s} is inside a string or comment', param), 'Write it without quotes.')
         FROM unnest(params) AS param
         WHERE strpos(aidb_private.checkable(predicate.path, predicate.item, params), format('${%s}', param)) > 0;
-        PERFORM aidb_private.analyze_query(predicate.path,
-            format('SELECT FROM %s WHERE %s', scan, aidb_private.checkable(predicate.path, predicate.item, params)));
+        PERFORM aidb_private.check_condition(predicate.path, aidb_private.checkable(predicate.path, predicate.item, params), relation, model);
     END LOOP;
     PERFORM aidb_private.check_choice(path, item, dimensions)
     FROM aidb_private.spec_texts('safety.require_filters_on', safety -> 'require_filters_on');
@@ -203,8 +206,7 @@ BEGIN
             'primary_key', aidb_private.compile_primary_key(spec -> 'primary_key', relation),
             'relationships', aidb_private.compile_relationships(spec, relation),
             'targets', jsonb_path_query_array(spec, '$.relationships[*].target'))
-        || aidb_private.compile_safety(coalesce(spec -> 'safety', '{}'),
-               format('%s AS %s', relation, aidb_private.model_alias(model.name)), aidb_private.names_in(model.members -> 'dimensions'))
+        || aidb_private.compile_safety(coalesce(spec -> 'safety', '{}'), relation, model.name, aidb_private.names_in(model.members -> 'dimensions'))
         || aidb_private.compile_rollups(spec -> 'pre_aggregations', model.members)
         || jsonb_build_object('references', (SELECT jsonb_agg(DISTINCT split_part(reference, '.', 1)) FROM aidb_private.references_in(spec))));
     -- Rollups stay in use while they and the members that they hold are the same.
@@ -221,22 +223,26 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     model aidb.model_definitions;
     given jsonb := jsonb_strip_nulls(spec);
+    before aidb.located_models;
 BEGIN
+    SELECT * INTO before FROM aidb.located_models WHERE name = given ->> 'name';
     -- Without its table a model cannot be compiled, but its own export must still apply.
-    IF EXISTS (SELECT FROM aidb.located_models AS stored WHERE name = given ->> 'name' AND relation IS NULL AND current_owners IS NULL
-               AND given IN (stored.spec, stored.spec || jsonb_build_object('source', source))) THEN
+    IF before.current_owners IS NULL AND given IN (before.spec, before.spec || jsonb_build_object('source', before.source)) THEN
         RAISE NOTICE 'semantic model "%" is kept, and waits for its table', given ->> 'name';
         RETURN given ->> 'name';
     END IF;
     model := aidb_private.compile_model(given);
-    IF NOT EXISTS (SELECT FROM aidb.located_models WHERE name = model.name AND relation = model.relation::regclass) THEN
-        PERFORM aidb_private.check_joins_to(model.name, model.relation::regclass);
+    IF (before.relation, before.outline -> 'types') IS DISTINCT FROM (model.relation::regclass, model.outline -> 'types') THEN
+        PERFORM aidb_private.compile_joins_to(model.name, model.relation::regclass);
     END IF;
     PERFORM aidb_private.adopt_name(model.relation::regclass);
     INSERT INTO aidb.model_definitions VALUES (model.name, model.relation, model.spec, model.outline, model.members)
     ON CONFLICT (name) DO UPDATE
         SET (relation, owners, spec, outline, members) = (excluded.relation, excluded.owners, model.spec, model.outline, model.members);
     PERFORM aidb_private.check_references(model.spec);
+    IF before.spec -> 'relationships' IS DISTINCT FROM model.spec -> 'relationships' OR before.name IS NULL THEN
+        PERFORM aidb_private.check_routes_through(model.name);
+    END IF;
     PERFORM aidb_private.update_above_model(model.name);
     RETURN model.name;
 END

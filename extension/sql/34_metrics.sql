@@ -26,8 +26,7 @@ BEGIN
     FOR model IN
         SELECT name, relation FROM aidb.located_models WHERE name = ANY (aidb_private.models_below(operands)) AND relation IS NOT NULL ORDER BY name
     LOOP
-        PERFORM aidb_private.analyze_query(format('%s: in model "%s"', path, model.name),
-            format('SELECT FROM %s AS %s WHERE %s', model.relation, aidb_private.model_alias(model.name), aidb_private.checkable(path, filter)));
+        PERFORM aidb_private.check_condition(format('%s: in model "%s"', path, model.name), aidb_private.checkable(path, filter), model.relation, model.name);
         PERFORM aidb_private.check_reach(path, model.name, reference) FROM aidb_private.reference_tokens(filter) WHERE reference IS NOT NULL;
     END LOOP;
 END

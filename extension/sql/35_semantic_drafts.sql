@@ -35,21 +35,20 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
       AND NOT EXISTS (SELECT FROM pg_constraint AS parent WHERE parent.oid = key.conparentid AND parent.confrelid <> key.confrelid)
 $$;
 
--- A second key to one table would make every join to it ambiguous, so only the first is drafted.
+-- A relationship has its target's name. Where several keys lead to one table, each has the name of its columns.
 CREATE OR REPLACE FUNCTION aidb_private.draft_relationships(relation regclass) RETURNS jsonb
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT jsonb_agg(jsonb_build_object('name', model, 'kind', 'many_to_one', 'target', model, 'on', (
+    SELECT jsonb_agg(jsonb_build_object('name', name || CASE WHEN namesakes > 1 THEN '_' || namesakes ELSE '' END, 'kind', 'many_to_one', 'target', model, 'on', (
         SELECT string_agg(format('this.%I %s %s.%I', own_column,
             CASE oprnamespace WHEN 'pg_catalog'::regnamespace THEN oprname::text
                  ELSE format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) END,
             aidb_private.model_alias(model), other), ' AND ' ORDER BY n)
         FROM unnest(own, others, equalities) WITH ORDINALITY AS pair (own_column, other, equality, n)
-        JOIN pg_operator ON pg_operator.oid = equality)) ORDER BY rank)
-    FROM (
-        SELECT DISTINCT ON (model) * FROM aidb_private.draft_keys(relation), aidb_private.draft_model_name(target) AS model
-        WHERE model <> aidb_private.draft_model_name(relation)
-        ORDER BY model, rank
-    ) AS keys
+        JOIN pg_operator ON pg_operator.oid = equality)) ORDER BY rank, model)
+    FROM (SELECT *, row_number() OVER (PARTITION BY name ORDER BY rank, model) AS namesakes FROM (
+        SELECT *, CASE count(*) OVER (PARTITION BY model) WHEN 1 THEN model ELSE left(aidb_private.draft_name(array_to_string(own, '_')), 120) END AS name
+        FROM (SELECT DISTINCT ON (model, own, others) * FROM aidb_private.draft_keys(relation), aidb_private.draft_model_name(target) AS model
+              WHERE model <> aidb_private.draft_model_name(relation) ORDER BY model, own, others, rank) AS keys) AS named) AS numbered
 $$;
 
 -- Every column that can be grouped is a dimension. Numbers outside keys are summed too.

@@ -53,7 +53,7 @@ BEGIN
         END;
     END LOOP;
     BEGIN
-        PERFORM aidb_private.compile_safety(coalesce(model.spec -> 'safety', '{}'), scan, aidb_private.names_in(model.members -> 'dimensions'));
+        PERFORM aidb_private.compile_safety(coalesce(model.spec -> 'safety', '{}'), model.relation, model.name, aidb_private.names_in(model.members -> 'dimensions'));
         PERFORM aidb_private.check_references(model.spec);
     EXCEPTION WHEN invalid_parameter_value THEN
         RETURN NEXT SQLERRM;

@@ -37,6 +37,8 @@ type Query struct {
 	TimeoutModel string
 	Notices      []string
 	Routes       []Choice
+	// Models are those whose tables it reads.
+	Models []*Model
 	// Rollup is what the query reads in place of the table, if anything.
 	Rollup *Rollup
 
@@ -78,6 +80,8 @@ type compiler struct {
 	facts                    []fact
 	roots                    []*Model
 	routes                   map[[2]*Model]route
+	// passable has the entries of via that some route can pass through.
+	passable []string
 
 	// The parts of the query. The stage is the one that is being written.
 	*stage
@@ -113,7 +117,7 @@ func Compile(catalog *Catalog, request Request) (*Query, error) {
 
 func newCompiler(catalog *Catalog, request Request) *compiler {
 	return &compiler{
-		catalog: catalog, request: request, router: &router{catalog, map[string]findings{}},
+		catalog: catalog, request: request, router: &router{catalog: catalog, searched: map[string]findings{}},
 		routes: map[[2]*Model]route{}, args: []any{}, stage: &stage{ends: newSelectList()},
 	}
 }
@@ -128,7 +132,7 @@ func (c *compiler) compile() (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkRequirements(); err != nil {
+	if err := cmp.Or(c.checkVia(), c.checkRequirements()); err != nil {
 		return nil, err
 	}
 	return c.withSources(outer)
@@ -216,12 +220,15 @@ func (c *compiler) models() (models []*Model) {
 }
 
 func (c *compiler) withSources(outer string) (query *Query, err error) {
-	query = &Query{Columns: c.columns(), Notices: c.notices, Rollup: c.rollup, refusals: c.refusals}
+	query = &Query{Columns: c.columns(), Models: c.models(), Notices: c.notices, Rollup: c.rollup, refusals: c.refusals}
 	var definitions []string
 	end := len("WITH ")
 	// A source reads only those that were made after it.
 	for _, s := range slices.Backward(c.sources) {
 		definition := s.definition(c.table(s.model))
+		if err := s.model.checkTypes(definition); err != nil {
+			return nil, err
+		}
 		end += utf8.RuneCountInString(definition)
 		definitions, query.models, query.ends = append(definitions, definition), append(query.models, s.model.Name), append(query.ends, end)
 		end += len(",\n  ")
@@ -234,6 +241,9 @@ func (c *compiler) withSources(outer string) (query *Query, err error) {
 	unused := slices.Sorted(maps.Keys(c.request.Params))
 	for _, model := range c.models() {
 		query.obey(model)
+		if model.IsRenamed {
+			query.Notices = append(query.Notices, fmt.Sprintf("the table of semantic model '%s' has been renamed to %s", model.Name, model.Source))
+		}
 		unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(model.RequiredParams(), name) })
 	}
 	if len(unused) > 0 {

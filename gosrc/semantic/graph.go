@@ -60,6 +60,8 @@ type search struct {
 	from, to string
 	through  []waypoint
 	toOne    bool
+	// onlyThrough asks for paths that are made of relationships in through, rather than for those that have them all.
+	onlyThrough bool
 	// enough paths end the search, once it has all that are as short as the last.
 	enough int
 }
@@ -71,7 +73,12 @@ func (g *graph) paths(s search) (found [][]string, complete bool) {
 	if !fromExists || !toExists {
 		return nil, true
 	}
-	leads := func(a, b int) bool { return !s.toOne || g.toOne[[2]int{a, b}] }
+	leads := func(a, b int) bool {
+		joins := func(w waypoint) bool {
+			return w.target != "" && liesOn([]waypoint{w}, []string{g.names[a], g.names[b]})
+		}
+		return (!s.toOne || g.toOne[[2]int{a, b}]) && (!s.onlyThrough || slices.ContainsFunc(s.through, joins))
+	}
 	distance := g.distancesTo(to, from, leads)
 
 	var walk func(path []int, left int)
@@ -79,7 +86,7 @@ func (g *graph) paths(s search) (found [][]string, complete bool) {
 	walk = func(path []int, left int) {
 		at := path[len(path)-1]
 		if at == to {
-			if names := lists.Map(path, func(i int) string { return g.names[i] }); left == 0 && liesOn(s.through, names) {
+			if names := lists.Map(path, func(i int) string { return g.names[i] }); left == 0 && (s.onlyThrough || liesOn(s.through, names)) {
 				found = append(found, names)
 			}
 			return

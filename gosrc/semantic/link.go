@@ -9,7 +9,7 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-// equality matches one of link.terms that compares two columns, either of which may be cast.
+// equality matches a term of a condition that compares two columns, either of which may be cast.
 var equality = regexp.MustCompile(`^("[^"]+"(?:::\w+)?)(=|(?i:operator)\(\w+\.=\))("[^"]+"(?:::\w+)?)$`)
 
 // link is a relationship, which can be followed from either end.
@@ -115,27 +115,16 @@ func (l *link) modelCalled(token string) *Model {
 
 // sameAs reports whether two links between one pair of models say the same, as when each end declares it.
 func (l *link) sameAs(other *link) bool {
-	return l.owner.State != Readable || l.target.State != Readable || slices.Equal(l.terms(), other.terms())
-}
-
-// terms lists what must all hold for a match, the same whichever end declares it. A column is written "model.column".
-func (l *link) terms() []string {
-	terms := conjuncts(sqltext.Tokens(l.condition(func(model *Model, column string) string {
-		return sqltext.QuoteIdent(model.Name + "." + sqltext.FoldName(column))
-	})))
-	for i, term := range terms {
-		if parts := equality.FindStringSubmatch(term); parts != nil {
-			terms[i] = min(parts[1], parts[3]) + parts[2] + max(parts[1], parts[3])
-		}
-	}
-	slices.Sort(terms)
-	return terms
+	return l.owner.State != Readable || l.target.State != Readable || l.Link != "" && l.Link == other.Link
 }
 
 // keyOf returns the columns of one end that the condition sets equal to columns of the other.
 func (l *link) keyOf(end *Model) (key []string) {
 	own := `"` + end.Name + "."
-	for _, term := range l.terms() {
+	condition := l.condition(func(model *Model, column string) string {
+		return sqltext.QuoteIdent(model.Name + "." + sqltext.FoldName(column))
+	})
+	for _, term := range conjuncts(sqltext.Tokens(condition)) {
 		parts := equality.FindStringSubmatch(term)
 		if parts == nil || strings.Count(term, own) != 1 {
 			continue

@@ -28,6 +28,11 @@ type Model struct {
 	PrimaryKey    []string `json:"primary_key"`
 	// UniqueKeys are those that an index of the table proves now.
 	UniqueKeys []UniqueKey
+	// Version changes when the table is altered, or another takes its name. IsRenamed says that Source is not the name that the model was given.
+	Version   string
+	IsRenamed bool
+	// Retyped names the columns whose types are not those that the model was compiled for.
+	Retyped []string
 	// Unreadable names the table's columns that the caller has no grant for.
 	Unreadable []string
 	// RowSecurity says that policies decide which of the table's rows the caller sees.
@@ -84,8 +89,8 @@ type Snapshot struct {
 	Per  []string `json:"per,omitempty"`
 }
 
-// Relationship joins a model, "this" in On, to another.
-type Relationship struct{ Name, Description, Kind, Target, On string }
+// Relationship joins a model, "this" in On, to another. Declarations that say the same have the same Link.
+type Relationship struct{ Name, Description, Kind, Target, On, Link string }
 
 // Segment is a named list of filters.
 type Segment struct {
@@ -100,7 +105,18 @@ func (m *Model) usable() error {
 			WithHint("Your role needs SELECT on its table, and USAGE on the schema.")
 	case Dropped:
 		return fault.New("the table of semantic model '%s' was dropped", m.Name).
-			WithHint("A member of aidb_admins must define the model anew, or delete it.")
+			WithHint("It answers again when the table is back. If a stranger has taken the name, aidb.check_semantic_models() says so.")
+	}
+	return nil
+}
+
+// checkTypes refuses SQL of the model that reads a column of another type than it was compiled for.
+func (m *Model) checkTypes(sql string) error {
+	for _, column := range m.Retyped {
+		if readsAny(strings.ReplaceAll(sql, m.Source+" AS "+m.Alias, ""), []string{column}) {
+			return fault.New("column '%s' of semantic model '%s' has changed its type", column, m.Name).
+				WithHint("A member of aidb_admins must define the model anew. Members that do not read that column still work.")
+		}
 	}
 	return nil
 }

@@ -80,15 +80,19 @@ func liesOn(waypoints []waypoint, path []string) bool {
 }
 
 func (r route) follows(waypoints []waypoint) bool {
-	return !slices.ContainsFunc(waypoints, func(w waypoint) bool {
-		return w.target != "" && !slices.ContainsFunc(r, func(s step) bool { return slices.Contains(s.names, w.name) })
-	})
+	return !slices.ContainsFunc(waypoints, func(w waypoint) bool { return w.target != "" && !r.uses(w.name) })
+}
+
+func (r route) uses(relationship string) bool {
+	return slices.ContainsFunc(r, func(s step) bool { return slices.Contains(s.names, relationship) })
 }
 
 // router finds routes, and remembers them.
 type router struct {
 	catalog  *Catalog
 	searched map[string]findings
+	// referenced has the routes that references have taken.
+	referenced []route
 }
 
 type findings struct {
@@ -134,7 +138,7 @@ func (r *router) along(path []string, s search) (routes []route, all bool) {
 		named := slices.DeleteFunc(slices.Clone(links), func(l *link) bool {
 			return !slices.ContainsFunc(s.through, func(w waypoint) bool { return slices.Contains(l.names, w.name) })
 		})
-		if len(named) > 0 {
+		if len(named) > 0 || s.onlyThrough {
 			links = named
 		}
 		var longer []route
@@ -145,7 +149,7 @@ func (r *router) along(path []string, s search) (routes []route, all bool) {
 		}
 		routes, all = longer[:min(len(longer), maxPaths)], all && len(longer) <= maxPaths
 	}
-	return slices.DeleteFunc(routes, func(found route) bool { return !found.follows(s.through) }), all
+	return slices.DeleteFunc(routes, func(found route) bool { return !s.onlyThrough && !found.follows(s.through) }), all
 }
 
 // shortest returns the shortest routes that have all the waypoints.
@@ -180,6 +184,7 @@ func (r *router) reference(from, to *Model) (route, error) {
 	case len(routes) > 1:
 		return nil, fmt.Errorf("the join is ambiguous: %s, or %s", routes[0], routes[1])
 	default:
+		r.referenced = append(r.referenced, routes[0])
 		return routes[0], routes[0].usable()
 	}
 }

@@ -73,20 +73,21 @@ func (r readability) measure(model *Model, measure Measure) bool {
 	return r.sql(model, measure.SQL) && r.sql(model, measure.Filters...)
 }
 
-// sql goes by words: one that spells a column's name, and is not called as a function, is taken to read it.
 func (r readability) sql(model *Model, expressions ...string) bool {
-	for _, expression := range expressions {
-		if model.Unreadable == nil && !strings.Contains(expression, "{") {
-			continue
-		}
-		words := tokens(expression)
-		for i, word := range words {
-			next := nextWord(words, i)
-			isCalled := next < len(words) && words[next] == "("
-			if isBraced(word) && !r.member(unbraced(word)) || !isCalled && slices.Contains(model.Unreadable, sqltext.FoldName(word)) {
-				return false
-			}
+	return !slices.ContainsFunc(expressions, func(expression string) bool {
+		return model.Unreadable != nil && readsAny(expression, model.Unreadable) || strings.Contains(expression, "{") &&
+			slices.ContainsFunc(tokens(expression), func(word string) bool { return isBraced(word) && !r.member(unbraced(word)) })
+	})
+}
+
+// readsAny goes by words: one that spells a column's name, and is not called as a function, is taken to read it.
+func readsAny(sql string, columns []string) bool {
+	words := tokens(sql)
+	for i, word := range words {
+		next := nextWord(words, i)
+		if slices.Contains(columns, sqltext.FoldName(word)) && (next == len(words) || words[next] != "(") {
+			return true
 		}
 	}
-	return true
+	return false
 }

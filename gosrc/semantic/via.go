@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ type trip struct {
 //
 // An entry decides each ambiguous join that can pass through it. Of the other joins it diverts only those that it
 // lengthens least. So "customers by way of their orders" changes the way to a supplier, and not to their own nation.
+// A route that via spells link by link is always taken.
 func (r *router) pick(t trip, via []string) (best [][]route, passable []string, err error) {
 	best, through := make([][]route, len(t.targets)), make([][]waypoint, len(t.targets))
 	for i, target := range t.targets {
@@ -48,11 +50,11 @@ func (r *router) pick(t trip, via []string) (best [][]route, passable []string, 
 			return nil, nil, notConnected(t.root, target)
 		}
 	}
-	for _, name := range via {
-		entry, err := r.catalog.waypoint(name)
-		if err != nil {
-			return nil, nil, err
-		}
+	entries, err := lists.TryMap(via, r.catalog.waypoint)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, entry := range entries {
 		diverted, least := make([][]route, len(t.targets)), math.MaxInt
 		detour := func(i int) int { return len(diverted[i][0]) - len(best[i][0]) }
 		for i, target := range t.targets {
@@ -63,10 +65,21 @@ func (r *router) pick(t trip, via []string) (best [][]route, passable []string, 
 				least = min(least, detour(i))
 			}
 		}
+		// A relationship that is in use already must not make another join ambiguous.
+		inUse := slices.ContainsFunc(best, func(routes []route) bool { return len(routes) == 1 && routes[0].uses(entry.name) })
 		for i := range t.targets {
-			if len(diverted[i]) > 0 && (len(best[i]) > 1 || detour(i) <= least) {
-				best[i], through[i], passable = diverted[i], append(through[i], entry), append(passable, name)
+			if len(diverted[i]) > 0 && (len(best[i]) > 1 || detour(i) <= least && (len(diverted[i]) == 1 || !inUse)) {
+				best[i], through[i], passable = diverted[i], append(through[i], entry), append(passable, entry.name)
 			}
+		}
+	}
+	for i := 0; i < len(t.targets) && len(entries) > 1; i++ {
+		spelled, err := r.find(search{from: t.root.Name, to: t.targets[i].Name, through: entries, onlyThrough: true, enough: 2})
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(spelled.routes) == 1 && spelled.complete {
+			best[i] = spelled.routes
 		}
 	}
 	return best, passable, nil
@@ -78,7 +91,6 @@ func notConnected(a, b *Model) error {
 
 // planRoutes chooses the route from each model with measures to each model with a dimension or filter.
 func (c *compiler) planRoutes() error {
-	var passable []string
 	for _, t := range c.trips() {
 		best, entries, err := c.router.pick(t, c.request.Via)
 		if err != nil {
@@ -93,15 +105,21 @@ func (c *compiler) planRoutes() error {
 			}
 			c.routes[[2]*Model{t.root, target}] = best[i][0]
 		}
-		passable = append(append(passable, entries...), t.root.Name)
+		c.passable = append(append(c.passable, entries...), t.root.Name)
 	}
+	return c.checkConnected()
+}
+
+// checkVia refuses an entry that has nothing to do with the request. It needs the routes that references have taken.
+func (c *compiler) checkVia() error {
+	taken := slices.AppendSeq(slices.Clone(c.router.referenced), maps.Values(c.routes))
 	for _, name := range c.request.Via {
-		if !slices.Contains(passable, name) {
+		if !slices.Contains(c.passable, name) && !slices.Concat(taken...).uses(name) {
 			return fault.New("via: no route of this request passes through '%.300s'", name).
 				WithHint("Leave via out to see the routes that there are.")
 		}
 	}
-	return c.checkConnected()
+	return nil
 }
 
 // checkConnected refuses measures that have nothing to do with each other, unless they share metric_time.

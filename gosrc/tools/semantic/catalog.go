@@ -4,8 +4,12 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/semantic"
 )
@@ -21,7 +25,12 @@ const (
 	metricsSQL = "SELECT name, sql_type, spec FROM aidb.metrics"
 	linksSQL   = "SELECT json_object_agg(name, json_build_object('targets', targets, 'kinds', kinds)) FROM aidb.model_links"
 	rollupsSQL = "SELECT json_agg(build ORDER BY rows, name) FROM aidb.readable_builds AS build WHERE model = $1 AND NOT is_due"
+	// Postgres locks the tables as it parses, and neither plans nor runs a WITH query that nothing reads.
+	changedSQL = `WITH locked AS (SELECT FROM %s) SELECT FROM unnest($1::text[], $2::text[]) AS known (source, version)
+		WHERE version IS DISTINCT FROM (SELECT concat(oid, '/', xmin) FROM pg_class WHERE oid = to_regclass(source))`
 )
+
+var errTableChanged = errors.New("the table of a semantic model keeps being replaced: try again")
 
 // reader fills a catalog from the extension's views, which show the caller only what it can use.
 type reader struct {
@@ -31,10 +40,25 @@ type reader struct {
 
 // openCatalog also fixes the settings that give a model's SQL its meaning, for the rest of the transaction.
 func openCatalog(conn *pg.Conn, zone string) *semantic.Catalog {
+	conn.Queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED") // An older snapshot would find a rebuilt table empty.
 	conn.Queue(settingsSQL, zone)
 	r := &reader{conn: conn}
 	r.catalog = &semantic.Catalog{Models: map[string]*semantic.Model{}, Metrics: map[string]*semantic.Metric{}, Read: r.read}
 	return r.catalog
+}
+
+// lockTables keeps the models' tables as they are for the rest of the transaction, and fails if one has changed since it was read.
+func lockTables(conn *pg.Conn, models []*semantic.Model) error {
+	sources := lists.Map(models, func(m *semantic.Model) string { return m.Source })
+	versions := lists.Map(models, func(m *semantic.Model) string { return m.Version })
+	changed, err := conn.Exec(fmt.Sprintf(changedSQL, strings.Join(sources, " UNION ALL SELECT FROM ")), sources, versions)
+	reported, ok := errors.AsType[*pg.Error](err)
+	if ok && reported.Code == noTable {
+		conn.Restart()
+	} else if changed == 0 {
+		return err
+	}
+	return errTableChanged
 }
 
 func (r *reader) read(wanted semantic.Wanted) (err error) {

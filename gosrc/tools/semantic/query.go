@@ -15,7 +15,10 @@ import (
 )
 
 // Classes of SQLSTATE, and single codes.
-const badData, unresolved, denied, noSchema = "22", "42", "42501", "3F000"
+const badData, unresolved, denied, noTable, noSchema = "22", "42", "42501", "42P01", "3F000"
+
+// maxTries bounds how often a request is compiled, if its tables are replaced meanwhile.
+const maxTries = 10
 
 var semanticQuery = tools.Tool{
 	Name: "semantic_query",
@@ -56,13 +59,27 @@ var semanticQuery = tools.Tool{
 func runQuery(call *tools.Call) error {
 	defer call.AllowCancelQuery()()
 	request := readRequest(call.Args)
-	query, err := compile(call.Conn, request)
-	if err != nil {
-		return err
+	for tries := 1; ; tries++ {
+		query, err := compile(call.Conn, request)
+		if err != nil {
+			return err
+		}
+		err = lockAndAnswer(call, query)
+		switch {
+		case query.Rollup != nil && isUnreadable(err):
+			call.Conn.Restart()
+			call.Out.Reset()
+			request.Fresh = true
+		case !errors.Is(err, errTableChanged) || tries >= maxTries:
+			for _, notice := range query.Notices {
+				call.Conn.Notice("NOTICE: " + notice)
+			}
+			return blame(query, err)
+		}
 	}
-	for _, notice := range query.Notices {
-		call.Conn.Notice("NOTICE: " + notice)
-	}
+}
+
+func lockAndAnswer(call *tools.Call, query *semantic.Query) error {
 	if query.Timeout > 0 {
 		// Not statement_timeout: setting that would lift a role's shorter one.
 		timeout, model := query.Timeout, query.TimeoutModel
@@ -70,16 +87,12 @@ func runQuery(call *tools.Call) error {
 			call.Cancel(fault.New("the query was cancelled by the timeout of %s that semantic model '%s' sets", timeout, model).WithHint("Filter it to fewer rows."))
 		}).Stop()
 	}
-	if err = answer(call, query); query.Rollup != nil && isUnreadable(err) {
-		call.Conn.Restart()
-		call.Out.Reset()
-		request.Fresh = true
-		if query, err = compile(call.Conn, request); err != nil {
+	if query.Rollup == nil {
+		if err := lockTables(call.Conn, query.Models); err != nil {
 			return err
 		}
-		err = answer(call, query)
 	}
-	return blame(query, err)
+	return answer(call, query)
 }
 
 // isUnreadable reports whether a rollup may be the cause of an error: it has just been replaced, or a type in it has changed.

@@ -223,6 +223,17 @@ func TestAModelThatNoLongerCompilesSurvivesTheUpdate(t *testing.T) {
 	})
 }
 
+func TestTheUpdateGivesAModelToTheTableThatHasItsName(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, db *harness.Cluster, old release) {
+		owner := old.store(db)
+		db.Admin(`SET ROLE keeper; ALTER TABLE sales RENAME TO old_sales; CREATE TABLE sales AS SELECT 1 AS id, 5 AS amount; GRANT SELECT ON sales TO owner`)
+		assert.NotContains(t, old.update(db, "postgres"), "WARNING")
+		db.Admin("SET ROLE keeper; CREATE TABLE dropped AS SELECT 1 AS id; GRANT SELECT ON dropped TO owner")
+		assert.Contains(t, owner.OK("semantic_query", args{"measures": []string{"sales.total"}}), `[[5]]`)
+		assert.Contains(t, owner.OK("semantic_query", args{"measures": []string{"dropped.count"}}), `[[1]]`)
+	})
+}
+
 func TestTheUpdateParsesModelsWithoutItsOwnRights(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, db *harness.Cluster, old release) {
 		// Postgres checks an array of a domain as it parses the literal.

@@ -1,6 +1,9 @@
 package semantic
 
 import (
+	"fmt"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,6 +53,101 @@ func TestDefinitionsFollowTheName(t *testing.T) {
 	assert.Equal(t, `all [[44]]`, askRollup(analyst, total))
 }
 
+func TestAReplySaysThatItsModelHasFollowedARename(t *testing.T) {
+	t.Parallel()
+	c, analyst := semanticShop(t)
+	c.Admin("ALTER TABLE shop.refunds RENAME TO kept")
+	reply := analyst.Call("semantic_query", "{"+refunded+"}")
+	assert.Contains(t, reply.Text, `[[22,215]]`)
+	assert.Contains(t, reply.Notices, "the table of semantic model 'refunds' has been renamed to shop.kept")
+}
+
+func TestAColumnOfAnotherTypeIsRightOrRefused(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
+	c, analyst := semanticShop(t)
+	c.Admin("ALTER ROLE analyst SET quote_all_identifiers = on")
+	c.Admin(rebuild("amount * 1000000000::bigint") + "DROP TABLE shop.old")
+	assert.Equal(t, `[["22000000000"]]`, ask(analyst, measures(`"refunds.total"`)), "a wider integer needs no step")
+	c.Admin(rebuild("amount / 1e10"))
+	assert.Contains(t, askFails(analyst, measures(`"net"`)), "column 'amount' of semantic model 'refunds' has changed its type")
+	amendModel(c, "refunds", `{"measures": [{"name": "total", "agg": "sum", "expr": "round(amount, 1)"}]}`)
+	assert.Equal(t, `[["234.8"]]`, ask(analyst, measures(`"net"`)))
+
+	amendModel(c, "items", `{"dimensions": [{"name": "sold", "expr": "{orders.ship_on}"}]}`)
+	c.Admin("ALTER TABLE shop.orders ALTER ship_on TYPE timestamptz, ALTER status TYPE varchar(9), ALTER customer_id TYPE float8")
+	for column, request := range map[string]string{
+		"ship_on":     measures(`"items.count"`) + where("items.sold", "equals", "2025-03-31"),
+		"customer_id": revenue + by("customers.region"),
+	} {
+		assert.Contains(t, askFails(analyst, request), "column '"+column+"' of semantic model 'orders'")
+	}
+	assert.Equal(t, `[[107]]`, ask(analyst, revenue+where("orders.status", "equals", "paid")))
+}
+
+// In turn the table has a unique index, a key that repeats, and a column of another type. Each has one right answer.
+func TestRequestsDuringASwapSeeOneTableOrTheOther(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
+	c, analyst := semanticShop(t)
+	c.Admin("ALTER ROLE analyst SET default_transaction_isolation = 'repeatable read'")
+	var running sync.WaitGroup
+	var done atomic.Bool
+	var calls atomic.Int64
+	defer running.Wait()
+	defer done.Store(true)
+	for range 2 {
+		running.Go(func() {
+			for ; !done.Load(); calls.Add(1) {
+				reply, err := analyst.Try(t.Context(), "semantic_query", "{"+revenue+where("customers.region", "equals", "east")+"}")
+				assert.NoError(t, err)
+				assert.Regexp(t, `"rows":\[\[(200|30)\]\]|'orders.customer' repeats|'id' of semantic model 'customers' has changed`, reply.Text)
+			}
+		})
+	}
+	builder := c.HoldOpen("SELECT")
+	for i := 0; calls.Load() < 60; i++ {
+		require.NoError(t, builder.Exec(t.Context(), fmt.Sprintf(`CREATE TABLE shop.next (id %s, region text); INSERT INTO shop.next VALUES %s;
+			GRANT SELECT ON shop.next TO analyst; ALTER TABLE shop.customers RENAME TO old; ALTER TABLE shop.next RENAME TO customers; DROP TABLE shop.old`,
+			[]string{"int PRIMARY KEY", "int", "int UNIQUE", "text"}[i%4],
+			[]string{"(1, 'east')", "(1, 'east'), (1, 'east')", "(2, 'east')", "('1', 'east')"}[i%4])).Close())
+	}
+}
+
+func TestARequestThatWaitsForASwapReadsItsModelsAgain(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.WithReuse, harness.ThroughServe)
+	c, analyst := semanticShop(t)
+	askDuring := func(swap string) string {
+		builder, answer := c.HoldOpen("BEGIN;"+swap), make(chan string, 1)
+		go func() {
+			reply, _ := analyst.Try(t.Context(), "semantic_query", "{"+measures(`"refunds.total"`)+"}")
+			answer <- reply.Text
+		}()
+		c.Await("EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
+		require.NoError(t, builder.Exec(t.Context(), "COMMIT").Close())
+		return <-answer
+	}
+	assert.Contains(t, askDuring("ALTER TABLE shop.refunds RENAME TO kept"), `[[22]]`)
+	assert.Contains(t, askDuring("ALTER TABLE shop.kept RENAME TO refunds"), `[[22]]`)
+	assert.Contains(t, askDuring(rebuild("amount * 2")+"DROP TABLE shop.old"), `[[44]]`)
+	assert.Contains(t, askDuring(rebuild("amount * 0.5")+"DROP TABLE shop.old"), "has changed its type")
+	amendModel(c, "refunds", `{}`)
+	assert.Contains(t, askDuring("CREATE ROLE stranger;"+rebuild("amount")+"ALTER TABLE shop.refunds OWNER TO stranger"), "was dropped")
+}
+
+func TestAnApplyThatChangesNothingKeepsRollups(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	db := harness.StartAuthoring(t)
+	file := db.Save("shop.yaml", `- {name: orders, source: shop.orders, measures: [{name: count, agg: count}], pre_aggregations: [{name: all, measures: [count]}]}`)
+	db.Runs("author", 0, "apply", file)
+	db.Admin("SET ROLE author;" + refreshRollups)
+	db.Runs("author", 0, "apply", "--prune", file)
+	db.Runs("author", 0, "apply", db.Save("exported.yaml", db.Runs("author", 0, "export")))
+	assert.Equal(t, `all [[2000]]`, askRollup(db.As("author", "sesame"), measures(`"orders.count"`)))
+}
+
 func TestDefinitionsSurviveADumpWithoutTheirTables(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)
@@ -79,7 +177,11 @@ func TestAStandbyFollowsTheName(t *testing.T) {
 	standby.EndpointPID()
 	primary.Admin(rebuild("amount * 2") + "DROP TABLE shop.old; CREATE TABLE shop.done ()")
 	standby.Await("to_regclass('shop.done') IS NOT NULL")
-	assert.Equal(t, `[[44,193]]`, ask(standby.As("analyst", "sesame"), refunded))
+	analyst := standby.As("analyst", "sesame")
+	assert.Equal(t, `[[44,193]]`, ask(analyst, refunded))
+	primary.Admin(rebuild("amount * 0.5") + "DROP TABLE shop.done")
+	standby.Await("to_regclass('shop.done') IS NULL")
+	assert.Contains(t, askFails(analyst, refunded), "column 'amount' of semantic model 'refunds' has changed its type")
 }
 
 func TestAStrangerWhoTakesTheNameGetsNothing(t *testing.T) {

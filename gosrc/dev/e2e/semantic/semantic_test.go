@@ -378,7 +378,7 @@ func TestSemanticDraftsAnswerAsSQLDoes(t *testing.T) {
 		SELECT aidb.create_semantic_model(aidb.draft_semantic_model(t)) FROM unnest('{shop.visits, shop.user}'::regclass[]) AS t`)
 	direct := analyst.OK("query", args{"sql": `SELECT "Home Town", date_trunc('year', day)::date, sum(fee::numeric), count(*)
 		FROM shop.visits JOIN shop."user" AS u ON u.id = guest GROUP BY 1, 2 ORDER BY 1, 2`})
-	assert.Contains(t, direct, ask(analyst, `"measures":["visits.sum_fee","visits.count"],"dimensions":["user.home_town","visits.day.year"]`))
+	assert.Contains(t, direct, ask(analyst, `"measures":["visits.sum_fee","visits.count"],"dimensions":["user.home_town","visits.day.year"],"via":["visits.guest"]`))
 }
 
 func TestSemanticModelsSurviveADump(t *testing.T) {
