@@ -65,16 +65,16 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp SET standard_confor
 $$;
 
 -- The pairs of models where a relationship says that a row of the near one belongs to one row of the far one.
--- If two declarations of a link disagree about that, the link does not count.
+-- If two declarations of a link disagree about that, the link does not count. Unless ends is null, the near one is among them.
 CREATE OR REPLACE FUNCTION aidb_private.to_one_steps(ends text[]) RETURNS TABLE (near text, far text, links bigint)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT near, far, count(*) FILTER (WHERE all_agree) FROM (
         SELECT near, far, every(is_to_one) AS all_agree
         FROM aidb.model_definitions, jsonb_to_recordset(outline -> 'relationships') AS declared (name text, target text, kind text, link text),
              LATERAL (VALUES (model_definitions.name, target, kind LIKE '%to_one'), (target, model_definitions.name, kind LIKE 'one_to%')) AS way (near, far, is_to_one)
-        WHERE (model_definitions.name = ANY (ends) OR outline -> 'targets' ?| ends) AND EXISTS (SELECT FROM aidb.model_definitions WHERE name = target)
+        WHERE (ends IS NULL OR model_definitions.name = ANY (ends) OR outline -> 'targets' ?| ends) AND EXISTS (SELECT FROM aidb.model_definitions WHERE name = target)
         GROUP BY near, far, coalesce(link, model_definitions.name || '.' || declared.name) HAVING bool_or(is_to_one)) AS link
-    GROUP BY near, far
+    WHERE ends IS NULL OR near = ANY (ends) GROUP BY near, far
 $$;
 
 -- How many shortest chains of to-one relationships lead from one model to another.
@@ -106,12 +106,12 @@ $$;
 -- Refuses relationships of a model that give another model's reference a second route.
 CREATE OR REPLACE FUNCTION aidb_private.check_routes_through(changed text) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH RECURSIVE above (model) AS (
-        SELECT changed COLLATE "C" UNION SELECT near FROM above, aidb_private.to_one_steps(ARRAY[model]) WHERE far = model)
+    WITH RECURSIVE steps AS MATERIALIZED (SELECT * FROM aidb_private.to_one_steps(NULL)),
+    above (model) AS (SELECT changed COLLATE "C" UNION SELECT near FROM above JOIN steps ON far = model)
     SELECT aidb_private.check_reach(format('relationships: %s of model "%s"', path, name), name, reference)
     FROM (SELECT name, spec FROM above JOIN aidb.model_definitions ON name = model WHERE outline ? 'references' AND name <> changed OFFSET 0) AS naming,
          aidb_private.references_in(spec)
-    WHERE aidb_private.count_routes(name, split_part(reference, '.', 1)) > 1
+    WHERE EXISTS (SELECT FROM aidb.model_definitions WHERE outline ? 'references') AND aidb_private.count_routes(name, split_part(reference, '.', 1)) > 1
 $$;
 
 -- Checks the references of a model that has been stored.

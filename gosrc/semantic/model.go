@@ -28,8 +28,9 @@ type Model struct {
 	PrimaryKey    []string `json:"primary_key"`
 	// UniqueKeys are those that an index of the table proves now.
 	UniqueKeys []UniqueKey
-	// Version changes when the table is altered, or another takes its name. IsRenamed says that Source is not the name that the model was given.
-	Version   string
+	// Version changes when the table is altered, or another takes its name.
+	Version string
+	// IsRenamed says that Source is not the name that the model was defined with.
 	IsRenamed bool
 	// Retyped names the columns whose types are not those that the model was compiled for.
 	Retyped []string
@@ -105,7 +106,7 @@ func (m *Model) usable() error {
 			WithHint("Your role needs SELECT on its table, and USAGE on the schema.")
 	case Dropped:
 		return fault.New("the table of semantic model '%s' was dropped", m.Name).
-			WithHint("It answers again when the table is back. If a stranger has taken the name, aidb.check_semantic_models() says so.")
+			WithHint("It answers again when the table is back. If that has a new owner, a member of aidb_admins must define the model anew.")
 	}
 	return nil
 }
