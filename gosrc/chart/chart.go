@@ -45,7 +45,7 @@ type Chart struct {
 	lacksGlyphs     bool
 }
 
-// series has a y for each x. NaN is a gap.
+// series has the values at each x, of which only a scatter has several. NaN is a gap.
 type series struct {
 	name string
 	y    map[float64][]float64
@@ -85,14 +85,13 @@ func (c *Chart) Write(cells, texts [][]byte) error {
 	err := c.Reserve(len(texts[0]) + len(texts[1]))
 	x, limit := c.xOf(cells[0], nameOf(cells[0], texts[0])), kinds[c.kind]
 	for n, i := range c.numbers {
+		name := c.Columns[i].Name
 		if c.named {
-			name := nameOf(cells[1], texts[1])
+			name = nameOf(cells[1], texts[1])
 			n = slices.IndexFunc(c.series, func(s *series) bool { return s.name == name })
-			if n < 0 {
-				n, c.series = len(c.series), append(c.series, &series{name, map[float64][]float64{}})
-			}
-		} else if n == len(c.series) {
-			c.series = append(c.series, &series{c.Columns[i].Name, map[float64][]float64{}})
+		}
+		if n < 0 || n == len(c.series) {
+			n, c.series = len(c.series), append(c.series, &series{name, map[float64][]float64{}})
 		}
 		own, y := c.series[n], numberOf(string(texts[i]))
 		c.values++
@@ -102,7 +101,7 @@ func (c *Chart) Write(cells, texts [][]byte) error {
 		case c.values > limit.most:
 			return fault.New("a %s chart cannot show more than %d %s", c.kind, limit.most, limit.noun).WithHint(fewerHint)
 		case own.y[x] != nil && c.kind != "scatter":
-			return fault.New("x value %.100q is repeated in series %.100q", texts[0], own.name).WithHint("Aggregate to one row for each x. " + shapeHint)
+			return fault.New("x value %.100q is repeated in series %.100q", texts[0], own.name).WithHint("Aggregate to one row for each x, or cast the column that tells the rows apart to text. " + shapeHint)
 		case y < 0 && c.kind == "pie":
 			return fault.New("a pie cannot show the negative slice %.100q", texts[0]).WithHint("Draw a bar chart.")
 		case math.IsNaN(x) || math.IsNaN(y) && cells[i] != nil:

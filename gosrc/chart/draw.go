@@ -28,8 +28,8 @@ const (
 	// Lengths are in points, of which each is two pixels.
 	width, height, margin, dpi = 600, 360, 12, 144
 	drawingMemory              = 12 << 20
-	// maxLabel is in characters. maxLabels is how many fit along the x axis when they are turned.
-	maxLabel, maxLabels = 32, 60
+	// maxLabel and maxTitle are in characters. maxMarks is how many turned labels, or dots on a line, fit along the x axis.
+	maxLabel, maxTitle, maxMarks = 32, 44, 60
 )
 
 var (
@@ -52,7 +52,8 @@ func (c *Chart) pen(i int) pen {
 
 // Thumbnail draws the pen's mark in the legend.
 func (p pen) Thumbnail(area *draw.Canvas) {
-	if p.Radius = 4; p.solid {
+	p.Radius = 4
+	if p.solid {
 		p.Radius, p.Shape = 5.5, draw.BoxGlyph{}
 	}
 	area.DrawGlyphNoClip(p.GlyphStyle, area.Center())
@@ -74,7 +75,7 @@ func (c *Chart) Close() (note string, err error) {
 	area, legend := draw.Crop(draw.New(canvas), margin, -margin, margin, -margin), plot.NewLegend()
 	legend.TextStyle.Font, legend.Top, legend.Left, legend.Padding, legend.ThumbnailWidth = sans, true, true, 4, 12
 	if c.kind == "pie" {
-		c.drawPie(area, &legend)
+		c.drawPie(area, &legend, ys)
 	} else {
 		slices.Sort(xs)
 		c.drawAxes(area, &legend, slices.Compact(xs), ys)
@@ -110,14 +111,14 @@ func (c *Chart) categories() []string {
 	return slices.SortedFunc(maps.Keys(c.places), func(a, b string) int { return int(c.places[a] - c.places[b]) })
 }
 
-func (c *Chart) drawPie(area draw.Canvas, legend *plot.Legend) {
+func (c *Chart) drawPie(area draw.Canvas, legend *plot.Legend, ys []float64) {
 	own, total, angle := c.series[0], 0.0, math.Pi/2
-	for _, values := range own.y {
-		total += slices.Max(slices.DeleteFunc([]float64{0, values[0]}, math.IsNaN))
+	for _, y := range ys {
+		total += y
 	}
 	const radius = height/2 - 2*margin
 	centre := vg.Point{X: radius + 2*margin, Y: height / 2}
-	legend.Add(c.label(own.name+" by "+c.Columns[0].Name, maxLabel+margin))
+	legend.Add(c.label(own.name+" by "+c.Columns[0].Name, maxTitle))
 	for i, name := range c.categories() {
 		share := own.y[c.places[name]][0] / total
 		legend.Add(c.label(name, maxLabel)+": "+strings.Replace(fmt.Sprintf("%.1f%%", 100*share), "NaN%", "no value", 1), c.pen(i))
@@ -133,7 +134,7 @@ func (c *Chart) drawPie(area draw.Canvas, legend *plot.Legend) {
 
 func (c *Chart) drawAxes(area draw.Canvas, legend *plot.Legend, xs, ys []float64) {
 	p, names := plot.New(), lists.Map(c.numbers, func(i int) string { return c.Columns[i].Name })
-	p.X.Label.Text, p.Y.Label.Text = c.label(c.Columns[0].Name, 2*maxLabel), c.label(strings.Join(names, ", "), maxLabel+margin)
+	p.X.Label.Text, p.Y.Label.Text = c.label(c.Columns[0].Name, maxTitle), c.label(strings.Join(names, ", "), maxTitle)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Label.Padding, axis.Tick.Length, axis.Padding = sans, sans, 6, 4, 0
 	}
@@ -163,7 +164,7 @@ func (c *Chart) drawAxes(area draw.Canvas, legend *plot.Legend, xs, ys []float64
 	area = p.DataCanvas(area)
 	toX, toY := p.Transforms(&area)
 	for _, tick := range yTicks {
-		area.StrokeLine2(draw.LineStyle{Color: color.Alpha{A: 36}, Width: 0.5}, area.Min.X, toY(tick.Value), area.Max.X, toY(tick.Value))
+		area.StrokeLine2(draw.LineStyle{Color: color.NRGBA{A: 36}, Width: 0.5}, area.Min.X, toY(tick.Value), area.Max.X, toY(tick.Value))
 	}
 	for i := range c.series {
 		c.drawSeries(area, i, gap, func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(y)} })
@@ -178,9 +179,10 @@ func (c *Chart) markX(axis *plot.Axis, area *draw.Canvas, xs []float64) (gap flo
 		gap = min(gap, xs[i]-xs[i-1])
 	}
 	var ticks plot.ConstantTicks
-	switch fit(axis, xs, gap*0.6); {
+	fit(axis, xs, gap*max(0.6, 2-span/gap/2)) // A few bars do not fill the whole width.
+	switch {
 	case c.places != nil:
-		for every := range slices.Chunk(c.categories(), (len(xs)-1)/maxLabels+1) {
+		for every := range slices.Chunk(c.categories(), (len(xs)-1)/maxMarks+1) {
 			ticks = append(ticks, plot.Tick{Value: c.places[every[0]], Label: c.label(every[0], maxLabel)})
 		}
 	case !c.hasTimeAxis():
@@ -239,7 +241,7 @@ func (c *Chart) drawSeries(area draw.Canvas, i int, gap float64, place func(x, y
 				bar.Max.X = max(bar.Max.X, bar.Min.X+1) // Two times that are close would make every bar too thin to see.
 				area.SetColor(pen.Color)
 				area.Fill(bar.Path())
-			case c.kind == "scatter" || n%(len(xs)/40+1) == 0 && len(c.series) > 1 || len(xs) < 40 || isGap(n-1) && isGap(n+1):
+			case c.kind == "scatter" || len(xs) <= maxMarks || isGap(n-1) && isGap(n+1):
 				area.DrawGlyphNoClip(pen.GlyphStyle, place(x, y))
 			}
 		}

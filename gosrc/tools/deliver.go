@@ -59,7 +59,7 @@ func (t *tableReply) deliver(statement *pg.Statement, table Table) error {
 	case outcome.Exceeded == pg.RowCap:
 		return fault.New("the result has more than %d rows, the cap set by the model's max_rows", table.MaxRows).WithHint("Filter it, or pass a limit.")
 	case outcome.Exceeded == pg.ByteCap:
-		return fault.New("row %d is larger than %d bytes", outcome.Rows+1, d.Room()).WithHint(bytesHint + " Cast any anonymous record to text.")
+		return fault.New("a row is larger than %d bytes, or rows with anonymous records add up to that", d.Room()).WithHint(bytesHint + " Cast records to text.")
 	}
 	t.Rows = int64(outcome.Rows)
 	file, notes, err := d.finish()

@@ -62,6 +62,9 @@ func run(ctx context.Context) (err error) {
 	if err := showCalls(ctx, cluster.URL(), reader, writer); err != nil {
 		return err
 	}
+	if err := saveFiles(ctx, cluster, reader); err != nil {
+		return err
+	}
 	showHowToConnect(cluster, reader, writer)
 
 	<-ctx.Done()

@@ -153,7 +153,7 @@ func TestAwkwardResultsAreSavedOrRefusedByName(t *testing.T) {
 	for sql, want := range map[string]string{
 		"SELECT repeat('😀', 16384) AS s":               `column "s" has more than 32767 characters in row 1`,
 		"SELECT NULL FROM generate_series(1, 1048576)": "more than 1048575 rows",
-		"SELECT repeat('x', 20000000)":                 "row 1 is larger than",
+		"SELECT repeat('x', 20000000)":                 "a row is larger than",
 		"SELECT":                                       "no columns",
 		"CREATE TEMP TABLE t ()":                       "no columns",
 	} {
