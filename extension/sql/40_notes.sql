@@ -7,20 +7,26 @@ CREATE TABLE IF NOT EXISTS aidb.note_definitions (
     examples text[] NOT NULL,
     required_filters text[] NOT NULL,
     owners name[],
-    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owners)) STORED
+    pinned oid GENERATED ALWAYS AS (aidb_private.pin(relation, owners)) STORED,
+    columns jsonb NOT NULL DEFAULT '{}'
 );
 CREATE OR REPLACE TRIGGER complete BEFORE INSERT ON aidb.note_definitions FOR EACH ROW EXECUTE FUNCTION aidb_private.complete_relation();
 
 -- A note that has followed a rename gives way to one that was written for the new name.
 CREATE OR REPLACE VIEW aidb.located_notes AS
-    SELECT relation AS written, wiki, examples, required_filters, namespace,
+    SELECT relation AS written, wiki, examples, required_filters, columns, namespace,
            CASE WHEN is_trusted AND rank() OVER (PARTITION BY located::oid ORDER BY is_renamed, relation) = 1 THEN located END AS relation
     FROM aidb.note_definitions LEFT JOIN aidb_private.locate(relation, owners, pinned) ON true;
 COMMENT ON VIEW aidb.located_notes IS 'Each note with the table that it has now, which is null while it has none';
 
 -- Without a table every check gives null.
 CREATE OR REPLACE VIEW aidb.table_notes WITH (security_barrier) AS
-    SELECT relation, wiki, examples, required_filters FROM aidb.located_notes
+    SELECT relation, wiki, examples, required_filters,
+           CASE WHEN has_table_privilege(relation, 'SELECT') THEN columns ELSE (
+               SELECT coalesce(jsonb_object_agg(attname, columns -> attname), '{}') FROM pg_attribute
+               WHERE attrelid = relation AND columns ? attname AND has_column_privilege(attrelid, attnum, 'SELECT, INSERT, UPDATE, REFERENCES'))
+           END AS columns
+    FROM aidb.located_notes
     WHERE has_schema_privilege(namespace, 'USAGE')
       AND (has_table_privilege(relation, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
            OR has_any_column_privilege(relation, 'SELECT, INSERT, UPDATE, REFERENCES'));
@@ -55,7 +61,7 @@ BEGIN
         examples = coalesce(examples, note.examples),
         required_filters = coalesce(required_filters, note.required_filters);
 
-    DELETE FROM aidb.note_definitions AS note WHERE note.wiki IS NULL AND note.examples = '{}' AND note.required_filters = '{}';
+    DELETE FROM aidb.note_definitions AS note WHERE note.wiki IS NULL AND note.examples = '{}' AND note.required_filters = '{}' AND note.columns = '{}';
 END
 $$;
 COMMENT ON FUNCTION aidb.annotate_table IS

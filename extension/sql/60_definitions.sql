@@ -84,18 +84,21 @@ DECLARE
     relation regclass;
     new_examples text[];
     new_filters text[];
+    new_columns jsonb := coalesce(aidb_private.given_keys(nullif(spec -> 'columns', 'null')), '{}');
     hint text;
 BEGIN
     spec := aidb_private.given_keys(spec);
     PERFORM aidb_private.check_object('', spec,
-        '{"relation": "string", "wiki": "string", "examples": "array", "required_filters": "array"}', '{relation}');
+        '{"relation": "string", "wiki": "string", "examples": "array", "required_filters": "array", "columns": "object"}', '{relation}');
+    PERFORM aidb_private.spec_fault('columns.' || key, 'must be of type string') FROM jsonb_each(new_columns) WHERE jsonb_typeof(value) <> 'string';
     new_examples := ARRAY(SELECT item FROM aidb_private.spec_texts('examples', spec -> 'examples'));
     new_filters := ARRAY(SELECT item FROM aidb_private.spec_texts('required_filters', spec -> 'required_filters'));
     BEGIN
         relation := aidb_private.resolve_source(spec ->> 'relation');
     EXCEPTION WHEN invalid_parameter_value THEN
         -- A note that waits for its table can still be changed.
-        UPDATE aidb.note_definitions AS note SET (wiki, examples, required_filters) = (nullif(spec ->> 'wiki', ''), new_examples, new_filters)
+        UPDATE aidb.note_definitions AS note
+        SET (wiki, examples, required_filters, columns) = (nullif(spec ->> 'wiki', ''), new_examples, new_filters, new_columns)
         WHERE note.relation = spec ->> 'relation';
         IF FOUND THEN
             RETURN spec ->> 'relation';
@@ -103,6 +106,9 @@ BEGIN
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
         PERFORM aidb_private.spec_fault('relation', regexp_replace(SQLERRM, '^source: ', ''), hint);
     END;
+    PERFORM aidb_private.adopt_name(relation);
+    INSERT INTO aidb.note_definitions (relation, examples, required_filters, columns) VALUES (relation, '{}', '{}', new_columns)
+    ON CONFLICT ON CONSTRAINT note_definitions_pkey DO UPDATE SET columns = new_columns;
     PERFORM aidb.annotate_table(relation, coalesce(spec ->> 'wiki', ''), new_examples, new_filters);
     RETURN (pg_identify_object('pg_class'::regclass, relation, 0)).identity;
 END

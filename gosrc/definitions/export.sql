@@ -29,7 +29,8 @@ WITH RECURSIVE excluded_models AS (
     UNION ALL
     SELECT 'note', source,
         jsonb_strip_nulls(jsonb_build_object(
-            'relation', source, 'wiki', wiki, 'examples', nullif(examples, '{}'), 'required_filters', nullif(required_filters, '{}'))),
+            'relation', source, 'wiki', wiki, 'examples', nullif(examples, '{}'), 'required_filters', nullif(required_filters, '{}'),
+            'columns', nullif(columns, '{}'))),
         NULL, (parse_ident(source))[1] = ANY ($1::name[]), NULL
     FROM aidb.located_notes, coalesce((pg_identify_object('pg_class'::regclass, relation, 0)).identity, written) AS source
     UNION ALL

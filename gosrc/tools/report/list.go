@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"mcp_endpoint/gosrc/pgjson"
@@ -103,16 +105,26 @@ type Listing struct {
 	// Narrow and Whole are the arguments of Ending. Hint, if set, replaces both.
 	Narrow, Whole, Hint string
 	Note                string
+	// Others are lesser lists, by key. Each may take a quarter of the room, and an empty one is left out.
+	Others map[string]*List
 }
 
 // Write makes the list the result.
 func (l *List) Write(call *tools.Call, words Listing) error {
 	return call.Fit(Room(call), func(room int) ([]byte, error) {
-		shown := l.Within(room)
+		var others []byte
+		var othersEnding Ending
+		for _, key := range slices.Sorted(maps.Keys(words.Others)) {
+			if other := words.Others[key].Within(room / 4); other.Total > 0 {
+				others = fmt.Appendf(others, `,%q:%s`, key, other.Array())
+				othersEnding = cmp.Or(othersEnding, other.Ending("That applies to "+key+". "+words.Narrow, ""))
+			}
+		}
+		shown := l.Within(room - len(others))
 		call.Rows = int64(len(shown.Items))
-		ending := shown.Ending(words.Narrow, words.Whole)
+		ending := cmp.Or(shown.Ending(words.Narrow, words.Whole), othersEnding)
 		ending.Hint = cmp.Or(words.Hint, ending.Hint)
-		return withMembers(fmt.Appendf(nil, `{%q:%s,%q:%d}`, words.Key, shown.Array(), words.CountKey, l.Total), struct {
+		return withMembers(fmt.Appendf(nil, `{%q:%s,%q:%d%s}`, words.Key, shown.Array(), words.CountKey, l.Total, others), struct {
 			Note string `json:"note,omitempty"`
 			Ending
 		}{words.Note, ending})

@@ -1,5 +1,13 @@
 -- What the caller may see. Every name is quoted where SQL needs it.
 
+-- The tables that an extension owns, and the children in its schemas, such as the chunks of TimescaleDB.
+extensions_own AS NOT MATERIALIZED (
+    SELECT objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass AND deptype = 'e'
+    UNION ALL
+    SELECT inhrelid FROM pg_inherits
+    WHERE (SELECT relnamespace FROM pg_class WHERE oid = inhrelid) IN (SELECT objid FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND deptype = 'e')
+),
+
 -- The schemas that listings show, whether or not the caller may enter them.
 source AS NOT MATERIALIZED (
     SELECT oid, nspname, quote_ident(nspname) AS name, has_schema_privilege(oid, 'USAGE') AS usable
@@ -10,9 +18,20 @@ source AS NOT MATERIALIZED (
            -- An extension's schema counts once somebody has put a table of their own in it.
            OR EXISTS (
                SELECT FROM pg_class
-               WHERE relnamespace = namespace.oid AND relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT EXISTS (
-                   SELECT FROM pg_depend
-                   WHERE classid = 'pg_class'::regclass AND objid = pg_class.oid AND deptype = 'e')))
+               WHERE relnamespace = namespace.oid AND relkind IN ('r', 'p', 'v', 'm', 'f') AND oid NOT IN (TABLE extensions_own)))
+),
+
+-- The functions and procedures that the caller may run. Those of Postgres and of extensions are not listed.
+routine AS NOT MATERIALIZED (
+    SELECT proc.oid, proname, pronamespace, nspname, proargtypes, format('%I.%I', nspname, proname) AS name,
+           concat(CASE prokind WHEN 'p' THEN 'CALL ' END, format('%I.%I(%s)', nspname, proname, pg_get_function_arguments(proc.oid)),
+                  ' RETURNS ' || pg_get_function_result(proc.oid)) AS signature,
+           obj_description(proc.oid, 'pg_proc') AS comment,
+           proc.oid >= 16384 AND nspname NOT IN ('pg_catalog', 'aidb') AND NOT EXISTS (
+               SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = proc.oid AND deptype IN ('e', 'i') OFFSET 0) AS listed
+    FROM pg_proc AS proc JOIN pg_namespace AS namespace ON namespace.oid = pronamespace
+    WHERE has_schema_privilege(namespace.oid, 'USAGE') AND has_function_privilege(proc.oid, 'EXECUTE')
+      AND nspname !~ '^(pg_temp_|aidb_private$|information_schema$)' AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
 ),
 
 -- The privileges that a table can have in this version of PostgreSQL.
@@ -89,10 +108,7 @@ relation AS NOT MATERIALIZED (
                WHEN reltuples >= 0 AND relkind <> 'v' THEN reltuples::bigint
            END AS estimated_rows,
            granted_directly OR has_table_privilege(class.oid, 'SELECT, INSERT, UPDATE, REFERENCES') AS whole,
-           NOT relispartition AND nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'aidb') AND class.oid NOT IN (
-               SELECT objid FROM pg_depend
-               WHERE refclassid = 'pg_extension'::regclass AND classid = 'pg_class'::regclass AND deptype = 'e'
-           ) AS listed
+           NOT relispartition AND nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'aidb') AND class.oid NOT IN (TABLE extensions_own) AS listed
     FROM pg_class AS class JOIN pg_namespace AS namespace ON namespace.oid = relnamespace,
          -- The usual grant shows in the row at hand, while has_table_privilege looks each table up again.
          LATERAL (SELECT relacl @> makeaclitem((SELECT quote_ident(current_user)::regrole), relowner, 'SELECT', false) IS TRUE)

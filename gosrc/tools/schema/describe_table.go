@@ -5,11 +5,17 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/pgjson"
+	"mcp_endpoint/gosrc/rawjson"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
+
+// maxChildren is how many partitions or heirs are named.
+const maxChildren = 20
 
 const lockedHint = "Another transaction has locked a table. Try later, or use list_columns or the compact get_schema, which take no lock."
 
@@ -23,7 +29,7 @@ var (
 var describeTable = tools.Tool{
 	Name:        "describe_table",
 	Description: "One table or view in full: real values, keys, indexes and notes. Read it before you filter on a value.",
-	Params:      []tools.Param{{Name: "table", Kind: tools.String, Required: true}},
+	Params:      []tools.Param{{Name: "table", Kind: tools.String, Required: true}, {Name: "compact", Kind: tools.Boolean, Description: "false keeps null, empty and false keys"}},
 	Effect:      tools.Reads,
 	Run:         runDescribeTable,
 }
@@ -34,16 +40,18 @@ func runDescribeTable(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	// Values are data, so a role whose policy gives it no way to select them does not get them here.
-	withValues := call.Offers("query") || call.Offers("execute_sql")
-	description, err := describe(call, table, withValues)
+	samples, err := readSamples(call, []string{table}, false)
+	if err != nil {
+		return err
+	}
+	description, err := describe(call, table, samples)
 	if err != nil {
 		return err
 	}
 	var ending report.Ending
-	if withValues && len(description) > report.Room(call) && bytes.Contains(description, []byte(`"null_fraction":`)) {
-		ending = report.Ending{Truncated: true, Hint: "The columns' typical values are left out. Read them from pg_stats."}
-		if description, err = describe(call, table, false); err != nil {
+	if len(description) > report.Room(call) && bytes.Contains(description, []byte(`"null_fraction":`)) {
+		ending = report.Ending{Truncated: true, Hint: "The columns' typical values are left out. Select them, or read them from pg_stats."}
+		if description, err = describe(call, table, "{}"); err != nil {
 			return err
 		}
 	}
@@ -54,8 +62,8 @@ func runDescribeTable(call *tools.Call) error {
 	}.Within)
 }
 
-func describe(call *tools.Call, table string, withValues bool) ([]byte, error) {
-	sql, err := overNotes(call, strings.Replace(describeTableSQL, "@column_values@", columnValuesSQL, 1))
+func describe(call *tools.Call, table, samples string) ([]byte, error) {
+	sql, err := overNotes(call, withSeen(strings.Replace(describeTableSQL, "@column_values@", columnValuesSQL, 1)))
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +74,34 @@ func describe(call *tools.Call, table string, withValues bool) ([]byte, error) {
 			return err
 		}
 		return json.Compact(&description, row[0])
-	}, sql, table, withValues)
+	}, sql, table, maxChildren, samples)
 	if err == nil && found == 0 {
 		err = errors.New("the table was dropped or revoked during the call")
 	}
-	return description.Bytes(), report.Advise(err, report.LockNotAvailable, lockedHint)
+	if err != nil || !call.Args.Bool("compact", true) {
+		return description.Bytes(), report.Advise(err, report.LockNotAvailable, lockedHint)
+	}
+	return appendCompact(nil, description.Bytes()), nil
+}
+
+// appendCompact copies JSON without the keys that say nothing. A column that is not nullable still says so.
+func appendCompact(out []byte, value rawjson.Value) []byte {
+	switch {
+	case value.IsObject():
+		out = append(out, '{')
+		for key, member := range value.Members() {
+			member = appendCompact(nil, member)
+			if key == "nullable" || !slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, string(member)) {
+				out = append(append(rawjson.AppendString(pgjson.AppendComma(out), key), ':'), member...)
+			}
+		}
+		return append(out, '}')
+	case value.IsArray():
+		out = append(out, '[')
+		for element := range value.Elements() {
+			out = appendCompact(pgjson.AppendComma(out), element)
+		}
+		return append(out, ']')
+	}
+	return append(out, value...)
 }

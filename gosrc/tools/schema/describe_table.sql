@@ -1,4 +1,4 @@
--- The table $1, with what column_values.sql finds if $2. Planning is most of the work, so each relation of visible.sql is read once.
+-- The table $1, with $2 of its children and the samples $3. Planning is most of the work, so each relation of visible.sql is read once.
 WITH target AS MATERIALIZED (
     SELECT * FROM relation WHERE oid = $1::oid
 ),
@@ -6,7 +6,7 @@ field AS MATERIALIZED (
     SELECT * FROM attribute WHERE attrelid = $1 AND ((SELECT whole FROM target) OR granted)
 ),
 sampled AS MATERIALIZED (
-    SELECT * FROM (@column_values@) AS found WHERE $2::boolean
+    @column_values@
 ),
 own_rule AS MATERIALIZED (
     SELECT * FROM rule WHERE conrelid = $1 AND contype <> 'f' AND (contype <> 'n' OR caveat IS NOT NULL)
@@ -32,13 +32,16 @@ SELECT json_build_object(
     'columns', ARRAY(
         SELECT (SELECT json_object_agg(key, value) FROM json_each(to_json(facts))
                 WHERE json_typeof(value) <> 'null' OR key IN ('default', 'comment'))
-        FROM field LEFT JOIN sampled USING (attnum),
-             LATERAL (SELECT name, type, nullable, "default", comment,
+        FROM field LEFT JOIN sampled USING (attnum) LEFT JOIN note ON noted = $1,
+             LATERAL (SELECT name, type, nullable, "default",
+                             nullif(concat_ws(' ', comment, nullif(columns ->> attname, comment)), '') AS comment,
                              (SELECT array_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = ANY (layers)) AS enum_labels,
-                             common_values, distinct_values, range, null_fraction) AS facts
+                             common_values, distinct_values, all_values, range, null_fraction) AS facts
         ORDER BY attnum),
-    'estimates', (SELECT 'common_values, distinct_values, range and null_fraction are estimates, from the sample of the last ANALYZE'
-                  FROM sampled LIMIT 1),
+    'sampled_rows', (SELECT rows FROM sampled LIMIT 1),
+    'estimates', (SELECT 'common_values, distinct_values, range and null_fraction are estimates, from '
+                      || CASE WHEN rows IS NULL THEN 'the sample of the last ANALYZE' ELSE 'only some of the rows' END
+                  FROM sampled WHERE NOT exact LIMIT 1),
     -- The name of a domain or a composite type says nothing of what it holds.
     'types', ARRAY(
         WITH RECURSIVE used (type) AS (
@@ -96,7 +99,7 @@ SELECT json_build_object(
         WHERE tgrelid = $1 AND NOT tgisinternal
         ORDER BY tgname),
     'parents', ARRAY(SELECT name FROM kin WHERE NOT is_child ORDER BY inhseqno),
-    'children', ARRAY(SELECT name FROM kin WHERE is_child ORDER BY name LIMIT 20),
+    'children', ARRAY(SELECT name FROM kin WHERE is_child ORDER BY name LIMIT $2),
     'child_count', (SELECT count(*) FROM kin WHERE is_child),
     'partition_key', (
         SELECT pg_get_partkeydef($1) FROM pg_partitioned_table

@@ -17,6 +17,7 @@ import (
 
 const (
 	// namesShare is the part of the room that the names of schemas may take from the tables, and so may those of models.
+	// Functions get as much at most, of what the tables leave.
 	namesShare = 6
 	// leastNameBytes is the size in a list of a short name, and so bounds how many tables are worth reading.
 	leastNameBytes = len(`"public.abc",`)
@@ -30,6 +31,9 @@ var (
 	//go:embed schema_names.sql
 	schemaNamesSQL string
 )
+
+const functionsSQL = `SELECT count(*) OVER (), to_json(concat(signature, CASE WHEN $2::boolean THEN ' /* ' || comment || ' */' END))
+	FROM routine WHERE listed AND ($1::oid[] = '{}' OR pronamespace = ANY ($1)) ORDER BY name, signature`
 
 const modelNamesSQL = "SELECT count(*) OVER (), to_json(name) FROM aidb.compiled_models WHERE state = 'readable' ORDER BY name"
 
@@ -61,6 +65,7 @@ type overview struct {
 	Models      []json.RawMessage `json:"semantic_models,omitempty"`
 	Tables      []json.RawMessage `json:"tables"`
 	OtherTables []string          `json:"other_tables,omitempty"`
+	Functions   []json.RawMessage `json:"functions,omitempty"`
 	SchemaCount int               `json:"schema_count"`
 	TableCount  int               `json:"table_count"`
 	report.Ending
@@ -73,13 +78,17 @@ func runGetSchema(call *tools.Call) error {
 		return err
 	}
 	var chosen choice
-	schemas, models, lines := report.NewList(call), report.NewList(call), report.NewList(call)
-	if names := call.Args.Strings("tables"); len(names) > 0 {
+	names, full := call.Args.Strings("tables"), !call.Args.Bool("compact", true)
+	schemas, models, functions := report.NewList(call), report.NewList(call), report.NewList(call)
+	if len(names) > 0 {
 		chosen, sources, err = joinedTables(call, names, sources)
 	} else {
 		chosen, err = rankedTables(call, sources)
 		if err == nil {
 			err = readModels(call, models)
+		}
+		if err == nil && mayRunSQL(call) {
+			err = functions.Read(call, report.OverVisible(functionsSQL), sources, full)
 		}
 	}
 	if err != nil {
@@ -88,26 +97,41 @@ func runGetSchema(call *tools.Call) error {
 	if err := schemas.Read(call, report.OverVisible(schemaNamesSQL), sources); err != nil {
 		return err
 	}
+	lines, err := readLines(call, chosen, full, full || len(names) > 0)
+	if err != nil {
+		return err
+	}
+	return report.Write(call, func(room int) any {
+		reply := newOverview(chosen, schemas.Within(room/namesShare), models.Within(room/namesShare), functions, lines, room)
+		call.Rows = int64(len(reply.Tables))
+		return reply
+	})
+}
 
+func readLines(call *tools.Call, chosen choice, full, labelled bool) (lines *report.List, err error) {
+	lines = report.NewList(call)
 	oids, room := []string{}, lines.Room
 	for _, table := range chosen.tables {
 		if room >= 0 { // No more lines can fit than names.
 			oids, room = append(oids, table.oid), room-len(table.name)
 		}
 	}
-	lines.MaxText = lines.Room / 3
-	if err := lines.Read(call, report.OverVisible(getSchemaSQL), oids, !call.Args.Bool("compact", true)); err != nil {
-		return report.Advise(err, report.LockNotAvailable, lockedHint)
+	var samples any
+	if labelled {
+		if samples, err = readSamples(call, oids, true); err != nil {
+			return nil, err
+		}
 	}
-	return report.Write(call, func(room int) any {
-		reply := newOverview(chosen, schemas.Within(room/namesShare), models.Within(room/namesShare), lines, room)
-		call.Rows = int64(len(reply.Tables))
-		return reply
-	})
+	sql, err := overNotes(call, withSeen(getSchemaSQL))
+	if err != nil {
+		return nil, err
+	}
+	lines.MaxText = lines.Room / 3
+	return lines, report.Advise(lines.Read(call, sql, oids, full, samples), report.LockNotAvailable, lockedHint)
 }
 
 // newOverview gives the tables the room that the schemas and models leave.
-func newOverview(chosen choice, schemas, models, lines *report.List, room int) overview {
+func newOverview(chosen choice, schemas, models, functions, lines *report.List, room int) overview {
 	room -= schemas.Size() + models.Size()
 	lines = lines.Within(room)
 	reply := overview{Schemas: schemas.Items, Models: models.Items, Tables: lines.Items, SchemaCount: schemas.Total, TableCount: chosen.total}
@@ -115,9 +139,12 @@ func newOverview(chosen choice, schemas, models, lines *report.List, room int) o
 		reply.share(chosen, room, room-lines.Size())
 	} else {
 		reply.sort(slices.Clone(chosen.tables))
+		functions = functions.Within(min(room/namesShare, room-lines.Size()))
+		reply.Functions = functions.Items
 		reply.Ending = cmp.Or(lines.Ending("", "Use list_columns on those tables."),
 			schemas.Ending("That applies to schemas; every table is shown.", ""),
-			models.Ending("That applies to semantic_models; every table is shown.", ""))
+			models.Ending("That applies to semantic_models; every table is shown.", ""),
+			functions.Ending("That applies to functions, which search_tables finds; every table is shown.", ""))
 	}
 	reply.Hint = strings.TrimSpace(reply.Hint + " " + chosen.note)
 	return reply
@@ -130,6 +157,9 @@ func rankedTables(call *tools.Call, sources []string) (choice, error) {
 		chosen.tables = append(chosen.tables, table{string(row[0]), string(row[1]), string(row[2]) + "\x00" + string(row[3])})
 		return nil
 	}, report.OverVisible(rankTablesSQL), sources, report.Room(call)/leastNameBytes)
+	if err == nil && chosen.total == 0 {
+		chosen.note, err = whyNoTables(call, sources)
+	}
 	return chosen, err
 }
 

@@ -45,7 +45,7 @@ func runListColumns(call *tools.Call) error {
 	if err := list.Read(call, report.OverVisible(listColumnsSQL), table, sources, call.Args.String("name"), limit); err != nil {
 		return err
 	}
-	return list.Write(call, report.Listing{
+	return writeTables(call, list, sources, report.Listing{
 		Key: "columns", CountKey: "column_count", Narrow: "Narrow with name, table or source.", Whole: wholeTextHint,
 	})
 }

@@ -31,7 +31,7 @@ var listTables = tools.Tool{
 		if err := list.Read(call, sql, sources); err != nil {
 			return err
 		}
-		return list.Write(call, report.Listing{
+		return writeTables(call, list, sources, report.Listing{
 			Key: "tables", CountKey: "table_count", Narrow: "Narrow with source, or use search_tables.", Whole: wholeTextHint,
 		})
 	},

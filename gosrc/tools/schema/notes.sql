@@ -1,5 +1,5 @@
 note AS MATERIALIZED (
-    SELECT relation::oid AS noted, wiki, examples, required_filters FROM aidb.table_notes
+    SELECT relation::oid AS noted, wiki, examples, required_filters, columns FROM aidb.table_notes
 ),
 required_filter AS MATERIALIZED (
     SELECT noted AS filtered, unnest(required_filters) AS filter FROM note

@@ -44,11 +44,11 @@ func TestAnOverviewIsSortedIfWholeAndElseNamesTheRest(t *testing.T) {
 		chosen.tables = append(chosen.tables, table{name: name, sortKey: name})
 		lines.Items = append(lines.Items, json.RawMessage(`"`+name+strings.Repeat(" ", 94)+`"`))
 	}
-	whole := newOverview(chosen, new(report.List), new(report.List), lines, 2000)
+	whole := newOverview(chosen, new(report.List), new(report.List), new(report.List), lines, 2000)
 	assert.False(t, whole.Truncated)
 	assert.Contains(t, string(whole.Tables[0]), "t01")
 
-	cut := newOverview(chosen, new(report.List), new(report.List), lines, 1000)
+	cut := newOverview(chosen, new(report.List), new(report.List), new(report.List), lines, 1000)
 	assert.Contains(t, cut.Hint, "Only 9 tables are shown in full, and 11 by name.")
 	assert.Contains(t, string(cut.Tables[0]), "t20", "the most wanted still comes first")
 	assert.Equal(t, "t01", cut.OtherTables[0])

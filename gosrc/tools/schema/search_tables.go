@@ -4,10 +4,13 @@ import (
 	_ "embed"
 	"encoding/json"
 	"regexp"
+	"slices"
+	"strings"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
+	"mcp_endpoint/gosrc/tools/semantic"
 )
 
 const (
@@ -18,8 +21,20 @@ const (
 	maxQueryBytes         = 2000
 )
 
-//go:embed search_tables.sql
-var searchTemplate string
+// These are candidates for search_named.sql, within the schemas $2.
+const (
+	functionCandidates = `SELECT proname::text, comment, json_strip_nulls(json_build_object('signature', signature, 'comment', comment))
+		FROM routine WHERE listed AND ($2::oid[] = '{}' OR pronamespace = ANY ($2))`
+	metricCandidates = `SELECT name, description, json_strip_nulls(json_build_object('name', name, 'description', description))
+		FROM aidb.metrics WHERE $2::oid[] = '{}'`
+)
+
+var (
+	//go:embed search_tables.sql
+	searchTemplate string
+	//go:embed search_named.sql
+	searchNamedSQL string
+)
 
 // In the template, @word(text, folded)@ is whether a text holds the term as a whole word. The regular expression is slow,
 // so two quick tests settle most cases before it. A capital after a small letter starts a word too.
@@ -64,6 +79,9 @@ func runSearchTables(call *tools.Call) error {
 		return err
 	}
 	words := report.Listing{Key: "tables", CountKey: "match_count", Narrow: "Narrow with more words or with source.", Whole: wholeTextHint}
+	if words.Others, err = searchOthers(call, string(termList), sources); err != nil {
+		return err
+	}
 	var first struct {
 		Missing []string `json:"missing_words"`
 	}
@@ -73,10 +91,36 @@ func runSearchTables(call *tools.Call) error {
 		}
 	}
 	switch {
-	case list.Total == 0:
+	case list.Total+words.Others["functions"].Total+words.Others["metrics"].Total == 0:
 		words.Hint = "No word matches. Try other or shorter words, or get_schema."
 	case first.Missing != nil:
 		words.Hint = "No table has every word. These have some, and lack their missing_words."
 	}
-	return list.Write(call, words)
+	return writeTables(call, list, sources, words)
+}
+
+// searchOthers finds the functions and the metrics, if the caller has a tool to use them with.
+func searchOthers(call *tools.Call, terms string, sources []string) (map[string]*report.List, error) {
+	functions, metrics := report.NewList(call), report.NewList(call)
+	search := func(list *report.List, candidates string) error {
+		sql := report.OverVisible(strings.Replace(searchNamedSQL, "@candidates@", candidates, 1))
+		return list.Read(call, sql, terms, sources, call.Args.Int("limit", defaultPartialMatches))
+	}
+	installed, err := call.HasExtension()
+	if err == nil && mayRunSQL(call) {
+		err = search(functions, functionCandidates)
+	}
+	if err == nil && installed && call.Offers("semantic_query") {
+		err = search(metrics, metricCandidates)
+	}
+	if err == nil && metrics.Total > 0 {
+		shows, found := semantic.Shows(call), len(metrics.Items)
+		metrics.Items = slices.DeleteFunc(metrics.Items, func(item json.RawMessage) bool {
+			var metric struct{ Name string }
+			return json.Unmarshal(item, &metric) != nil || !shows(metric.Name)
+		})
+		metrics.Total -= found - len(metrics.Items)
+		report.PinSettings(call)
+	}
+	return map[string]*report.List{"functions": functions, "metrics": metrics}, err
 }

@@ -6,7 +6,11 @@ WITH term AS MATERIALIZED (
     FROM json_to_recordset($1::json) AS given (typed text, stem text, parts text[], word text)
 ),
 candidate AS MATERIALIZED (
-    SELECT oid, whole, nspname, relname, description FROM relation WHERE listed AND ($2::oid[] = '{}' OR relnamespace = ANY ($2))
+    SELECT oid, whole, nspname, relname, description, notes
+    FROM relation LEFT JOIN (
+        SELECT noted, concat_ws(' ', wiki, array_to_string(examples, ' '), (SELECT string_agg(value, ' ') FROM jsonb_each_text(columns))) AS notes
+        FROM note) AS texts ON noted = oid
+    WHERE listed AND ($2::oid[] = '{}' OR relnamespace = ANY ($2))
 ),
 -- OFFSET 0 has each text built once for a table, and not once for each term.
 searched AS (
@@ -15,7 +19,7 @@ searched AS (
     FROM (
         SELECT *,
                (SELECT string_agg(attname, ' ') FROM attribute WHERE attrelid = oid AND (whole OR granted)) AS columns,
-               (SELECT string_agg(description, ' ') FROM pg_description
+               (SELECT concat_ws(' ', string_agg(description, ' '), notes) FROM pg_description
                 WHERE objoid = oid AND classoid = 'pg_class'::regclass AND objsubid > 0
                   AND (whole OR has_column_privilege(oid, objsubid::smallint, 'SELECT, INSERT, UPDATE, REFERENCES'))) AS comments
         FROM candidate OFFSET 0) AS texts

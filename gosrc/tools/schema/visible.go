@@ -14,6 +14,8 @@ var (
 	notesSQL string
 	//go:embed no_notes.sql
 	noNotesSQL string
+	//go:embed barred.sql
+	barredSQL string
 )
 
 // overNotes lets a query read the relations of visible.sql and of notes.sql. Notes are empty in a database without the extension.
@@ -24,6 +26,27 @@ func overNotes(call *tools.Call, query string) (string, error) {
 		notes = notesSQL
 	}
 	return report.OverVisible("WITH " + notes + "SELECT * FROM (" + query + ") AS query"), err
+}
+
+// whyNoTables is a hint for a reply without tables. It is empty unless a grant is missing.
+func whyNoTables(call *tools.Call, sources []string) (reasons string, err error) {
+	err = call.Conn.QueryJSON(&reasons, report.OverVisible(barredSQL), sources)
+	if reasons == "" {
+		return "", err
+	}
+	return "Your role " + reasons + ". Ask for a grant if you need those tables.", err
+}
+
+// writeTables writes a list of tables or of their columns, and says why it is empty.
+func writeTables(call *tools.Call, list *report.List, sources []string, words report.Listing) error {
+	if list.Total == 0 {
+		why, err := whyNoTables(call, sources)
+		if err != nil {
+			return err
+		}
+		words.Hint = strings.TrimSpace(words.Hint + " " + why)
+	}
+	return list.Write(call, words)
 }
 
 // notFound is an error with the names nearest to wanted.
