@@ -21,6 +21,8 @@ const (
 	undefinedFunction = "42883"
 	undefinedTable    = "42P01"
 	undefinedSchema   = "3F000"
+	groupingError     = "42803"
+	permissionDenied  = "42501"
 	queryCanceled     = "57014"
 )
 
@@ -41,6 +43,9 @@ func OnError(call *tools.Call, err error) error {
 	f.Hint = advised.Hint.Spell(call.Spell)
 	if f.hintsAtHiddenColumn() {
 		f.Hint = ""
+	}
+	if operator := f.operatorHint(); operator != "" {
+		f.Hint = operator // Postgres's own is about casts, which would not help.
 	}
 	advised.Near = f.surroundings()
 	advised.Hint = fault.Textf("%s", sentences(f.Hint, f.hint(), f.leftoverIndexes()))
@@ -67,7 +72,13 @@ func (f failure) hint() string {
 		return ""
 	case f.Code == ambiguousColumn:
 		return f.ambiguityHint()
-	case f.Code == undefinedTable && f.Routine != "errorMissingRTE":
+	case f.Code == groupingError:
+		return f.groupingHint()
+	case f.Code == permissionDenied:
+		return f.grantHint()
+	case f.Code == undefinedTable && f.Routine == "errorMissingRTE":
+		return f.joinHint()
+	case f.Code == undefinedTable:
 		return f.tableHint()
 	case f.Code == undefinedSchema:
 		return f.schemaHint()

@@ -67,6 +67,14 @@ func (t table) answersTo(qualifier string) bool {
 	return slices.Contains(folded(t.aliases), name) || t.aliases == nil && t.Bare == name
 }
 
+// called is one name that the statement can qualify its columns with.
+func (t table) called() string {
+	if t.aliases != nil {
+		return t.aliases[0]
+	}
+	return t.Name
+}
+
 // references are the ways to write a column in the statement. A table that has an alias cannot go by its name.
 func (t table) references(column int) (references []string) {
 	for _, alias := range t.aliases {

@@ -7,8 +7,15 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-//go:embed signatures.sql
-var signaturesSQL string
+var (
+	//go:embed signatures.sql
+	signaturesSQL string
+	//go:embed operator.sql
+	operatorSQL string
+)
+
+const functionNamesSQL = `SELECT DISTINCT proname::text, CASE nspname WHEN 'pg_catalog' THEN proname::text ELSE signature END
+	FROM routine WHERE nspname <> 'aidb' AND oid NOT IN (SELECT oprcode FROM pg_operator)`
 
 // equivalents has what Postgres writes for the usual functions of SQLite, MySQL and SQL Server.
 var equivalents = map[string]string{
@@ -36,18 +43,33 @@ var equivalents = map[string]string{
 // functionHint adds to Postgres's hint, which is the same for every call that matches no function.
 func (f failure) functionHint() string {
 	wanted := f.culprit()
-	if f.offset() < 0 || len(wanted) != 1 {
+	if f.offset() < 0 || wanted == nil {
 		return ""
 	}
-	name := sqltext.FoldName(wanted[0])
-	if equivalent, known := equivalents[name]; known {
+	name := sqltext.FoldName(wanted[len(wanted)-1])
+	if equivalent, known := equivalents[name]; known && len(wanted) == 1 {
 		return "In Postgres, write " + equivalent + "."
 	}
-	var signatures []string
-	if f.lookUp(&signatures, signaturesSQL, name); len(signatures) == 0 {
-		return ""
+	var found struct{ Builtin, Others []string }
+	f.lookUp(&found, signaturesSQL, name)
+	var hint string
+	if found.Builtin != nil {
+		hint = "The built-in " + name + " takes " + abridged(found.Builtin, maxListBytes/2) + "."
 	}
-	return "The built-in " + name + " takes " + abridged(signatures, maxListBytes/2) + "."
+	if found.Others != nil {
+		hint = sentences(hint, "With its schema, you can call "+abridged(found.Others, maxListBytes)+".")
+	}
+	if hint == "" {
+		return f.nearest(wanted, functionNamesSQL)
+	}
+	return hint
+}
+
+func (f failure) operatorHint() (hint string) {
+	if f.Code == undefinedFunction && f.Routine == "op_error" {
+		f.lookUp(&hint, operatorSQL, f.Message)
+	}
+	return hint
 }
 
 // topHint is for SELECT TOP 5, where Postgres takes TOP for a column and stumbles over the number.

@@ -1,4 +1,6 @@
--- The arguments that the built-in functions named $3 take. Other schemas are left out: the schema tools list no functions.
-SELECT json_agg(arguments ORDER BY arguments)
-FROM pg_proc, concat('(', oidvectortypes(proargtypes), ')') AS arguments
-WHERE proname = $3::name AND pronamespace = 'pg_catalog'::regnamespace
+-- The arguments that the built-in functions named $3 take, and the signatures of others that the caller may run.
+SELECT json_build_object(
+    'builtin', json_agg(arguments ORDER BY arguments) FILTER (WHERE nspname = 'pg_catalog'),
+    'others', json_agg(signature ORDER BY signature) FILTER (WHERE nspname <> 'pg_catalog'))
+FROM routine, concat('(', oidvectortypes(proargtypes), ')') AS arguments
+WHERE proname = $3::name

@@ -18,6 +18,7 @@ var (
 	// Postgres prints a varchar column with a cast that an index does not need.
 	castToText = regexp.MustCompile(`^\(([\w$]+|"[^"]*")\)::(?:pg_catalog\.)?text$`)
 	extreme    = regexp.MustCompile(`^(?:min|max)\(([^()]+)\)$`)
+	operators  = slices.Concat([]string{"=", "IS", "<", "<=", ">", ">="}, searchOperators)
 	sortOrder  = regexp.MustCompile(`( DESC)?( NULLS (FIRST|LAST))?$`)
 )
 
@@ -51,6 +52,7 @@ type scanned struct{ schema, relation string }
 type use struct {
 	table                 scanned
 	equal, ranged, sorted []string
+	searches              []search
 }
 
 // uses holds them by alias.
@@ -65,7 +67,7 @@ func usesOf(plan *planNode) uses {
 	})
 	plan.walk(func(node *planNode) {
 		for _, condition := range []string{node.Filter, node.IndexCond, node.HashCond, node.MergeCond, node.JoinFilter} {
-			found.noteComparisons(condition)
+			found.noteComparisons(condition, condition == node.IndexCond)
 		}
 		found.noteOrder(node.SortKey)
 		for _, output := range node.Output {
@@ -76,7 +78,7 @@ func usesOf(plan *planNode) uses {
 }
 
 // noteComparisons relies on Postgres printing each comparison in brackets of its own, with spaces around the operator.
-func (u uses) noteComparisons(condition string) {
+func (u uses) noteComparisons(condition string, indexed bool) {
 	type group struct {
 		start, operatorAt int
 		operator          string
@@ -89,11 +91,15 @@ func (u uses) noteComparisons(condition string) {
 			open = append(open, group{start: offset + 1})
 		case token == ")" && len(open) > 1:
 			if open = open[:len(open)-1]; inner.operator != "" {
-				u.noteOperand(condition[inner.start:inner.operatorAt-1], inner.operator)
-				u.noteOperand(condition[min(offset, inner.operatorAt+len(inner.operator)+1):offset], inner.operator)
+				left, right := condition[inner.start:inner.operatorAt-1], condition[min(offset, inner.operatorAt+len(inner.operator)+1):offset]
+				u.noteOperand(left, inner.operator)
+				u.noteOperand(right, inner.operator)
+				if !indexed {
+					u.noteSearch(left, inner.operator, right)
+				}
 			}
 		case inner.operator == "" && offset > inner.start && condition[offset-1] == ' ':
-			if word, _, _ := strings.Cut(condition[offset:], " "); slices.Contains([]string{"=", "IS", "<", "<=", ">", ">=", "~~"}, word) {
+			if word, _, _ := strings.Cut(condition[offset:], " "); slices.Contains(operators, word) {
 				inner.operator, inner.operatorAt = word, offset
 			}
 		}
@@ -113,7 +119,7 @@ func (u uses) noteOperand(operand, operator string) {
 		use.equal = appendNew(use.equal, key)
 	case operator == "~~":
 		use.ranged = appendNew(use.ranged, key+" text_pattern_ops")
-	default:
+	case !slices.Contains(searchOperators, operator):
 		use.ranged = appendNew(use.ranged, key)
 	}
 }

@@ -22,7 +22,7 @@ const (
 
 var (
 	totalCost = regexp.MustCompile(`\(cost=[\d.]+\.\.([\d.]+) rows=\d+ width=\d+\)$`)
-	errNoPlan = fault.New("this kind of statement has no plan").WithHint("Send a SELECT, INSERT, UPDATE, DELETE or MERGE, without EXPLAIN.")
+	errNoPlan = fault.New("this kind of statement has no plan").WithHint("Send a SELECT, INSERT, UPDATE, DELETE or MERGE, without EXPLAIN. For a materialized view, send its SELECT.")
 )
 
 var explainQuery = tools.Tool{

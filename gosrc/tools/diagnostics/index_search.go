@@ -31,6 +31,9 @@ type indexSearch struct {
 	call       *tools.Call
 	hypopg     string
 	statements []*statement
+	// untried are the indexes of other kinds than B-tree that could serve a statement, and looked has the keys that they were sought for.
+	untried []string
+	looked  map[string]bool
 }
 
 type statement struct {
@@ -49,6 +52,16 @@ type indexable struct {
 	Schema, Relation, Name string
 	Partitioned            bool
 	Existing               [][]string
+	// Searchable are the keys of its GIN and GiST indexes.
+	Searchable []string
+}
+
+// creation starts the statement that builds an index. Postgres cannot build on a partitioned table concurrently.
+func (t *indexable) creation() string {
+	if t.Partitioned {
+		return "CREATE INDEX ON " + t.Name
+	}
+	return "CREATE INDEX CONCURRENTLY ON " + t.Name
 }
 
 type candidate struct {
@@ -59,8 +72,8 @@ type candidate struct {
 	saving float64
 }
 
-func (c *candidate) definition(option string) string {
-	return "CREATE INDEX " + option + "ON " + c.table.Name + " (" + strings.Join(c.keys, ", ") + ")"
+func (c *candidate) definition() string {
+	return c.table.creation() + " (" + strings.Join(c.keys, ", ") + ")"
 }
 
 func (s *indexSearch) add(next *statement, number int) (err error) {
@@ -83,7 +96,10 @@ func (s *indexSearch) planOf(planned *statement) (*planNode, error) {
 		if err := s.call.Out.Reserve(more); err != nil {
 			return err
 		}
-		return json.Unmarshal(text, &plans)
+		if json.Unmarshal(text, &plans) != nil { // A utility statement has a text in place of its plan.
+			return errNoPlan
+		}
+		return nil
 	})
 	return &plans[0].Plan, err
 }
@@ -129,7 +145,7 @@ func (s *indexSearch) run() (kept []*candidate, err error) {
 }
 
 func (s *indexSearch) imagine(index *candidate) (err error) {
-	index.hypotheticalIndex, err = imagineIndex(s.call, s.hypopg, index.definition(""))
+	index.hypotheticalIndex, err = imagineIndex(s.call, s.hypopg, index.definition())
 	return err
 }
 
@@ -184,24 +200,30 @@ func (s *indexSearch) candidates() (candidates []*candidate, err error) {
 		}
 	}
 	tables, err := s.indexables(all)
+	if err != nil {
+		return nil, err
+	}
 	seen := map[string]bool{}
 	for _, use := range all {
 		table := tables[use.table]
 		if table == nil {
 			continue
 		}
+		if err := s.nameUntried(table, use.searches); err != nil {
+			return nil, err
+		}
 		for _, keys := range use.keyLists() {
 			next := &candidate{table: table, keys: keys}
 			exists := slices.ContainsFunc(table.Existing, func(existing []string) bool {
 				return slices.Equal(keys, existing[:min(len(existing), len(keys))])
 			})
-			if definition := next.definition(""); !exists && !seen[definition] {
+			if definition := next.definition(); !exists && !seen[definition] {
 				candidates, seen[definition] = append(candidates, next), true
 			}
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return len(a.keys) - len(b.keys) })
-	return candidates[:min(len(candidates), maxCandidates)], err
+	return candidates[:min(len(candidates), maxCandidates)], nil
 }
 
 func (s *indexSearch) indexables(all []*use) (map[scanned]*indexable, error) {

@@ -5,7 +5,10 @@ SELECT json_agg(json_build_object(
     'existing', ARRAY(
         SELECT to_json(ARRAY(SELECT pg_get_indexdef(indexrelid, key, true) FROM generate_series(1, indnkeyatts) AS key))
         FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
-        WHERE indrelid = root.oid AND indisvalid AND indpred IS NULL AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree'))))
+        WHERE indrelid = root.oid AND indisvalid AND indpred IS NULL AND relam = (SELECT oid FROM pg_am WHERE amname = 'btree')),
+    'searchable', ARRAY(
+        SELECT pg_get_indexdef(indexrelid, key, true) FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid, generate_series(1, indnkeyatts) AS key
+        WHERE indrelid = root.oid AND indisvalid AND relam IN (SELECT oid FROM pg_am WHERE amname IN ('gin', 'gist')))))
 FROM unnest($1::name[], $2::name[]) AS scan (schema, relation)
 JOIN pg_namespace AS namespace ON nspname = scan.schema
 JOIN pg_class AS class ON relnamespace = namespace.oid AND relname = scan.relation,

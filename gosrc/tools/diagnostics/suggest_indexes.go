@@ -59,7 +59,7 @@ func runSuggestIndexes(call *tools.Call) error {
 	}
 
 	call.Conn.Queue("SET LOCAL lock_timeout = '2s'")
-	search := indexSearch{call: call, hypopg: schema}
+	search := indexSearch{call: call, hypopg: schema, looked: map[string]bool{}}
 	unplanned := report.NewList(call)
 	unplanned.Room, unplanned.MaxText = shownStatements*statementBytes, statementBytes
 	for i, next := range statements {
@@ -91,16 +91,20 @@ func runSuggestIndexes(call *tools.Call) error {
 		shown := list.Within(room - left.Size())
 		ending := shown.Ending("Build them and ask again.", "")
 		if len(kept) == 0 {
-			ending.Hint = "No new index would halve the cost of a statement that was planned."
+			ending.Hint = "No new B-tree index would halve the cost of a statement that was planned. Other kinds were not tried."
+		}
+		if search.untried != nil {
+			ending.Hint = strings.TrimSpace(ending.Hint + " Those in untried fit a filter that no B-tree serves, but their gain cannot be estimated.")
 		}
 		return struct {
 			Indexes      []json.RawMessage `json:"indexes"`
+			Untried      []string          `json:"untried,omitempty"`
 			Planned      int               `json:"planned_count"`
 			SkippedCount int               `json:"skipped_count,omitempty"`
 			Skipped      []json.RawMessage `json:"skipped,omitempty"`
 			Note         string            `json:"note,omitempty"`
 			report.Ending
-		}{shown.Items, len(search.statements), left.Total, left.Items, note, ending}
+		}{shown.Items, search.untried, len(search.statements), left.Total, left.Items, note, ending}
 	})
 }
 
@@ -132,11 +136,7 @@ func workload(call *tools.Call, given []string) (statements []*statement, note s
 }
 
 func (s *indexSearch) suggestionOf(index *candidate) suggestion {
-	// Postgres cannot build on a partitioned table concurrently.
-	made := suggestion{SQL: index.definition("CONCURRENTLY "), EstimatedBytes: index.EstimatedBytes}
-	if index.table.Partitioned {
-		made.SQL = index.definition("")
-	}
+	made := suggestion{SQL: index.definition(), EstimatedBytes: index.EstimatedBytes}
 	helped := s.usersOf(index)
 	slices.SortStableFunc(helped, func(a, b *statement) int { return cmp.Compare(b.saving(), a.saving()) })
 	for _, statement := range helped {

@@ -1,11 +1,14 @@
 package schema
 
 import (
+	"fmt"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"mcp_endpoint/gosrc/dev/harness"
+	"mcp_endpoint/gosrc/dev/sandbox"
 )
 
 func TestFunctionsMetricsAndNotesAreFound(t *testing.T) {
@@ -22,7 +25,7 @@ func TestFunctionsMetricsAndNotesAreFound(t *testing.T) {
 		GRANT SELECT ON sales TO reader, unoffered; GRANT SELECT (id) ON sales TO partial`)
 	db.Admin(`SELECT aidb.create_semantic_model('{"name": "sales", "source": "public.sales", "primary_key": ["id"],
 			"measures": [{"name": "total", "agg": "sum", "sql": "amount"}]}');
-		SELECT aidb.create_metric('{"name": "doubled", "description": "Twice the takings", "expr": "{sales.total} * 2"}');
+		SELECT aidb.create_metric('{"name": "doubled", "description": "Twice the takings", "kind": {"derived": {"expr": "{sales.total} * 2"}}}');
 		SELECT aidb.define_note('{"relation": "public.sales", "wiki": "From the tills", "examples": ["SELECT 1 AS weekly"],
 			"columns": {"id": "Printed on receipts", "amount": "In cents"}}')`)
 	search := func(caller *harness.Agent, query string) string { return caller.OK("search_tables", args{"query": query}) }
@@ -73,4 +76,50 @@ func TestAReplyWithoutTablesSaysWhy(t *testing.T) {
 		assert.Contains(t, reply, "Your role lacks USAGE on schema closed, and has no grant on any table in schema public.", tool)
 		assert.NotContains(t, reply, "secret")
 	}
+}
+
+// Each mistake is mended with nothing but what its error says.
+func TestAnErrorHoldsTheCorrectedStatement(t *testing.T) {
+	t.Parallel()
+	db := harness.Start(t)
+	reader := db.Agent("reader")
+	db.Admin(`CREATE SCHEMA extensions; CREATE EXTENSION ltree SCHEMA extensions; CREATE EXTENSION pg_trgm SCHEMA extensions;
+		CREATE SCHEMA vault; CREATE EXTENSION hstore SCHEMA vault; CREATE FUNCTION vault.net_prices() RETURNS int RETURN 1;
+		CREATE FUNCTION net_price(gross numeric) RETURNS numeric RETURN gross;
+		CREATE TABLE people (id int PRIMARY KEY, "Name" varchar(9), pay int); CREATE TABLE secret (id int PRIMARY KEY);
+		CREATE TABLE items (path extensions.ltree, owner int REFERENCES people, code int REFERENCES secret, tags vault.hstore);
+		GRANT USAGE ON SCHEMA extensions TO reader; GRANT SELECT ON items TO reader; GRANT SELECT (id, "Name"), UPDATE (pay) ON people TO reader`)
+
+	for _, c := range []struct{ sql, hint, mended string }{
+		{"SELECT netprice(1)", `nearest names are ([\w.]+)\(gross numeric\)`, "SELECT %s(1)"},
+		{"SELECT lenght('a')", `nearest names are .*\b(length)\b`, "SELECT %s('a')"},
+		{"SELECT similarity('a', 'b')", `call ([\w.]+)\(text, text\)`, "SELECT %s('a', 'b')"},
+		{"SELECT FROM items WHERE path = 'shop.tools'", `HINT: The .* Write (OPERATOR\(extensions.=\))`, "SELECT FROM items WHERE path %s 'shop.tools'"},
+		{`SELECT "Name" % 'Ann' FROM people`, `Write (\S+) for %`, `SELECT "Name" %s 'Ann' FROM people`},
+		{"SELECT * FROM people", `these: (id, "Name")\.`, "SELECT %s FROM people"},
+		{`SELECT p."Name", count(*) FROM people p`, `Add (\S+) to GROUP BY`, `SELECT p."Name", count(*) FROM people p GROUP BY %s`},
+		{`SELECT people."Name" FROM items i`, `FROM: (JOIN public.people ON people.id = i.owner)\.`, `SELECT people."Name" FROM items i %s`},
+		{"SELECT items.path FROM people", `FROM: (JOIN .*)\.`, "SELECT items.path FROM people %s"},
+		{"SELECT items.path", `Add (\S+) to FROM`, "SELECT items.path FROM %s"},
+		{"SELECT it.path FROM items i", `go by (\w+)\.`, "SELECT %s.path FROM items i"},
+	} {
+		for _, failure := range sqlErrors(reader, c.sql) {
+			assert.Regexp(t, c.hint, failure)
+			assert.NotContains(t, failure, "vault")
+		}
+		if found := regexp.MustCompile(c.hint).FindStringSubmatch(reader.SQLFails(c.sql)); found != nil {
+			reader.SQL(fmt.Sprintf(c.mended, found[1]))
+		}
+	}
+	assert.NotContains(t, reader.SQLFails("SELECT secret.id FROM items"), "public.secret")
+	for _, sql := range []string{"SELECT tags -> 'a' FROM items", "SELECT FROM people WHERE id = \"Name\""} {
+		assert.NotContains(t, reader.SQLFails(sql), "OPERATOR")
+	}
+	assert.Regexp(t, `(?s)statement 2: .*Split that entry`, reader.Fails("execute_transaction", harness.Statements("SELECT 1", "SELECT 2; SELECT 3")))
+}
+
+func TestTopQueriesAsksOnlyForTheStepThatIsMissing(t *testing.T) {
+	t.Parallel()
+	db := harness.StartWith(t, sandbox.Options{Settings: map[string]string{"shared_preload_libraries": "mcp_endpoint, pg_stat_statements"}})
+	assert.Contains(t, db.Agent("reader").Fails("top_queries", nil), "HINT: A superuser can run CREATE EXTENSION pg_stat_statements.")
 }

@@ -124,3 +124,54 @@ func TestSuggestIndexesForGivenStatements(t *testing.T) {
 	assert.Contains(t, reader.Fails("suggest_indexes", args{"sql": []string{"VACUUM"}}), "has no plan")
 	assert.Contains(t, reader.Fails("suggest_indexes", nil), "Or pass the statements in sql")
 }
+
+func TestSuggestIndexesNamesWhatItCannotTry(t *testing.T) {
+	t.Parallel()
+	db := harness.Start(t)
+	reader := db.Agent("reader")
+	db.Admin(`CREATE EXTENSION hypopg; CREATE MATERIALIZED VIEW kept AS SELECT 1; ALTER TABLE kept OWNER TO reader;
+		CREATE TABLE docs AS SELECT jsonb_build_object('k' || n, n) AS payload, ARRAY[n] AS tags, md5(n::text)::varchar(40) AS title, int4range(n, n + 1) AS span
+		FROM generate_series(1, 10000) AS n; ANALYZE docs; GRANT SELECT ON docs TO reader`)
+	untried := func(filter string) string {
+		reply := reader.OK("suggest_indexes", args{"sql": []string{"SELECT * FROM docs WHERE " + filter}})
+		assert.NotContains(t, reply, "No new index")
+		return harness.ReplyMember(t, reply, "untried")
+	}
+	assert.Contains(t, untried("title LIKE '%abc%'"), "CREATE EXTENSION pg_trgm")
+	assert.Empty(t, untried("title LIKE 'abc%'"))
+	db.Admin("CREATE EXTENSION pg_trgm")
+	for filter, index := range map[string]string{
+		`payload @> '{"k7": 7}'`: "gin (payload)", "payload ? 'k7'": "gin (payload)", "'{7}' <@ tags": "gin (tags)", "span @> 7": "gist (span)",
+		"title LIKE '%abc%'": "gin (title public.gin_trgm_ops)", "title ILIKE 'abc%'": "gin (title public.gin_trgm_ops)",
+		"to_tsvector('simple', title) @@ 'abc'": "gin ((to_tsvector('simple'::regconfig, (title)::text)))",
+	} {
+		statement := "CREATE INDEX CONCURRENTLY ON public.docs USING " + index
+		require.Equal(t, []string{statement}, harness.Decode[[]string](t, untried(filter)), filter)
+		db.Admin(statement)
+		assert.Contains(t, fmt.Sprint(db.Admin("SET enable_seqscan = off; EXPLAIN SELECT * FROM docs WHERE "+filter)), "Index Scan", filter)
+		assert.Empty(t, untried(filter), filter)
+		db.Admin("DROP INDEX " + db.Value("SELECT indexrelid::regclass FROM pg_index WHERE indrelid = 'docs'::regclass"))
+	}
+	assert.Contains(t, reader.Fails("suggest_indexes", args{"sql": []string{"REFRESH MATERIALIZED VIEW kept"}}), "this kind of statement has no plan")
+}
+
+func BenchmarkSuggestIndexesOnPartitions(b *testing.B) {
+	db := harness.Start(b)
+	reader := db.Agent("reader")
+	db.Admin("CREATE EXTENSION hypopg; CREATE TABLE parted (part int, n int, m int) PARTITION BY LIST (part); GRANT SELECT ON parted TO reader")
+	made := 0
+	for _, partitions := range []int{200, 2000} {
+		db.Admin(fmt.Sprintf(`DO $$BEGIN FOR n IN %d..%d LOOP
+			EXECUTE format('CREATE TABLE p%%s PARTITION OF parted FOR VALUES IN (%%1$s)', n); END LOOP; END$$`, made+1, partitions))
+		made = partitions
+		for _, tool := range []string{"explain_query", "suggest_indexes"} {
+			const sql = "SELECT * FROM parted WHERE n = 7"
+			arguments := map[string]args{"explain_query": {"sql": sql}, "suggest_indexes": {"sql": []string{sql}}}[tool]
+			b.Run(fmt.Sprint(tool, "/", partitions), func(b *testing.B) {
+				for b.Loop() {
+					reader.In(b).OK(tool, arguments)
+				}
+			})
+		}
+	}
+}
