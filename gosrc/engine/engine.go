@@ -125,6 +125,6 @@ func (e *Engine) IsUrgent(request *mcp.Request) bool {
 	return tool != nil && tool.Urgent
 }
 
-func (j *job) introduce(context.Context) *mcp.Reply { return j.request.Introduce(j.instructions) }
+func (j *job) introduce(context.Context) *mcp.Reply { return j.request.Introduce(instructions) }
 
 func (j *job) pong(context.Context) *mcp.Reply { return j.request.Pong() }

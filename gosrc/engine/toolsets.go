@@ -26,13 +26,12 @@ const instructions = "This is a PostgreSQL database, and you act with your own r
 
 // setup is Settings with what follows from them. It never changes, so a reload does not reach a running call.
 type setup struct {
-	configured   settings.Calls
-	policies     *policySource
-	spell        fault.Spelling
-	builtins     map[string]*tools.Tool
-	enabled      []tools.Tool
-	toolsetOf    map[string]string
-	instructions string
+	configured settings.Calls
+	policies   *policySource
+	spell      fault.Spelling
+	builtins   map[string]*tools.Tool
+	enabled    []tools.Tool
+	toolsetOf  map[string]string
 }
 
 func newSetup(given Settings) *setup {
@@ -48,7 +47,7 @@ func newSetup(given Settings) *setup {
 
 	made := &setup{
 		configured: given.Calls, policies: &policySource{Policies: given.Policies}, spell: given.Spell,
-		builtins: map[string]*tools.Tool{}, enabled: enabled, toolsetOf: toolsetOf, instructions: instructions,
+		builtins: map[string]*tools.Tool{}, enabled: enabled, toolsetOf: toolsetOf,
 	}
 	if made.spell == nil {
 		made.spell = fault.AsSetting

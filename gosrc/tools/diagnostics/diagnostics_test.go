@@ -29,8 +29,8 @@ func TestAPlanShowsHowEachTableIsRead(t *testing.T) {
 			{Relation: "customers", Alias: "c", Filter: "((lower(c.mail) = $2) AND ((c.name)::text ~~ 'A%'::text))"},
 		},
 	})
-	assert.Equal(t, &use{scanned{relation: "orders"}, []string{"customer", "note", "paid"}, []string{"total"}, []string{"day DESC", "id"}}, found["o"])
-	assert.Equal(t, &use{scanned{relation: "customers"}, []string{"id", "(lower(mail))"}, []string{"name text_pattern_ops"}, nil}, found["c"])
+	assert.Equal(t, &use{scanned{relation: "orders"}, []string{"customer", "note", "paid"}, []string{"total"}, []string{"day DESC", "id"}, nil}, found["o"])
+	assert.Equal(t, &use{scanned{relation: "customers"}, []string{"id", "(lower(mail))"}, []string{"name text_pattern_ops"}, nil, nil}, found["c"])
 }
 
 func TestEqualKeysComeBeforeARange(t *testing.T) {

@@ -114,10 +114,10 @@ func searchOthers(call *tools.Call, terms string, sources []string) (map[string]
 		err = search(metrics, metricCandidates)
 	}
 	if err == nil && metrics.Total > 0 {
-		shows, found := semantic.Shows(call), len(metrics.Items)
+		isListed, found := semantic.Lists(call), len(metrics.Items)
 		metrics.Items = slices.DeleteFunc(metrics.Items, func(item json.RawMessage) bool {
 			var metric struct{ Name string }
-			return json.Unmarshal(item, &metric) != nil || !shows(metric.Name)
+			return json.Unmarshal(item, &metric) != nil || !isListed(metric.Name)
 		})
 		metrics.Total -= found - len(metrics.Items)
 		report.PinSettings(call)

@@ -15,6 +15,10 @@ import (
 
 	"mcp_endpoint/gosrc/dev/harness"
 	"mcp_endpoint/gosrc/dev/sandbox"
+	"mcp_endpoint/gosrc/engine"
+	"mcp_endpoint/gosrc/lists"
+	"mcp_endpoint/gosrc/tools"
+	"mcp_endpoint/gosrc/tools/execute"
 )
 
 func manualPages(t testing.TB) []string {
@@ -104,12 +108,15 @@ func TestDocsNameEverySettingAndTool(t *testing.T) {
 			assert.FileExists(t, filepath.Join(harness.Installation.SourceDir, filepath.Dir(page), link[1]), page)
 		}
 	}
-	reader := db.Agent("reader")
-	names := reader.ToolNames()
-	for _, tool := range reader.List() {
+	builtins := []tools.Tool{execute.SQL}
+	for _, set := range engine.Toolsets {
+		builtins = append(builtins, set.Tools...)
+	}
+	names := lists.Map(builtins, func(tool tools.Tool) string { return tool.Name })
+	for _, tool := range builtins {
 		text := textOnTool(sections, tool.Name, names)
 		assert.NotEmpty(t, text, "the docs name %s", tool.Name)
-		for argument := range harness.Decode[struct{ Properties args }](t, string(tool.InputSchema)).Properties {
+		for argument := range harness.Decode[struct{ Properties args }](t, string(tool.Listing().InputSchema)).Properties {
 			named := strings.Contains(text, "`"+argument+"`") || strings.Contains(text, `"`+argument+`":`)
 			assert.True(t, named, "the docs name %s where they describe %s", argument, tool.Name)
 		}
