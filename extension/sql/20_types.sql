@@ -89,3 +89,21 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     JOIN pg_type ON typnamespace = pg_namespace.oid AND typname = parts[2]::name
     JOIN pg_enum ON enumtypid = (SELECT element FROM aidb_private.element_type(pg_type.oid))
 $$;
+
+-- A parameter with the kind and the fields that its type has now, if that is a composite type or a vector.
+CREATE OR REPLACE FUNCTION aidb_private.shaped_param(param jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN param || coalesce((
+        SELECT CASE WHEN base.typtype = 'b' AND base.typname IN ('vector', 'halfvec') THEN '{"kind": "vector"}' ELSE (
+            SELECT jsonb_build_object('kind', 'object', 'fields', jsonb_agg(aidb_private.shaped_param(jsonb_build_object(
+                'name', attname, 'type', aidb_private.qualified_type_name(atttypid), 'description', col_description(attrelid, attnum),
+                'kind', aidb_private.json_kind(element), 'array', is_array)) ORDER BY attnum))
+            FROM pg_attribute, aidb_private.element_type(atttypid)
+            WHERE attrelid = base.typrelid AND attnum > 0 AND NOT attisdropped HAVING count(*) > 0) END
+        FROM parse_ident(param ->> 'type', false) AS parts
+        JOIN pg_namespace ON nspname = parts[1]::name AND nspname <> 'pg_catalog'
+        JOIN pg_type AS named ON named.typnamespace = pg_namespace.oid AND named.typname = parts[2]::name
+        JOIN pg_type AS base ON base.oid = (SELECT element FROM aidb_private.element_type(named.oid))), '{}');
+END
+$$;

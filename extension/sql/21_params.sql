@@ -91,7 +91,15 @@ BEGIN
            coalesce(array_agg(format('($%s::%s)', i, param ->> 'type') ORDER BY i), '{}')
     INTO names, casts
     FROM jsonb_array_elements(params) WITH ORDINALITY AS declared (param, i);
-    bound := aidb_private.bind_statement(statement, names, casts);
+    BEGIN
+        bound := aidb_private.bind_statement(statement, names, casts);
+    EXCEPTION WHEN syntax_error THEN
+        -- Any other syntax error is still there with a name in place of each parameter.
+        PERFORM aidb_private.bind_statement(statement, names, ARRAY(SELECT format('"%s"', name) FROM unnest(names) AS name));
+        RAISE syntax_error USING
+            MESSAGE = 'a parameter can stand only for a value, not for the name of a table, a column or the like',
+            HINT = 'Make a tool for each table, or choose among them with CASE or UNION ALL.';
+    END;
 
     -- A parameter is in use if replacing it differently changes the result.
     FOR i IN 1 .. cardinality(names) LOOP

@@ -61,14 +61,25 @@ CREATE OR REPLACE FUNCTION aidb.create_sql_tool(
     read_only boolean DEFAULT true, replace boolean DEFAULT false)
 RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tool aidb.tool_definitions;
+    problem text;
 BEGIN
     IF description IS NULL OR sql_statement IS NULL OR read_only IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'description, sql_statement and read_only must not be null';
     END IF;
     params := aidb_private.checked_params(params);
-    RETURN aidb_private.store_tool(
-        (name, description, 'sql', read_only, params, aidb_private.bind_params(sql_statement, params), sql_statement),
-        replace);
+    tool := (name, description, 'sql', read_only, params, aidb_private.bind_params(sql_statement, params), sql_statement);
+    -- A missing table may yet be made, but one value will never compare with an array.
+    IF params @> '[{"array": true}]' THEN
+        problem := aidb_private.tool_problem(tool, (SELECT reset_val FROM pg_settings AS setting WHERE setting.name = 'search_path'));
+    END IF;
+    IF problem ~ '[^]] (=|<>|!?~~[*]?) .*[[][]]$' THEN
+        RAISE datatype_mismatch USING
+            MESSAGE = problem,
+            HINT = 'For an array, write x = ANY (${name}) in place of x IN (${name}), and x <> ALL (${name}) for NOT IN.';
+    END IF;
+    RETURN aidb_private.store_tool(tool, replace);
 END
 $$;
 COMMENT ON FUNCTION aidb.create_sql_tool IS 'Offers one SQL statement as a tool, and returns the tool''s name';

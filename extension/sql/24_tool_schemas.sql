@@ -5,19 +5,23 @@
 CREATE OR REPLACE FUNCTION aidb_private.param_schema(param jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    kind text := param ->> 'kind';
+    shaped jsonb := aidb_private.shaped_param(param);
+    kind text := shaped ->> 'kind';
     description text := param ->> 'description';
     default_text text := param ->> 'default';
     schema jsonb;
 BEGIN
     schema := CASE kind
         WHEN 'json' THEN '{"type": "object", "properties": {}}'
+        WHEN 'vector' THEN '{"type": "array", "items": {"type": "number"}}'
+        WHEN 'object' THEN jsonb_build_object('type', kind, 'properties', (
+            SELECT jsonb_object_agg(field ->> 'name', aidb_private.param_schema(field)) FROM jsonb_array_elements(shaped -> 'fields') AS field))
         WHEN 'bytes' THEN '{"type": "string"}'
         WHEN 'string' THEN jsonb_build_object('type', kind, 'enum', aidb_private.enum_labels(param ->> 'type'))
         ELSE jsonb_build_object('type', kind)
     END;
     IF kind = 'bytes' THEN
-        description := ltrim(description || ' (base64)');
+        description := ltrim(concat(description, ' (base64)'));
     END IF;
 
     IF (param ->> 'array')::boolean THEN

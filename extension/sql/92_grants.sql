@@ -7,7 +7,8 @@ GRANT SELECT, INSERT, DELETE ON aidb.materialized_origins TO PUBLIC;
 GRANT INSERT ON aidb.origin_definitions TO PUBLIC;
 
 GRANT SELECT ON aidb.tool_definitions, aidb.tools TO aidb_users, aidb_admins;
-GRANT EXECUTE ON FUNCTION aidb.get_mcp_tools, aidb_private.param_schema, aidb_private.element_type, aidb_private.enum_labels TO aidb_users;
+GRANT EXECUTE ON FUNCTION aidb.get_mcp_tools, aidb_private.param_schema, aidb_private.element_type, aidb_private.enum_labels,
+    aidb_private.shaped_param, aidb_private.qualified_type_name, aidb_private.json_kind TO aidb_users;
 
 GRANT SELECT, INSERT, UPDATE, DELETE ON aidb.tool_definitions, aidb.note_definitions, aidb.model_definitions, aidb.metric_definitions TO aidb_admins;
 GRANT SELECT (model, name), INSERT, DELETE ON aidb.rollup_builds TO aidb_admins;

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
@@ -94,6 +95,10 @@ func (r *argReader) value(path string, param Param, value rawjson.Value) (any, e
 		return r.array(path, param, unwrap(value))
 	case param.Kind == Object && param.Fields == nil && unwrap(value).IsArray():
 		return r.pairs(path, unwrap(value))
+	case param.Kind == Vector && value.IsArray():
+		return string(value), nil
+	case param.Kind == Object && r.keepsEmpty && bytes.HasPrefix(value, []byte(`"(`)): // A row as Postgres writes it.
+		return value.Text()
 	case param.Kind == Object:
 		return r.members(path, param, unwrap(value))
 	}
@@ -111,7 +116,7 @@ func (r *argReader) array(path string, param Param, array rawjson.Value) ([]any,
 	elements := []any{}
 	for value := range array.Elements() {
 		// A Postgres array may have more dimensions than its type shows.
-		param.Array = r.keepsEmpty && value.IsArray() && param.Kind != JSON
+		param.Array = r.keepsEmpty && value.IsArray() && param.Kind != JSON && param.Kind != Vector
 		element, err := r.value(fmt.Sprintf("%s[%d]", path, len(elements)), param, value)
 		if err != nil {
 			return nil, err

@@ -86,6 +86,8 @@ const (
 	Boolean Kind = "boolean"
 	// Bytes is a string of base64.
 	Bytes Kind = "bytes"
+	// Vector is an array of numbers for a type that is written as one, or else that type's text.
+	Vector Kind = "vector"
 	// JSON is any value, kept as text.
 	JSON Kind = "json"
 	// Object has the members in Fields or, without those, any members whose values are scalars. The second sort

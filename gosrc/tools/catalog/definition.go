@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
@@ -23,14 +24,22 @@ type parameter struct {
 	Kind                             tools.Kind
 	Default                          *string
 	Required, Array, Named, Variadic bool
+	// Fields are those of a composite type, in its order.
+	Fields []parameter
+}
+
+var fieldEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
+
+func (p parameter) declared() tools.Param {
+	param := tools.Param{Name: p.Name, Kind: p.Kind, Array: p.Array, Required: p.Required}
+	if p.Fields != nil {
+		param.Fields = lists.Map(p.Fields, parameter.declared)
+	}
+	return param
 }
 
 func (d *definition) tool(name string) *tools.Tool {
-	tool := &tools.Tool{Name: name, Effect: effect(d.readOnly), KeepsEmpty: true, Run: d.run}
-	for _, param := range d.params {
-		tool.Params = append(tool.Params, tools.Param{Name: param.Name, Kind: param.Kind, Array: param.Array, Required: param.Required})
-	}
-	return tool
+	return &tools.Tool{Name: name, Effect: effect(d.readOnly), KeepsEmpty: true, Params: lists.Map(d.params, parameter.declared), Run: d.run}
 }
 
 func (d *definition) canKeepPlan() bool {
@@ -90,8 +99,25 @@ func (d *definition) callFunction(call *tools.Call) error {
 	return call.WriteObjects(fmt.Sprintf("SELECT * FROM %s(%s)", d.statement, strings.Join(list, ", ")), args...)
 }
 
-// text turns an array argument into a literal. A scalar is text already, or nil.
+// withRows turns each object in an argument into the literal of a row. A field that is left out is null.
+func (p parameter) withRows(arg any) any {
+	switch arg := arg.(type) {
+	case []any:
+		return lists.Map(arg, p.withRows)
+	case tools.Args:
+		return "(" + strings.Join(lists.Map(p.Fields, func(field parameter) string {
+			if text, given := field.text(arg[field.Name]).(string); given {
+				return `"` + fieldEscaper.Replace(text) + `"`
+			}
+			return ""
+		}), ",") + ")"
+	}
+	return arg
+}
+
+// text turns an array or an object into a literal. A scalar is text already, or nil.
 func (p parameter) text(arg any) any {
+	arg = p.withRows(arg)
 	elements, isArray := arg.([]any)
 	switch {
 	case !isArray:

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/tools"
@@ -11,6 +12,8 @@ import (
 
 //go:embed find.sql
 var findSQL string
+
+const shapedSQL = "SELECT pg_catalog.json_agg(aidb_private.shaped_param(param)) FROM pg_catalog.jsonb_array_elements($1) AS param"
 
 // maxRememberedSize is the size of the largest definition that a connection remembers.
 const maxRememberedSize = 16 << 10
@@ -38,16 +41,19 @@ func read(call *tools.Call, name string) (found *definition, err error) {
 	if !installed.Usable() {
 		return nil, call.RequireExtension(fmt.Sprintf("tool '%.100s' not found", name))
 	}
-	var size int
+	var stored string
 	_, err = call.Conn.Each(func(row [][]byte) error {
 		found = &definition{isFunction: string(row[0]) == "function", readOnly: string(row[1]) == "t", statement: string(row[3])}
-		size = len(row[2]) + len(row[3])
+		stored = string(row[2])
 		return json.Unmarshal(row[2], &found.params)
 	}, findSQL, name)
+	if err == nil && found != nil && slices.ContainsFunc(found.params, parameter.hasUserType) {
+		err = call.Conn.QueryJSON(&found.params, shapedSQL, stored)
+	}
 	switch {
 	case err == nil && found == nil:
 		err = fault.New("tool '%.100s' not found in aidb.tools", name)
-	case err == nil && installed.Extension && size <= maxRememberedSize: // A standalone schema announces no change.
+	case err == nil && installed.Extension && len(stored)+len(found.statement) <= maxRememberedSize: // A standalone schema announces no change.
 		call.Conn.Remember(name, found)
 	}
 	return found, err
