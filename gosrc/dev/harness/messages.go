@@ -37,9 +37,10 @@ func Pluck(t testing.TB, reply, list, key string) []string {
 	return values
 }
 
+// DescribeTable gives the reply with all its keys.
 func (a *Agent) DescribeTable(table string) string {
 	a.T.Helper()
-	return a.OK("describe_table", Args{"table": table})
+	return a.OK("describe_table", Args{"table": table, "compact": false})
 }
 
 const InitializeMessage = `{"jsonrpc":"2.0","id":1,"method":"initialize",` +

@@ -22,7 +22,11 @@ var (
 
 // grantHint is for a role that may select only some columns. Postgres names just the table.
 func (f failure) grantHint() string {
-	if word, _ := sqltext.Keyword(f.Statement); word != "SELECT" && word != "TABLE" && !strings.Contains(f.Statement, "*") {
+	if f.Statement == "" { // The error is that of the EXPLAIN around it.
+		f.Statement = f.call.Args.SQL()
+	}
+	word, _ := sqltext.Keyword(f.Statement)
+	if word != "SELECT" && word != "TABLE" && !strings.Contains(f.Statement, "*") {
 		return ""
 	}
 	var columns []string

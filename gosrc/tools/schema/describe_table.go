@@ -48,15 +48,18 @@ func runDescribeTable(call *tools.Call) error {
 	if err != nil {
 		return err
 	}
-	var ending report.Ending
+	var ending *report.Ending
+	if !call.Args.Bool("compact", true) {
+		ending = &report.Ending{}
+	}
 	if len(description) > report.Room(call) && bytes.Contains(description, []byte(`"null_fraction":`)) {
-		ending = report.Ending{Truncated: true, Hint: "The columns' typical values are left out. Select them, or read them from pg_stats."}
+		ending = &report.Ending{Truncated: true, Hint: "The columns' typical values are left out. Select them, or read them from pg_stats."}
 		if description, err = describe(call, table, "{}"); err != nil {
 			return err
 		}
 	}
 	return call.Fit(report.Room(call), report.Object{
-		JSON: description, Ending: &ending,
+		JSON: description, Ending: ending,
 		Hint:  "What totals names is cut. Find columns with list_columns; read the rest from pg_catalog with query.",
 		Minor: []string{"referenced_by", "checks", "indexes", "index_names", "triggers", "policies", "children"},
 	}.Within)

@@ -46,7 +46,7 @@ func TestErrorsGiveTheNextCall(t *testing.T) {
 		"SELECT `id` FROM orders, `lines`":             "double quotes",
 		"SELECT * FORM orders":                         "POSITION: 10\nNEAR: SELECT * <HERE>FORM orders\nSQLSTATE: 42601",
 		"SELECT (1":                                    "NEAR: SELECT (1<HERE>\n",
-		"SELECT x.id FROM orders":                      "\"x\"\nPOSITION: 8\n",
+		"SELECT x.id FROM orders":                      "go by store.orders.",
 
 		"SELECT FROM lines l JOIN store.category AS c ON c.name = ''":              "HINT: The nearest columns are c.last_name, c.first_name. store.category has first_name, last_name, fax.\n",
 		"SELECT l.id FROM lines l, category":                                       "HINT: The nearest columns are l.order_id. store.lines has",

@@ -21,8 +21,11 @@ func TestDescribeTableGivesTypicalValues(t *testing.T) {
 	t.Parallel()
 	db := harness.Start(t)
 	reader := db.Agent("reader")
-	db.Admin(visits + "GRANT SELECT ON visits TO reader; ALTER ROLE reader SET DateStyle = German")
-	reply := reader.DescribeTable("visits")
+	// A materialized view is never sampled, so its values are those of ANALYZE.
+	db.Admin("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader; ALTER ROLE reader SET DateStyle = German;" + visits +
+		"CREATE MATERIALIZED VIEW analyzed AS TABLE visits; ANALYZE analyzed")
+	reply, analyzed := reader.DescribeTable("visits"), reader.DescribeTable("analyzed")
+	assert.Contains(t, analyzed, "are estimates")
 	for _, facts := range []string{
 		`"range":[1,1000],"null_fraction":0}`,
 		`"common_values":["USA","Canada"],"distinct_values":2,"null_fraction":0}`,
@@ -33,15 +36,17 @@ func TestDescribeTableGivesTypicalValues(t *testing.T) {
 		`"range":["-5","1000.5"],`,
 		`"range":["` + strings.Repeat("é", 40) + `…",`,
 		`"type":"point","nullable":true,"default":null,"comment":null,"null_fraction":0}`,
-		"are estimates",
 	} {
-		assert.Contains(t, reply, facts)
+		assert.Contains(t, strings.ReplaceAll(reply, `"all_values":true,`, ""), facts)
+		assert.Contains(t, strings.ReplaceAll(analyzed, `"all_values":false,`, ""), facts)
 	}
 
 	db.Admin(`CREATE TABLE eras AS SELECT make_date(n * 100 - 499, 1, 1) AS day, CASE WHEN n = 1 THEN '-infinity' ELSE make_date(n, 1, 1) END AS since,
-		time '00:00' + n * interval '1 minute' AS at FROM generate_series(1, 120) AS n; ANALYZE eras; GRANT SELECT ON eras TO reader`)
-	assert.Equal(t, []string{"[0399-01-01 BC 11501-01-01]", "[-infinity 0120-01-01]", "[00:01:00 02:00:00]"},
-		harness.Pluck(t, reader.DescribeTable("eras"), "columns", "range"))
+		time '00:00' + n * interval '1 minute' AS at FROM generate_series(1, 120) AS n; CREATE MATERIALIZED VIEW old_eras AS TABLE eras; ANALYZE old_eras`)
+	for _, table := range []string{"eras", "old_eras"} {
+		assert.Equal(t, []string{"[0399-01-01 BC 11501-01-01]", "[-infinity 0120-01-01]", "[00:01:00 02:00:00]"},
+			harness.Pluck(t, reader.DescribeTable(table), "columns", "range"))
+	}
 
 	db.Admin("ALTER ROLE reader SET edb.endpoints_mcp_reply_budget = 1800")
 	db.AwaitNoBackends()
@@ -73,7 +78,8 @@ func TestDescribeTableHidesValuesThatCannotBeSelected(t *testing.T) {
 	assert.NotContains(t, described("partial", "visits"), "USA")
 	hidden := []string{described("inserter", "visits"), described("unoffered", "visits"), described("far", "remote"), described("far", "both_sides")}
 	db.Admin("ALTER TABLE visits ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON visits USING (id = 3)")
-	for _, reply := range append(hidden, described("filtered", "visits")) {
+	assert.Contains(t, described("filtered", "visits"), `"common_values":["Canada"],`)
+	for _, reply := range hidden {
 		assert.NotContains(t, reply, "USA")
 		assert.NotContains(t, reply, "null_fraction")
 	}
@@ -126,7 +132,7 @@ func TestDescribeTableGivesInheritance(t *testing.T) {
 
 	city := reader.DescribeTable("city")
 	assert.Contains(t, city, `"estimated_rows":3,`)
-	assert.Contains(t, city, `"range":[1,3]`)
+	assert.Contains(t, city, `"common_values":[1,2,3]`)
 	assert.Contains(t, city, `"parents":[],"children":["public.capital"],"child_count":1,`)
 	assert.Equal(t, `["public.city"]`, harness.ReplyMember(t, reader.DescribeTable("capital"), "parents"))
 

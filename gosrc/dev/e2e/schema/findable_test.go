@@ -24,7 +24,7 @@ func TestFunctionsMetricsAndNotesAreFound(t *testing.T) {
 		CREATE TABLE sales (id int PRIMARY KEY, amount int); COMMENT ON COLUMN sales.id IS 'Counts up.';
 		GRANT SELECT ON sales TO reader, unoffered; GRANT SELECT (id) ON sales TO partial`)
 	db.Admin(`SELECT aidb.create_semantic_model('{"name": "sales", "source": "public.sales", "primary_key": ["id"],
-			"measures": [{"name": "total", "agg": "sum", "sql": "amount"}]}');
+			"measures": [{"name": "total", "agg": "sum", "expr": "amount"}]}');
 		SELECT aidb.create_metric('{"name": "doubled", "description": "Twice the takings", "kind": {"derived": {"expr": "{sales.total} * 2"}}}');
 		SELECT aidb.define_note('{"relation": "public.sales", "wiki": "From the tills", "examples": ["SELECT 1 AS weekly"],
 			"columns": {"id": "Printed on receipts", "amount": "In cents"}}')`)

@@ -11,6 +11,10 @@ import (
 	"mcp_endpoint/gosrc/dev/harness"
 )
 
+func describeCompactly(a *harness.Agent, table string) string {
+	return a.OK("describe_table", args{"table": table})
+}
+
 func TestSmallTablesShowTheirRealValues(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.WithReuse, harness.ThroughServe)
@@ -27,7 +31,7 @@ func TestSmallTablesShowTheirRealValues(t *testing.T) {
 		CREATE TABLE large WITH (autovacuum_enabled = off) AS SELECT n, CASE WHEN n > 30000 THEN 'late' ELSE 'early' END AS half FROM generate_series(1, 60000) AS n;
 		GRANT SELECT ON "Odd %s", stale, parted, empty, large TO reader`)
 
-	odd := reader.DescribeTable(`"Odd %s"`)
+	odd := describeCompactly(reader, `"Odd %s"`)
 	for _, facts := range []string{
 		`"range":[1,100],`, `"k19","k0"],"distinct_values":20,"all_values":true,`, `"distinct_values":21,"null_fraction":0}`,
 		`"common_values":["O'Neil"],"distinct_values":1,"all_values":true,"null_fraction":0.5}`, `"sampled_rows":100,`,
@@ -36,14 +40,14 @@ func TestSmallTablesShowTheirRealValues(t *testing.T) {
 		assert.Contains(t, odd, facts)
 	}
 	assert.NotContains(t, odd, "estimates")
-	assert.Contains(t, reader.DescribeTable("stale"), `"common_values":["new"],`)
-	assert.Contains(t, reader.DescribeTable("parted"), `"common_values":["south","north"],"distinct_values":2,"all_values":true,`)
-	assert.JSONEq(t, `{"schema":"public","name":"public.empty","kind":"table","columns":[{"name":"n","type":"integer","nullable":true}],"privileges":["SELECT"]}`,
-		reader.DescribeTable("empty"))
+	assert.Contains(t, describeCompactly(reader, "stale"), `"common_values":["new"],`)
+	assert.Contains(t, describeCompactly(reader, "parted"), `"common_values":["south","north"],"distinct_values":2,"all_values":true,`)
+	assert.JSONEq(t, `{"schema":"public","name":"public.empty","kind":"table","columns":[{"name":"n","type":"integer","nullable":true}],"child_count":0,"privileges":["SELECT"]}`,
+		describeCompactly(reader, "empty"))
 	assert.Contains(t, reader.OK("describe_table", args{"table": "empty", "compact": false}), `"primary_key":[],`)
 
 	for _, source := range []string{"only some of the rows", "the last ANALYZE"} {
-		large := reader.DescribeTable("large")
+		large := describeCompactly(reader, "large")
 		assert.Contains(t, large, source)
 		assert.Contains(t, large, `"distinct_values":2,"null_fraction":0}`)
 		assert.Regexp(t, `half text \{'\w+', '\w+', …\}`, schemaLines(reader, args{"tables": []string{"large"}})[0])
@@ -69,11 +73,11 @@ func TestASampleIsTheCallersOwnAndNeverWaits(t *testing.T) {
 		CREATE TABLE locked AS SELECT 'secret' AS word; GRANT SELECT ON slow, locked TO reader`)
 	db.HoldOpen("BEGIN; LOCK locked")
 
-	assert.Contains(t, reader.DescribeTable("mail"), `"common_values":["mine"],`)
+	assert.Contains(t, describeCompactly(reader, "mail"), `"common_values":["mine"],`)
 	all := reader.OK("get_schema", args{"compact": false})
 	assert.Contains(t, all, "word text {'mine'}")
 	for _, table := range []string{"mail", "over", "slow", "locked"} {
-		all += reader.DescribeTable(table)
+		all += describeCompactly(reader, table)
 	}
 	assert.NotContains(t, all+unoffered.DescribeTable("plain")+unoffered.OK("get_schema", args{"compact": false}), "secret")
 }
@@ -86,7 +90,7 @@ func TestDescribeTableTakesNewColumnsInPgStats(t *testing.T) {
 	db.Admin(`CREATE MATERIALIZED VIEW kept AS SELECT 'same' AS word FROM generate_series(1, 9); ANALYZE kept; GRANT SELECT ON kept TO reader;
 		SET allow_system_table_mods = on; ALTER VIEW pg_stats RENAME TO pg_stats_before;
 		CREATE VIEW pg_catalog.pg_stats AS SELECT *, 0::oid AS tableid, 0::smallint AS attnum FROM pg_stats_before; GRANT SELECT ON pg_stats TO PUBLIC`)
-	assert.Contains(t, reader.DescribeTable("kept"), `"common_values":["same"]`)
+	assert.Contains(t, describeCompactly(reader, "kept"), `"common_values":["same"]`)
 	assert.Contains(t, reader.OK("get_schema", args{"compact": false}), `{'same', …}`)
 }
 
@@ -97,6 +101,6 @@ func BenchmarkDescribeWithoutStatistics(b *testing.B) {
 		SELECT n, 'state ' || n %% 7 AS state, date '2020-01-01' + n / 9000 AS day FROM (SELECT generate_series(1, %d)) AS numbers (n);
 		GRANT SELECT ON huge TO reader`, 10_000_000))
 	for b.Loop() {
-		require.Contains(b, reader.DescribeTable("huge"), `"distinct_values":7`)
+		require.Contains(b, describeCompactly(reader, "huge"), `"distinct_values":7`)
 	}
 }

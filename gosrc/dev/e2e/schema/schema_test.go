@@ -16,7 +16,7 @@ const storeSchema = `
 	CREATE TYPE store.state AS ENUM ('open', 'paid');
 	CREATE DOMAIN store.states AS store.state[];
 	CREATE TABLE store.orders (
-		region text, id int GENERATED ALWAYS AS IDENTITY, state store.state NOT NULL DEFAULT 'open',
+		region text, id int GENERATED ALWAYS AS IDENTITY, state store.state {'open', 'paid'} NOT NULL DEFAULT 'open',
 		total numeric(8,2) CHECK (total >= 0), placed timestamptz(0), PRIMARY KEY (id, region));
 	CREATE INDEX ON store.orders (placed DESC) WHERE total > 0;
 	COMMENT ON TABLE store.orders IS 'One row a sale';
@@ -88,7 +88,7 @@ func TestSchemaShapes(t *testing.T) {
 		reader.OK("get_schema", args{"sources": []string{"public"}}))
 
 	assert.JSONEq(t, `{
-		"schema":"store","name":"store.orders","kind":"table","description":"One row a sale","cached":false,"estimated_rows":null,
+		"schema":"store","name":"store.orders","kind":"table","description":"One row a sale","cached":false,"estimated_rows":null,"sampled_rows":null,
 		"columns":[
 			{"name":"region","type":"text","nullable":false,"default":null,"comment":null},
 			{"name":"id","type":"integer","nullable":false,"default":"GENERATED ALWAYS AS IDENTITY","comment":null},
