@@ -53,6 +53,8 @@ func read(call *tools.Call, name string) (found *definition, err error) {
 	switch {
 	case err == nil && found == nil:
 		err = fault.New("tool '%.100s' not found in aidb.tools", name)
+	case err == nil && slices.ContainsFunc(found.params, func(param parameter) bool { return param.Fields != nil }):
+		// A type's fields can change while the tool does not.
 	case err == nil && installed.Extension && len(stored)+len(found.statement) <= maxRememberedSize: // A standalone schema announces no change.
 		call.Conn.Remember(name, found)
 	}

@@ -28,7 +28,9 @@ func TestFunctionsMetricsAndNotesAreFound(t *testing.T) {
 		SELECT aidb.create_metric('{"name": "doubled", "description": "Twice the takings", "kind": {"derived": {"expr": "{sales.total} * 2"}}}');
 		SELECT aidb.define_note('{"relation": "public.sales", "wiki": "From the tills", "examples": ["SELECT 1 AS weekly"],
 			"columns": {"id": "Printed on receipts", "amount": "In cents"}}')`)
-	search := func(caller *harness.Agent, query string) string { return caller.OK("search_tables", args{"query": query}) }
+	search := func(caller *harness.Agent, query string) string {
+		return caller.OK("search_tables", args{"query": query})
+	}
 
 	const signature = "public.net_price(gross numeric, rate numeric DEFAULT 0.2) RETURNS numeric"
 	for _, query := range []string{"net price", "Taxes", "prices for shoppers"} {

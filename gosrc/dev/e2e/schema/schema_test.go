@@ -16,7 +16,7 @@ const storeSchema = `
 	CREATE TYPE store.state AS ENUM ('open', 'paid');
 	CREATE DOMAIN store.states AS store.state[];
 	CREATE TABLE store.orders (
-		region text, id int GENERATED ALWAYS AS IDENTITY, state store.state {'open', 'paid'} NOT NULL DEFAULT 'open',
+		region text, id int GENERATED ALWAYS AS IDENTITY, state store.state NOT NULL DEFAULT 'open',
 		total numeric(8,2) CHECK (total >= 0), placed timestamptz(0), PRIMARY KEY (id, region));
 	CREATE INDEX ON store.orders (placed DESC) WHERE total > 0;
 	COMMENT ON TABLE store.orders IS 'One row a sale';
@@ -81,7 +81,7 @@ func TestSchemaShapes(t *testing.T) {
 		"store.products(id integer PK, title varchar(80), history store.states)",
 	}, schemaLines(reader, nil))
 	assert.Equal(t, "store.orders(region text NOT NULL, id integer NOT NULL GENERATED ALWAYS AS IDENTITY, "+
-		"state store.state NOT NULL DEFAULT 'open'::store.state, total numeric(8,2) /* With 100% of the tax */, placed timestamptz(0), "+
+		"state store.state {'open', 'paid'} NOT NULL DEFAULT 'open'::store.state, total numeric(8,2) /* With 100% of the tax */, placed timestamptz(0), "+
 		"(id, region) PK, INDEX btree (placed DESC) WHERE total > 0::numeric) /* One row a sale */",
 		schemaLines(reader, args{"sources": []string{"store"}, "compact": false})[1])
 	assert.Equal(t, `{"schemas":["public"],"tables":[],"schema_count":1,"table_count":0,"truncated":false}`,
