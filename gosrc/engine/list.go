@@ -29,6 +29,7 @@ func (j *job) listTools(ctx context.Context) *mcp.Reply {
 func (j *job) offered() ([]mcp.Tool, error) {
 	j.loan.Begin(pg.ReadOnly)
 	j.loan.Queue("SET LOCAL search_path = pg_catalog, pg_temp")
+	j.loan.Queue("SET LOCAL jit = off")
 	installed, err := j.call.HasExtension()
 	if err != nil {
 		return nil, err

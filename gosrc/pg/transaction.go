@@ -217,7 +217,13 @@ func (l *Loan) commit(cursor string) error {
 func (c *Conn) Try(step func() error) error { return c.underSavepoint(step, false) }
 
 // Aside is like Try, and also undoes a step that succeeds: its settings, its locks and its writes.
-func (c *Conn) Aside(step func() error) error { return c.underSavepoint(step, true) }
+// Such a step is our own work, which JIT would only slow down.
+func (c *Conn) Aside(step func() error) error {
+	return c.underSavepoint(func() error {
+		c.Queue("SET LOCAL jit = off")
+		return step()
+	}, true)
+}
 
 func (c *Conn) underSavepoint(step func() error, undo bool) error {
 	if err := c.checkOpen(); err != nil {

@@ -2,6 +2,7 @@ package semantic
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 // Usually the first finds that the key repeats nowhere, which is cheap. Only otherwise does the second look at the request's rows.
 
 const repeatsHint = "Remove the duplicates or filter them out, or have a member of aidb_admins correct the model."
+
+// fasterHashed matches the types of a key that is text, or has several columns which can all be hashed.
+var fasterHashed = regexp.MustCompile(`^(text,|character varying,|((text|character varying|smallint|integer|bigint|numeric|uuid|date|timestamp[a-z ]+),){2,})$`)
 
 // keyChecks returns the conditions that fail the query if a repeated key would make a figure wrong.
 func (c *compiler) keyChecks() (checks []string) {
@@ -90,11 +94,18 @@ func (c *compiler) ownRows(s *source) *source {
 // matchesSeveral is the condition that a row of the root, which has the asked columns, matches several of own.
 // It counts what it finds, because for EXISTS Postgres would pick a plan that is fast only if there is something to find.
 func matchesSeveral(root *source, asked *selectList, own *source, key []string, on string) string {
-	const repeated = "(SELECT count(*) > 0 FROM (SELECT FROM %s GROUP BY %s HAVING count(*) > 1) AS repeated)"
 	asked.addAs("row_number() OVER ()", "number")
-	exact := fmt.Sprintf(repeated, fmt.Sprintf("(SELECT %s FROM %s) AS asked JOIN %s ON %s", asked, root.name, own.name, on), "asked.number")
+	exact := fmt.Sprintf("(SELECT count(*) > count(DISTINCT asked.number) FROM (SELECT %s FROM %s) AS asked JOIN %s ON %s)", asked, root.name, own.name, on)
 	if key == nil {
 		return exact
 	}
-	return fmt.Sprintf(repeated, own.name, strings.Join(lists.Map(key, own.column), ", ")) + "\n  AND " + exact
+	// Sorting is several times faster than a GROUP BY that spills, unless it has to collate. Equal hashes only lead to the exact test.
+	value, types := "("+strings.Join(lists.Map(key, own.column), ", ")+")", ""
+	for _, column := range key {
+		types += own.model.Types[sqltext.FoldName(column)] + ","
+	}
+	if fasterHashed.MatchString(types) {
+		value = "hash_record_extended(ROW" + value + ", 0)"
+	}
+	return fmt.Sprintf("(SELECT count(*) > count(DISTINCT %s) FROM %s)\n  AND %s", value, own.name, exact)
 }

@@ -26,6 +26,8 @@ type Model struct {
 	Source, Alias string
 	AliasIsColumn bool     `json:"alias_is_column"`
 	PrimaryKey    []string `json:"primary_key"`
+	// Types has the type of each column, by its name without quotes.
+	Types map[string]string
 	// UniqueKeys are those that an index of the table proves now.
 	UniqueKeys []UniqueKey
 	// Version changes when the table is altered, or another takes its name.

@@ -19,6 +19,7 @@ var Toolset = tools.Toolset{
 // A limit on the role's changes does not bind the tables that these tools keep for it.
 func setUp(call *tools.Call) error {
 	call.Conn.Queue("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+	call.Conn.Queue("SET LOCAL jit = off") // No timeout interrupts it.
 	call.Meter.Exempt(schema, "aidb.origin_definitions", "aidb.materialized_origins")
 	return call.Meter.Mark()
 }

@@ -1,5 +1,5 @@
 -- $1 names the models whose members are wanted, and is null for all.
-SELECT name, state, source, outline - 'types', CASE WHEN $1::text[] IS NULL OR name = ANY ($1) THEN members END,
+SELECT name, state, source, outline, CASE WHEN $1::text[] IS NULL OR name = ANY ($1) THEN members END,
        CASE state WHEN 'readable' THEN (
            SELECT json_build_object(
                'version', version, 'isRenamed', is_renamed, 'rowSecurity', row_security_active(relation),
