@@ -144,6 +144,20 @@ BEGIN
 END
 $$;
 
+-- Refuses a cumulative metric that no request could compute. Whether the others can be added up depends on the request.
+CREATE OR REPLACE FUNCTION aidb_private.check_adds_up(path text, settings jsonb, operand text) RETURNS void
+LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb_private.spec_fault(path, format('"%s" cannot be added up by period', below), 'Put the window below it, on a sum or a count.')
+    FROM unnest(aidb_private.operands_below(ARRAY[operand])) AS below, coalesce(
+        (SELECT spec -> 'kind' FROM aidb.metric_definitions WHERE name = below),
+        (SELECT jsonb_path_query_first(members, '$.measures[*] ? (@.name == $name)', jsonb_build_object('name', split_part(below, '.', 2)))
+         FROM aidb.model_definitions WHERE name = split_part(below, '.', 1))) AS part
+    WHERE CASE WHEN part ? 'snapshot' AND below = operand AND settings ->> 'agg' = 'avg' THEN false
+               WHEN part ?| '{snapshot, share}' OR part ->> 'agg' = 'custom' OR part #>> '{offset, output}' = 'growth'
+               THEN settings ->> 'agg' = 'avg' OR coalesce(settings ->> 'agg', 'sum') = 'sum' AND jsonb_typeof(settings -> 'window') = 'object'
+               ELSE settings ->> 'agg' = 'avg' AND (part ? 'ratio' OR part ->> 'agg' NOT IN ('sum', 'count')) END
+$$;
+
 CREATE OR REPLACE FUNCTION aidb_private.compile_metric(spec jsonb) RETURNS aidb.metric_definitions
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -176,6 +190,7 @@ BEGIN
             operand := aidb_private.compile_operand(path, spec -> 'kind' -> kind -> key, metric.name);
             metric.operands := metric.operands || operand.member;
             metric.sql_type := aidb_private.expression_type(path, 'SELECT HAVING', format(pattern, operand.sample));
+            PERFORM aidb_private.check_adds_up(path, spec #> '{kind, cumulative}', operand.member);
         END LOOP;
     END IF;
     PERFORM aidb_private.check_metric_filter('filter', spec ->> 'filter', metric.operands);

@@ -71,6 +71,18 @@ func TestSemanticWindowsAndBalances(t *testing.T) {
 	assert.NotContains(t, analyst.OK("list_semantic_models", nil), `"name":"filled"`)
 	assert.Contains(t, analyst.OK("describe_semantic_model", args{"name": "accounts"}), `"snapshot":{"time":"day","per":["name"]}`)
 
+	t.Run("what no request could compute is not defined", func(t *testing.T) {
+		c.Admin(derivedSQL("debt", "-{accounts.closing}") + kindSQL("mean_balance", "cumulative", `"measure": "accounts.closing", "agg": "avg"`))
+		assert.Equal(t, `[["2025-01-01","500.0000000000000000"],["2025-02-01","265.0000000000000000"]]`, ask(analyst.In(t), measures(`"mean_balance"`)+byMonth))
+		for settings, part := range map[string]string{
+			`"measure": "debt", ` + month: "accounts.closing", `"measure": "growth", ` + month: "growth",
+			`"measure": "sales.mean", "agg": "avg"`: "sales.mean", `"measure": "paid_share", "agg": "avg"`: "paid_share",
+		} {
+			_, err := c.Exec("postgres", kindSQL("never", "cumulative", settings))
+			assert.ErrorContains(t, err, `kind.cumulative.measure: "`+part+`" cannot be added up by period`)
+		}
+	})
+
 	t.Run("only what is proved additive is added", func(t *testing.T) {
 		analyst := analyst.In(t)
 		c.Admin(derivedSQL("inner", "{sales.total}") + kindSQL("before", "offset", `"measure": "inner"`) + kindSQL("outer", "cumulative", `"measure": "before"`))

@@ -379,9 +379,30 @@ func (d *drawing) addMetric(name string) {
 			settings["window"] = args{"grain_to_date": args{"grain": m.grain}}
 		}
 	}
+	if m.isRefusedWhenDefined() {
+		d.addMetric(name)
+		return
+	}
 	m.fillsGaps = pick(d.r, true, false, false, false, false)
 	spec, _ := json.Marshal(args{"name": name, "filter": orNil(m.filter), "fill_gaps": m.fillsGaps, "hidden": pick(d.r, true, false), "kind": args{m.kind: settings}})
 	d.metrics[name], d.sql = m, d.sql+metricSQL(string(spec))+"\n"
+}
+
+func (m *naiveMetric) isRefusedWhenDefined() (refused bool) {
+	if m.kind != "cumulative" || m.choice != "avg" && (m.choice != "sum" || m.periods == 0 && m.grain == "") {
+		return false
+	}
+	m.operands[0].walk(false, func(part *naiveMetric, _ bool) {
+		switch measure := worldMeasures[grainOf(part.name)]; {
+		case measure.isSnapshot:
+			refused = refused || m.choice == "sum" || part != m.operands[0]
+		case measure.agg == "median", part.kind == "share", part.choice == "growth":
+			refused = true
+		case part.kind == "ratio", part.kind == "measure" && measure.agg != "sum" && measure.agg != "count":
+			refused = refused || m.choice == "avg"
+		}
+	})
+	return refused
 }
 
 func orNil(text string) any {

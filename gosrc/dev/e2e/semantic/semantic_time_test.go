@@ -34,7 +34,6 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 		kindSQL("ytd", "cumulative", `"measure": "sales.total", "window": {"grain_to_date": {"grain": "year"}}`) +
 		kindSQL("running_buyers", "cumulative", `"measure": "sales.buyers"`) +
 		kindSQL("running_mean", "cumulative", `"measure": "sales.mean"`) +
-		kindSQL("mean_of_means", "cumulative", `"measure": "sales.mean", "agg": "avg"`) +
 		kindSQL("running_customers", "cumulative", `"measure": "customers.count"`) +
 		kindSQL("previous", "offset", `"measure": "sales.total"`) + kindSQL("before_that", "offset", `"measure": "previous"`) +
 		kindSQL("last_year", "offset", `"measure": "sales.total", "grain": "year"`) +
@@ -60,7 +59,6 @@ func TestSemanticMetricsOverTime(t *testing.T) {
 	}
 
 	for request, message := range map[string]string{
-		measures(`"mean_of_means"`) + byMonth:                                      "'sales.mean' cannot be added up by period",
 		measures(`"running_customers"`) + by("orders.placed.month"):                "'customers.count' cannot be added up by period",
 		measures(`"running_last_month"`) + byDay:                                   "'last_month' cannot be added up by period",
 		measures(`"running"`) + by("sales.day"):                                    "exactly one time dimension with a grain",
