@@ -208,7 +208,7 @@ func TestAStoredPolicyThatCannotBeReadAdmitsNobody(t *testing.T) {
 		{`UPDATE aidb.policy_definitions SET settings = settings || '{"newer": "1"}'`, `does not know the setting "newer"`, "UPDATE aidb.policy_definitions SET settings = settings - 'newer'"},
 		{`UPDATE aidb.policy_definitions SET settings = settings || '{"allow_ddl": "x"}'`, "allow_ddl", "UPDATE aidb.policy_definitions SET settings = settings - 'allow_ddl'"},
 		{"ALTER TABLE aidb.policy_definitions ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "row-level security", "ALTER TABLE aidb.policy_definitions NO FORCE ROW LEVEL SECURITY"},
-		{"REVOKE SELECT ON aidb.policy_definitions FROM keeper, pg_database_owner", "permission denied", "GRANT SELECT ON aidb.policy_definitions TO keeper"},
+		{"REVOKE ALL ON FUNCTION aidb_private.held_policy FROM PUBLIC", "permission denied", "GRANT ALL ON FUNCTION aidb_private.held_policy TO PUBLIC"},
 		{"CREATE OR REPLACE FUNCTION aidb.installed_version() RETURNS text RETURN '99.0.0'", "allows 10", "SELECT"},
 	} {
 		db.Admin(damage[0])
