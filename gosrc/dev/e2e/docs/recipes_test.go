@@ -67,13 +67,14 @@ func TestTheRecipesWorkOnAManagedDatabase(t *testing.T) {
 	t.Parallel()
 	db := harness.BootWithoutLibrary(t, sandbox.Options{Contents: sandbox.Managed})
 	db.Serve(db.DSN())
-	db.Admin("GRANT SET ON PARAMETER temp_file_limit TO keeper; SET ROLE keeper;" + harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
+	db.Admin("GRANT SET ON PARAMETER temp_file_limit, app.tenant TO keeper; SET ROLE keeper;" + harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
 	for _, example := range harness.ExamplesOn(t, "docs/recipes.md") {
 		switch {
 		case example.Language == "calls":
 			runCalls(db, example.Text)
 		case example.Language == "sql" && !strings.Contains(example.Text, "mcp_calls"): // That view reads the server's log.
-			db.Admin("GRANT SET ON PARAMETER app.tenant TO keeper; SET SESSION AUTHORIZATION keeper;" + example.Text)
+			const handOver = "ALTER TABLE shop.orders OWNER"
+			db.Admin("SET SESSION AUTHORIZATION keeper;" + strings.Replace(example.Text, handOver, "GRANT developer TO keeper;"+handOver, 1))
 		}
 	}
 }
