@@ -147,7 +147,10 @@ on_utility(PlannedStmt *planned, const char *sql, bool read_only_tree, ProcessUt
 
 	/* Postgres announces neither.  Every session does this, as a standby may reuse where its primary does not. */
 	if (IsA(statement, AlterRoleSetStmt) || IsA(statement, AlterDatabaseSetStmt))
+	{
 		CacheInvalidateCatalog(AuthIdRelationId);
+		CommandEndInvalidationMessages();	/* Or DDL under a later savepoint would fail. */
+	}
 }
 
 static TimestampTz

@@ -65,3 +65,10 @@ func TestBehindPgBouncerACallHasItsRolesOwnSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestASavepointCanFollowAChangeOfARolesSettings(t *testing.T) {
+	t.Parallel()
+	db := harness.Start(t)
+	db.Admin("BEGIN; ALTER ROLE postgres SET work_mem = '5MB'; SAVEPOINT later; CREATE TABLE t (); COMMIT")
+	assert.Equal(t, "t", db.Value("SELECT to_regclass('t')"))
+}
