@@ -2,8 +2,8 @@ package semantic
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mcp_endpoint/gosrc/lists"
@@ -24,10 +24,8 @@ type stage struct {
 	finer []*stage
 	// periodAgg says how a finer stage makes one value of several periods. results are what it gives the outer stage.
 	periodAgg string
-	results   []result
+	results   *selectList
 }
-
-type result struct{ sql, column string }
 
 // enter makes a stage the current one, and returns the function that goes back.
 func (c *compiler) enter(s *stage) (leave func()) {
@@ -76,7 +74,7 @@ func (c *compiler) inFinerStage(t *term, by grouping, grain string) (value, erro
 	})
 	if i < 0 {
 		i = len(c.finer)
-		c.finer = append(c.finer, &stage{axis: &finer, ends: newSelectList(), outer: c.stage, periodAgg: periodAgg})
+		c.finer = append(c.finer, &stage{axis: &finer, ends: newSelectList(), results: newSelectList(), outer: c.stage, periodAgg: periodAgg})
 	}
 	defer c.enter(c.finer[i])()
 	c.lookback = max(c.lookback, c.reachOf(t))
@@ -84,9 +82,7 @@ func (c *compiler) inFinerStage(t *term, by grouping, grain string) (value, erro
 	if periodAgg == "average" {
 		v.sql = "avg(" + v.sql + ")"
 	}
-	column := c.newColumn()
-	c.results = append(c.results, result{v.sql, column})
-	return value{sql: "groups." + column}, err
+	return value{sql: "groups." + c.results.add(v.sql, c.newColumn())}, err
 }
 
 // pickedPeriods returns the condition for the periods that a stage gives a value for, and the conditions for those that it has at all.
@@ -112,16 +108,12 @@ func (c *compiler) outerPeriod() string {
 func (c *compiler) finerSQL(s *stage) (string, error) {
 	defer c.enter(s)()
 	from, err := c.groups()
-	columns, positions := append(c.seriesColumns(), c.outerPeriod()+" AS "+c.axis.column), []string(nil)
+	keys := strings.Join(append(c.seriesColumns(), c.outerPeriod()), ", ")
+	sql := fmt.Sprintf("SELECT %s AS %s, %s FROM %s WHERE picked", keys, c.axis.column, s.results, from)
 	if s.periodAgg == "average" {
-		for i := range columns {
-			positions = append(positions, strconv.Itoa(i+1))
-		}
+		sql += " GROUP BY " + keys
 	}
-	for _, r := range s.results {
-		columns = append(columns, r.sql+" AS "+r.column)
-	}
-	return fmt.Sprintf("(SELECT %s FROM %s WHERE picked%s)", strings.Join(columns, ", "), from, clause(" GROUP BY ", positions, ", ")), err
+	return "(" + sql + ")", err
 }
 
 // groups is a FROM item with a row for each group of the stage: its dimensions, aggregates, totals and window functions.
@@ -150,7 +142,7 @@ func (c *compiler) groupsOnAxis() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		from = joinedToGroups(from, sql, "finer", lists.Map(s.results, func(r result) string { return r.column }), c.groupedBy(grouping{}))
+		from = joinedToGroups(from, sql, "finer", slices.Sorted(maps.Values(s.results.names)), c.groupedBy(grouping{}))
 	}
 	for _, layer := range c.layers {
 		from = fmt.Sprintf("(SELECT *, %s\nFROM %s) AS groups", layer, from)

@@ -23,11 +23,7 @@ var grains = map[string]struct{ hours, months int }{
 
 // makesUp reports whether every period of the coarse grain is made of whole periods of the fine one.
 func makesUp(fine, coarse string) bool {
-	f, c := grains[fine], grains[coarse]
-	if c.months > 0 {
-		return fine != "week" && f.months <= c.months
-	}
-	return f.months == 0 && f.hours <= c.hours
+	return length{1, coarse}.in(fine) > 0 || grains[coarse].months > 0 && (fine == "hour" || fine == "day")
 }
 
 // length is a number of periods of a grain.

@@ -44,13 +44,12 @@ func (c *compiler) alongAxis(t *term, by grouping) (grouping, error) {
 }
 
 func (c *compiler) cumulative(t *term, by grouping) (v value, err error) {
-	kind := t.metric.Kind.Cumulative
 	if c.axis == nil {
 		v, err = c.value(t.operands[0], scope{grouping: by})
 	} else {
 		v, err = c.overWindow(t, by)
 	}
-	if kind.periodAgg() == "average" {
+	if t.metric.Kind.Cumulative.PeriodAgg == "average" {
 		v.sql = "(" + v.sql + ")::" + t.metric.SQLType
 	}
 	return v, err
