@@ -49,9 +49,11 @@ type statement struct {
 func (s *statement) saving() float64 { return s.calls * (s.first.Cost - s.plan.Cost) }
 
 type indexable struct {
-	Schema, Relation, Name string
-	Partitioned            bool
-	Existing               [][]string
+	Name string
+	// Scans are the table itself or its partitions, as far as the plans read them.
+	Scans       []struct{ Schema, Relation string }
+	Partitioned bool
+	Existing    [][]string
 	// Searchable are the keys of its GIN and GiST indexes.
 	Searchable []string
 }
@@ -240,7 +242,9 @@ func (s *indexSearch) indexables(all []*use) (map[scanned]*indexable, error) {
 		return s.call.Conn.QueryJSON(&found, report.OverVisible(indexableSQL), schemas, names)
 	})
 	for _, table := range found {
-		tables[scanned{table.Schema, table.Relation}] = table
+		for _, scan := range table.Scans {
+			tables[scanned{scan.Schema, scan.Relation}] = table
+		}
 	}
 	return tables, err
 }
