@@ -31,18 +31,22 @@ const (
 
 type cell struct {
 	kind cellKind
-	// quoted is true if a text column takes the cell as written, even when it is otherwise null.
-	quoted        bool
-	text, written string
+	text string
+	// written is what a text column takes, if the cell is quoted and is empty or has spaces around it.
+	// A string in its place would make cells too large for registers, and parsing a third slower.
+	written *string
 }
 
 // textOf makes a cell whose text lacks the spaces around it.
 func textOf(kind cellKind, written string, quoted bool) cell {
-	text := strings.TrimSpace(written)
-	if text == "" {
-		kind = nullCell
+	made := cell{kind: kind, text: strings.TrimSpace(written)}
+	if made.text == "" {
+		made.kind = nullCell
 	}
-	return cell{kind, quoted, text, written}
+	if quoted && (written == "" || len(made.text) < len(written)) {
+		made.written = new(written)
+	}
+	return made
 }
 
 // cellReader is one pass over a text file or a sheet.

@@ -214,14 +214,14 @@ func (c *textColumn) inferredType() string {
 }
 
 func (c *textColumn) takesAsWritten(value cell) bool {
-	return value.quoted && (c.chosen.Family == Strings || c.Type == "text")
+	return value.written != nil && (c.chosen.Family == Strings || c.Type == "text")
 }
 
 // append writes a cell in a form that no setting of Postgres can misread.
 func (c *textColumn) append(out []byte, value cell) ([]byte, error) {
 	switch {
 	case c.takesAsWritten(value):
-		return appendEscaped(out, value.written), nil
+		return appendEscaped(out, *value.written), nil
 	case (c.chosen.Family == LocalDates || c.chosen.Family == LocalTimes) && hasZone(value.text):
 		return nil, zoneLost(fmt.Sprintf("%.40q", value.text), c.chosen)
 	case c.possible&asNumber != 0 && value.kind != numberCell && !isBigint(value.text):

@@ -37,8 +37,8 @@ type dateEvidence struct {
 	farAhead example
 }
 
-func (c *textColumn) parseDate(text string) (date, bool) {
-	read, ok := parseDate(text, c.options.DateOrder)
+func (c *textColumn) parseDate(text string) (read date, ok bool) {
+	read, ok = parseDate(text, c.options.DateOrder)
 	if start := c.options.Century; read.shortYear && start != 0 {
 		read.year = yearFrom(start, read.year)
 	}

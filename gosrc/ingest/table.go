@@ -103,7 +103,7 @@ func (r *tableReader) read() error {
 			return err
 		}
 		values := filled(found.cells)
-		if values == 0 && (r.most != 1 || len(found.cells) != 1 || !found.cells[0].quoted) {
+		if values == 0 && (r.most != 1 || len(found.cells) != 1 || found.cells[0].written == nil) {
 			if len(found.cells) != 1 || r.PadRows {
 				gap = cmp.Or(gap, found.first)
 			}
