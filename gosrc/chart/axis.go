@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"gonum.org/v1/plot"
-
 	"mcp_endpoint/gosrc/lists"
+	"mcp_endpoint/gosrc/pgjson"
 )
 
 const (
@@ -28,15 +27,26 @@ var (
 	thousands  = regexp.MustCompile(`^(-?\d+)(\d{3})`)
 )
 
-// fit sets an axis to hold the sorted values, with at least that margin.
-func fit(axis *plot.Axis, values []float64, margin float64) {
+// axis has a label for each of its ticks.
+type axis struct {
+	title     string
+	low, high float64
+	ticks     []float64
+	labels    []string
+}
+
+// share is how far along the axis a value lies, from 0 to 1.
+func (a *axis) share(value float64) float64 { return (value - a.low) / (a.high - a.low) }
+
+// around returns an axis that holds the sorted values, with at least that margin.
+func around(values []float64, margin float64) axis {
 	low, high := values[0], values[len(values)-1]
 	if low == high && margin == 0 {
 		margin = cmp.Or(math.Abs(high)/10, 1)
 	}
 	// The last two keep the ticks apart where the values differ by next to nothing.
 	margin = max(margin, (high-low)/30, math.Abs(high)/1e12, 1/maxValue)
-	axis.Min, axis.Max = low-margin, high+margin
+	return axis{low: low - margin, high: high + margin}
 }
 
 // roundStep is the next 1, 2 or 5 times a power of ten.
@@ -57,12 +67,13 @@ func multiples(low, high, step float64) (values []float64) {
 	return values
 }
 
-func numberTicks(axis *plot.Axis, values []float64) plot.ConstantTicks {
-	step, size := roundStep((axis.Max-axis.Min)/maxTicks), max(-axis.Min, axis.Max)
+func (a *axis) markNumbers(values []float64) {
+	step, size := roundStep((a.high-a.low)/maxTicks), max(-a.low, a.high)
 	if !slices.ContainsFunc(values, func(value float64) bool { return value != math.Trunc(value) }) {
 		step = max(step, 1)
 	}
-	return lists.Map(multiples(axis.Min, axis.Max, step), func(value float64) plot.Tick {
+	a.ticks = multiples(a.low, a.high, step)
+	a.labels = lists.Map(a.ticks, func(value float64) string {
 		label := strconv.FormatFloat(value, 'f', max(0, int(math.Ceil(-math.Log10(step)-0.01))), 64)
 		if size >= 1e15 || step < 1e-6 {
 			label = strconv.FormatFloat(value, 'g', 14, 64)
@@ -70,11 +81,11 @@ func numberTicks(axis *plot.Axis, values []float64) plot.ConstantTicks {
 		for size >= 10_000 && thousands.MatchString(label) { // A year has no comma.
 			label = thousands.ReplaceAllString(label, "$1,$2")
 		}
-		return plot.Tick{Value: value, Label: label}
+		return label
 	})
 }
 
-// calendar returns round times from low to high.
+// calendar returns round times from about low to about high.
 func calendar(low, high float64) []float64 {
 	least := (high - low) / maxTicks
 	if least <= slices.Max(clockSteps) {
@@ -91,19 +102,20 @@ func calendar(low, high float64) []float64 {
 	})
 }
 
-// timeTicks leaves off the end of the labels for as long as that says nothing.
-func timeTicks(times []float64, layout string) plot.ConstantTicks {
-	ticks := lists.Map(times, func(at float64) plot.Tick {
+// markTimes leaves off the end of the labels for as long as that says nothing.
+func (a *axis) markTimes(times []float64, codec *pgjson.Codec) {
+	layout := time.DateTime
+	if codec.Name == "time" {
+		layout = time.TimeOnly
+	}
+	a.ticks, a.labels = times, lists.Map(times, func(at float64) string {
 		seconds, fraction := math.Modf(at)
-		return plot.Tick{Value: at, Label: time.Unix(int64(seconds), int64(fraction*1e9)).UTC().Round(time.Microsecond).Format(layout)}
+		return time.Unix(int64(seconds), int64(fraction*1e9)).UTC().Round(time.Microsecond).Format(layout + ".000000")
 	})
 	for _, end := range []string{"000", ".000", ":00", " 00:00", "-01", "-01"} {
-		if slices.ContainsFunc(ticks, func(tick plot.Tick) bool { return !strings.HasSuffix(tick.Label, end) }) {
+		if slices.ContainsFunc(a.labels, func(label string) bool { return !strings.HasSuffix(label, end) }) {
 			break
 		}
-		for i := range ticks {
-			ticks[i].Label = strings.TrimSuffix(ticks[i].Label, end)
-		}
+		a.labels = lists.Map(a.labels, func(label string) string { return strings.TrimSuffix(label, end) })
 	}
-	return ticks
 }
