@@ -214,5 +214,6 @@ mcp_announce_change(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		elog(ERROR, "announce_change was not called as a trigger");
 	CacheInvalidateRelcache(((TriggerData *) fcinfo->context)->tg_relation);
+	CommandEndInvalidationMessages();
 	return PointerGetDatum(NULL);
 }

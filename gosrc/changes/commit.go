@@ -15,7 +15,7 @@ import (
 
 // Deferred triggers must fire in COMMIT. SET CONSTRAINTS would fire the ones that they queue too early, and store other data.
 // COMMIT runs the query of a cursor WITH HOLD after the last trigger, and an error in that query aborts it.
-// So such a cursor measures what the triggers add. A trigger could close it, and nothing in SQL can prevent that.
+// So such a cursor measures what the triggers add. Nothing in SQL keeps a trigger from closing it, so one that might is fired early.
 
 var (
 	//go:embed deferred.sql
@@ -49,7 +49,7 @@ type Bound struct {
 func (m *Meter) Pending() bool { return m.pending }
 
 // findDeferred sets pending, and reports whether a trigger looks as if it would close the cursor.
-func (m *Meter) findDeferred(held locks) (closesCursors bool, err error) {
+func (m *Meter) findDeferred(held locks, writesFunctions bool) (closesCursors bool, err error) {
 	m.pending = held.oldSnapshot // It can lack a trigger that another session has made.
 	var written []string
 	for _, table := range m.relations {
@@ -64,7 +64,7 @@ func (m *Meter) findDeferred(held locks) (closesCursors bool, err error) {
 		_, err := m.conn.Each(func(row [][]byte) error {
 			m.pending, closesCursors = true, closesCursors || string(row[0]) == "t"
 			return nil
-		}, deferredSQL, written)
+		}, deferredSQL, written, writesFunctions)
 		return err
 	})
 	return closesCursors, err

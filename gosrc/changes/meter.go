@@ -42,7 +42,7 @@ func Start(loan *pg.Loan, mode pg.Mode) (*Meter, error) {
 
 // Measure returns what the transaction has changed, short of its deferred triggers. Only Commit or Rehearse may follow.
 // For a guarded call, it rehearses if those triggers would keep Commit from measuring them.
-func (m *Meter) Measure(guarded bool) (*Summary, error) {
+func (m *Meter) Measure(guarded, allowsDDL bool) (*Summary, error) {
 	m.conn.EnterBlock()
 	held, err := m.readLocks()
 	if err != nil {
@@ -52,7 +52,7 @@ func (m *Meter) Measure(guarded bool) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	closesCursors, err := m.findDeferred(held)
+	closesCursors, err := m.findDeferred(held, guarded && allowsDDL)
 	if closesCursors && guarded {
 		return m.Rehearse()
 	}

@@ -75,7 +75,7 @@ func (j *job) guard() error {
 	case !j.commits():
 		return j.noteBrokenLimits()
 	}
-	_, err := meter.Measure(j.isGuarded())
+	_, err := meter.Measure(j.isGuarded(), j.AllowDDL)
 	if err != nil || !j.isGuarded() {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mcp_endpoint/gosrc/lists"
@@ -191,6 +192,9 @@ func scalarText(param Param, value rawjson.Value) (string, error) {
 	isScalar := !value.IsNull() && !value.IsArray() && !value.IsObject()
 	switch param.Kind {
 	case Integer:
+		if small, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return strconv.FormatInt(small, 10), nil
+		}
 		if integerText.MatchString(text) {
 			if number, ok := new(big.Rat).SetString(text); ok && number.IsInt() {
 				return number.Num().String(), nil

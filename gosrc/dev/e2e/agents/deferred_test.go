@@ -77,6 +77,19 @@ func TestACommitStopsWhatItsTriggersMayNotDo(t *testing.T) {
 	assert.Contains(t, shop.clerk.OK("dry_run", args{"sql": "INSERT INTO shop.countdown VALUES (5)"}), `"table":"shop.orders","inserted":0,"updated":100`)
 }
 
+func TestAnAgentsOwnTriggerCannotEscapeTheMeasuring(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	shop := startGuarded(t, "max_rows_changed", "20", "allow_ddl", "on")
+	for _, closing := range []string{"EXECUTE 'CLO' || 'SE ALL'", `DO E'BEGIN \x45XECUTE ''CLO'' || ''SE ALL''; END'`} {
+		shop.deferTo(closing + "; PERFORM shop.raise_all()")
+		shop.refuses("execute_sql", writeLater, "update 100 rows of shop.orders")
+	}
+	shop.deferTo("PERFORM shop.helper(), shop.raise_all()")
+	shop.clerk.SQL("CREATE FUNCTION shop.helper() RETURNS void LANGUAGE sql AS 'CLOSE ALL'")
+	shop.refuses("execute_sql", writeLater, "update 100 rows of shop.orders")
+}
+
 func TestAYesAlsoBoundsDeferredTriggers(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)
