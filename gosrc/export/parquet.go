@@ -19,6 +19,8 @@ const (
 	rowGroupSize = 4 << 20
 	// chunkOverhead is about what the footer holds for each column of a row group.
 	chunkOverhead = 512
+	// columnMemory is about what parquet-go holds for a column, however few its values.
+	columnMemory = 48 << 10
 )
 
 // parquetWriter takes two passes, because a column's type depends on all its values: a sum has no declared scale, and any
@@ -38,7 +40,8 @@ func startParquet(job Job) (Writer, error) {
 		return nil, err
 	}
 	packer := s2.NewWriter(scratch, s2.WriterConcurrency(1), s2.WriterBlockSize(4*bufferSize))
-	return &parquetWriter{Job: job, scratch: scratch, packer: packer, columns: lists.Map(job.Columns, newParquetColumn)}, job.Reserve(3 * rowGroupSize)
+	w := &parquetWriter{Job: job, scratch: scratch, packer: packer, columns: lists.Map(job.Columns, newParquetColumn)}
+	return w, job.Reserve(3*rowGroupSize + len(w.columns)*columnMemory)
 }
 
 func (w *parquetWriter) Write(cells, _ [][]byte) error {
@@ -85,12 +88,12 @@ func (w *parquetWriter) Close() (note string, err error) {
 		note = fmt.Sprintf("Columns %q are text, as no type of Parquet's holds all their values exactly.", asText)
 	}
 	// Plain encoding, Snappy and pages of version 1 are what every reader knows.
-	return note, w.writeRows(parquet.NewWriter(w.File, parquet.NewSchema("result", root), parquet.Compression(&parquet.Snappy),
+	return note, w.writeRows(parquet.NewGenericWriter[any](w.File, parquet.NewSchema("result", root), parquet.Compression(&parquet.Snappy),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1), parquet.DataPageStatistics(false),
 		parquet.PageBufferSize(min(bufferSize, rowGroupSize/len(w.columns)))))
 }
 
-func (w *parquetWriter) writeRows(out *parquet.Writer) error {
+func (w *parquetWriter) writeRows(out *parquet.GenericWriter[any]) error {
 	in, rows, held := s2.NewReader(w.scratch.Content()), []parquet.Row{nil}, 0
 	for range w.rows {
 		rows[0] = rows[0][:0]
@@ -115,7 +118,7 @@ func (w *parquetWriter) writeRows(out *parquet.Writer) error {
 }
 
 // flush ends a row group, of which parquet-go keeps each column's least and greatest value until the file ends.
-func (w *parquetWriter) flush(out *parquet.Writer) error {
+func (w *parquetWriter) flush(out *parquet.GenericWriter[any]) error {
 	kept := 0
 	for _, column := range w.columns {
 		kept += 2*column.longest + chunkOverhead
