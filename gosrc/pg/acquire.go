@@ -16,7 +16,7 @@ import (
 // How long after its login a connection may be handed to another call.
 const (
 	watchedLife = time.Minute
-	// unwatchedLife bounds how late a new password or a NOLOGIN applies where no library tells of it.
+	// unwatchedLife is for a server without the library, where nothing reports a new password or a NOLOGIN.
 	unwatchedLife = 2 * time.Second
 )
 
@@ -43,7 +43,7 @@ func keyOf(login Login) key {
 }
 
 // Acquire lends a connection, logged in as the caller, until Release. The lease pays for its large messages.
-// admit has the last word once a slot is free, before anything reaches Postgres.
+// admit may still refuse the call once a slot is free, before anything reaches Postgres.
 func (p *Pool) Acquire(ctx context.Context, login Login, application string, lease *memory.Lease, admit func() error) (*Loan, error) {
 	wanted := keyOf(login)
 	slot, err := p.take(ctx, wanted)
@@ -55,9 +55,10 @@ func (p *Pool) Acquire(ctx context.Context, login Login, application string, lea
 		return nil, err
 	}
 	if slot == nil {
-		if slot, err = p.awaitLogin(ctx, login, wanted, application); err != nil {
-			return nil, err
-		}
+		slot, err = p.awaitLogin(ctx, login, wanted, application)
+	}
+	if err != nil {
+		return nil, err
 	}
 
 	loan := &Loan{Conn: Conn{backend: slot, ctx: ctx}}
@@ -105,7 +106,7 @@ func (l *Loan) vet(login Login) (err error) {
 		err = l.vetSuperuser(login.Remote)
 	}
 	if err == nil {
-		l.pool.admit(l.backend)
+		l.pool.noteVetted(l.backend)
 	}
 	return err
 }
@@ -170,11 +171,9 @@ func (p *Pool) logIn(login Login, wanted key, application string) (*backend, err
 	if !options.Server.local {
 		fresh.identity = identity{login: login, pooled: true}
 	}
-	switch {
-	case !options.Reuse:
-	case fresh.watched:
+	if options.Reuse && fresh.watched {
 		fresh.expires = login.notPast(started.Add(watchedLife))
-	default:
+	} else if options.Reuse {
 		fresh.expires = login.notPast(started.Add(unwatchedLife))
 	}
 	return fresh, nil

@@ -23,7 +23,7 @@ type backend struct {
 	wire
 	Session
 	identity
-	// Memo is for the borrower, to keep what it has made of Session.
+	// Memo lets the engine keep what it derives from Session for the connection's later calls.
 	Memo any
 	// expected is what Postgres owes for the messages sent or queued so far.
 	expected []reply
@@ -65,15 +65,16 @@ type Session struct {
 
 func (b *backend) reusable() bool { return time.Now().Before(b.expires) }
 
-// close hangs up, which rolls back. The slot is freed once the backend has gone, so that the count is true.
+// close hangs up, which rolls back. The slot is freed only once the backend has exited, so the pool never has more backends than slots.
 func (b *backend) close(midStatement bool) {
 	go func() {
 		b.hangUp(midStatement)
-		if b.awaitExit(); b.pooled && midStatement {
+		b.awaitExit()
+		if b.pooled && midStatement {
 			b.terminate() // Only the pooler has hung up so far.
 		}
 		close(b.exited)
-		b.pool.bury(b)
+		b.pool.forget(b)
 	}()
 }
 
@@ -102,7 +103,7 @@ func (b *backend) stop() {
 		case <-grace.Done():
 		}
 		select {
-		case <-b.exited: // Both were ready.
+		case <-b.exited: // It has exited just as the time ran out.
 		default:
 			b.terminate()
 		}

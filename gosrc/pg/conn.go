@@ -24,8 +24,8 @@ const (
 	idle state = iota
 	// busy has sent a statement whose answer is not read to its end.
 	busy
-	// spent runs nothing, and can only be hung up.
-	spent
+	// unusable runs nothing, and can only be hung up.
+	unusable
 	// lost may be running anything. Its backend must be stopped.
 	lost
 	// stale means that the connection, or something remembered, proved out of date before any of this call had run.
@@ -38,7 +38,7 @@ type reply int
 const (
 	// acknowledgement ends a statement whose result nobody reads.
 	acknowledgement reply = iota
-	// admission is the library's word that a reused connection is up to date. Nothing of the call runs without it.
+	// admission is the library's confirmation that a reused connection is up to date. Nothing of the call runs without it.
 	admission
 	// answer is all the messages of the statement that the call waits for.
 	answer
@@ -55,8 +55,8 @@ type Conn struct {
 	transaction transaction
 	mode        Mode
 	savepoints  int
-	// keeping is set while the call's queries keep their plans.
-	keeping bool
+	// keepingPlans is set while the call's queries keep their plans.
+	keepingPlans bool
 	// needsDiscard is set by an error or a transaction that may write. Otherwise the library's ROLLBACK leaves nothing behind.
 	needsDiscard bool
 	// ran is set once a statement of the caller's has been sent. From then on the call never starts over.
@@ -78,7 +78,7 @@ func (c *Conn) Taint() { c.expires = time.Time{} }
 // ask sends what is queued, whose last statement the call then waits for.
 // It ends with Flush: a Sync would commit a statement that is outside a block.
 func (c *Conn) ask() error {
-	c.spendUnlessOpen()
+	c.abandonUnlessOpen()
 	c.expected = append(c.expected, answer)
 	c.queue(&pgproto3.Flush{})
 	return c.write()
@@ -86,7 +86,7 @@ func (c *Conn) ask() error {
 
 // askAndReset is ask for the last statement of a read-only call. The rollback comes before the Sync.
 func (c *Conn) askAndReset() error {
-	c.spendUnlessOpen()
+	c.abandonUnlessOpen()
 	c.expected = append(c.expected, answer)
 	c.queueReset()
 	c.transaction = reset
@@ -130,7 +130,7 @@ func (c *Conn) await(kinds ...byte) (kind byte, body []byte, err error) {
 	return kind, body, err
 }
 
-// readBody is body for a caller that cannot go on without it.
+// readBody returns the current message's body. If that fails, the connection is lost.
 func (c *Conn) readBody() ([]byte, error) {
 	body, err := c.body()
 	if err != nil {
@@ -153,7 +153,15 @@ func (c *Conn) drain() error {
 	return nil
 }
 
-// receive reads one message. It deals with any that is not part of an answer, and calls that one skipped.
+func (c *Conn) writeAndDrain() error {
+	err := c.write()
+	if err != nil {
+		return err
+	}
+	return c.drain()
+}
+
+// receive reads one message. It handles any that is not part of an answer itself, and then returns the kind skipped.
 func (c *Conn) receive() (kind byte, err error) {
 	if kind, err = c.header(); err != nil {
 		return 0, c.lose(err)
@@ -190,19 +198,18 @@ func (c *Conn) fail() error {
 	// Postgres now skips everything up to a Sync.
 	refused, synced := slices.Contains(c.expected, admission), slices.Contains(c.expected, readiness)
 	c.heard, c.state, c.expected = true, idle, nil
-	c.keeping, c.needsDiscard = false, true
+	c.keepingPlans, c.needsDiscard = false, true
 	switch {
 	case refused:
 		c.state = stale
-	case c.transaction == unsettled || c.pooled && c.transaction == implicit:
-		c.state = spent
+	case c.transaction == needsReset || c.pooled && c.transaction == implicit:
+		c.state = unusable
 	case synced:
 		c.expected = append(c.expected, readiness)
 		_ = c.drain() // The first error is the one to report. A second leaves the connection lost.
 	default:
-		if c.queueSync(); c.write() == nil {
-			_ = c.drain()
-		}
+		c.queueSync()
+		_ = c.writeAndDrain()
 	}
 	return reported
 }
@@ -238,7 +245,8 @@ func (c *Conn) lose(err error) error {
 // loseUnheard is for a failed write or a fatal error. Coming before any other message, either proves that nothing ran.
 // A socket that just closes proves nothing, because Postgres buffers its acknowledgements.
 func (c *Conn) loseUnheard(err error) error {
-	if c.state = lost; c.reused && !c.heard {
+	c.state = lost
+	if c.reused && !c.heard {
 		c.state = stale
 	}
 	return err

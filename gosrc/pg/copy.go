@@ -59,7 +59,8 @@ func (c *Conn) pump(data io.Reader) error {
 		if err != nil && err != io.EOF {
 			return err
 		}
-		if c.queue(&pgproto3.CopyData{Data: chunk[:n]}); err == io.EOF {
+		c.queue(&pgproto3.CopyData{Data: chunk[:n]})
+		if err == io.EOF {
 			c.queue(&pgproto3.CopyDone{})
 			c.queue(&pgproto3.Flush{})
 		}

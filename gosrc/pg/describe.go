@@ -151,3 +151,24 @@ func (c *Conn) loadTypes(oids []uint32) error {
 	_, err := c.Each(func(row [][]byte) error { return c.types.Add(row[0]) }, pgjson.LookupSQL, list)
 	return err
 }
+
+// CheckedParams returns the type that Postgres found for each parameter of the statement that Check has just taken.
+func (c *Conn) CheckedParams() ([]uint32, error) {
+	c.queue(&pgproto3.Describe{ObjectType: 'S'})
+	if err := c.ask(); err != nil {
+		return nil, err
+	}
+	_, body, err := c.await(paramTypes)
+	if err != nil {
+		return nil, err
+	}
+	var description pgproto3.ParameterDescription
+	if err := description.Decode(body); err != nil {
+		return nil, c.lose(err)
+	}
+	if _, _, err := c.await(noData, rowDescription); err != nil {
+		return nil, err
+	}
+	c.answered()
+	return description.ParameterOIDs, nil
+}

@@ -87,7 +87,8 @@ func parseKeywords(dsn string) (config *pgconn.Config, given map[string]string, 
 		}
 		delete(config.RuntimeParams, name)
 		// No error shows the value, which may be a secret.
-		switch given[name] = value; {
+		given[name] = value
+		switch {
 		case value == "" || known.only == nil || slices.Contains(known.only, value):
 		case len(known.only) == 0:
 			return nil, nil, fmt.Errorf("the connection parameter %s is not supported", source)

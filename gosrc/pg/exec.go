@@ -24,7 +24,7 @@ const OwnMark = "/* mcp_endpoint */"
 // Here and in the other methods, an argument is nil, a string, a []string, or anything whose default format
 // Postgres reads. Arguments are bound as text and never spliced.
 func (c *Conn) Queue(sql string, args ...any) {
-	c.spendUnlessOpen()
+	c.abandonUnlessOpen()
 	c.queueOwn(sql, args)
 	c.expected = append(c.expected, acknowledgement)
 }
@@ -147,11 +147,18 @@ func (c *Conn) readRows(onRow func() error) (affected int64, err error) {
 func splitRow(row [][]byte, body []byte) [][]byte {
 	for body = body[2:]; len(body) > 0; {
 		size := int32(binary.BigEndian.Uint32(body))
-		if body = body[4:]; size < 0 {
+		body = body[4:]
+		if size < 0 {
 			row = append(row, nil)
 			continue
 		}
 		row, body = append(row, body[:size:size]), body[size:]
 	}
 	return row
+}
+
+// ReserveArgs charges the call, until it ends, for binding arguments of a size that its request does not account for.
+func (c *Conn) ReserveArgs(size int) error {
+	const copies = 3 // One in the message, and two while the send buffer grows.
+	return c.lease.Reserve(copies * size)
 }

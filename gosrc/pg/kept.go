@@ -39,11 +39,12 @@ var parsedTime = regexp.MustCompile(`(?i)\b(now|today|tomorrow|yesterday)\b\s*[^
 //
 // It takes effect only in a read-only transaction, and only with the library. That drops the plans after any change
 // to the catalogs, and at the rollback it clears all else that a call can leave behind.
-func (c *Conn) KeepPlans() { c.keeping = c.mode == ReadOnly && c.watched }
+func (c *Conn) KeepPlans() { c.keepingPlans = c.mode == ReadOnly && c.watched }
 
 // recall returns the statement if Postgres still has it, and otherwise the name under which to parse it.
 func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
-	if parsed, found = c.kept[sql]; found && c.keeping {
+	parsed, found = c.kept[sql]
+	if found && c.keepingPlans {
 		return parsed, true
 	}
 	if c.last.sql == sql && c.last.shape != nil && !c.ran {
@@ -53,7 +54,7 @@ func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
 		return c.last, true
 	}
 	parsed = parsedQuery{sql: sql}
-	if c.keeping && c.named < maxKeptPlans && isQuery(sql) && !parsedTime.MatchString(sql) {
+	if c.keepingPlans && c.named < maxKeptPlans && isQuery(sql) && !parsedTime.MatchString(sql) {
 		c.named++
 		parsed.name = internalStatement + " " + strconv.Itoa(c.named)
 	}

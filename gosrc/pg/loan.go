@@ -28,13 +28,11 @@ type Loan struct {
 }
 
 // WasStale reports whether the call should start over, because none of it has run and something was out of date.
-// A call that has sent nothing may have gone by an old policy or tool, so the library is asked now.
+// A call that has sent nothing yet may have been refused by an outdated policy or tool, so the library is asked now.
 func (l *Loan) WasStale() bool {
 	if l.state == idle && slices.Contains(l.expected, admission) {
 		l.queue(&pgproto3.Flush{})
-		if l.write() == nil {
-			_ = l.drain() // The state tells.
-		}
+		_ = l.writeAndDrain() // An error shows in the state.
 	}
 	return l.state == stale && l.ctx.Err() == nil
 }
@@ -65,7 +63,10 @@ func (l *Loan) Release() {
 	l.freeLarge()
 	running := l.state == busy || l.state == lost
 	l.resetIfKilled(running) // Postgres logs the reset of an idle connection as a fault.
-	resetting := l.state == idle && l.reusable() && l.startReset()
+	resetting := false
+	if l.state == idle && l.reusable() {
+		resetting = l.startReset()
+	}
 	l.advance(released)
 	uninterrupted := l.unwatch()
 	if uninterrupted && resetting {
@@ -84,16 +85,20 @@ func (l *Loan) Release() {
 
 // startReset sends the connection back to its state after login.
 // The reply does not wait for that. The next call does, in finishReset, by when it is usually done.
-func (l *Loan) startReset() bool {
+func (l *Loan) startReset() (sent bool) {
 	switch {
 	case l.transaction == reset:
 		return true
-	case l.transaction != unsettled:
+	case l.transaction != needsReset:
 		l.queueReset()
-	case l.stage != committing || l.drain() != nil:
-		// Only the reset that Commit sent, once it is acknowledged, makes a Sync safe.
+	case l.stage != committing:
 		return false
 	default:
+		// Commit has sent the reset. A Sync is safe only once Postgres has acknowledged that.
+		err := l.drain()
+		if err != nil {
+			return false
+		}
 		l.queueSync()
 	}
 	return l.write() == nil
@@ -115,9 +120,10 @@ func (c *Conn) queueDiscard() {
 
 // awaitReset waits until a reset has succeeded. If it has failed, nothing more is sent.
 func (c *Conn) awaitReset() error {
-	c.transaction = unsettled
-	if c.drain() != nil {
-		c.state = max(c.state, spent)
+	c.transaction = needsReset
+	err := c.drain()
+	if err != nil {
+		c.state = max(c.state, unusable)
 	}
 	c.transaction = none
 	if c.state != idle {
@@ -136,3 +142,21 @@ func (l *Loan) finishReset() error {
 	}
 	return nil
 }
+
+// ClearCounters makes sure that the backend's counts of changed rows hold no earlier call's. Postgres clears them only while
+// the backend is idle, and at most once a second unless it is forced to. Begin must follow.
+//
+// It cannot be done through a pooler, which would take the backend away at the Sync.
+func (l *Loan) ClearCounters() (cleared bool, err error) {
+	if l.pooled || !l.reused {
+		return !l.pooled, nil
+	}
+	l.rollBack()
+	l.control("SELECT /* mcp_endpoint */ pg_catalog.pg_stat_force_next_flush()")
+	l.queueSync()
+	err = l.writeAndDrain()
+	return err == nil, err
+}
+
+// Screen has check see each statement of the caller's before Postgres does. Its error refuses the statement.
+func (l *Loan) Screen(check func(sql string) error) { l.screen = check }

@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// Screen has check see each statement of the caller's before Postgres does. Its error refuses the statement.
-func (l *Loan) Screen(check func(sql string) error) { l.screen = check }
-
 // LimitLockWaits lowers lock_timeout for the rest of the call, unless it is lower already, and returns what it is then.
 // It takes no snapshot. Outside a block it begins the transaction anew, so it must come first.
 func (l *Loan) LimitLockWaits(most time.Duration) (time.Duration, error) {

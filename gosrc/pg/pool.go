@@ -30,8 +30,8 @@ type Pool struct {
 	byRole  map[string]int
 	kept    []*backend
 	waiting []*waiter
-	// admitted holds every backend whose login has passed all checks, until it exits.
-	admitted []*backend
+	// vetted holds every backend whose login has passed all checks, until it exits.
+	vetted []*backend
 }
 
 // waiter receives a slot: with a connection in it, or empty as nil.
@@ -66,7 +66,8 @@ func (p *Pool) take(ctx context.Context, wanted key) (*backend, error) {
 	}
 	w := &waiter{key: wanted, slot: make(chan *backend, 1)}
 	p.waiting = append(p.waiting, w)
-	if p.grant(); len(w.slot) == 0 {
+	p.grant()
+	if len(w.slot) == 0 {
 		p.evictFor(wanted.role)
 	}
 	p.mu.Unlock()
@@ -102,33 +103,34 @@ func (p *Pool) free(role string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.taken--
-	if p.byRole[role]--; p.byRole[role] == 0 {
+	p.byRole[role]--
+	if p.byRole[role] == 0 {
 		delete(p.byRole, role)
 	}
 	p.grant()
 }
 
-// Vouch returns the session of a running call that has logged in with these very credentials, if there is one.
+// Vouch returns the session of a running call that has the same credentials, if there is one. That proves them without a login.
 func (p *Pool) Vouch(login Login) (Session, bool) {
 	wanted := keyOf(login)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.admitted, func(b *backend) bool { return b.key == wanted && !slices.Contains(p.kept, b) }); i >= 0 {
-		return p.admitted[i].Session, true
+	if i := slices.IndexFunc(p.vetted, func(b *backend) bool { return b.key == wanted && !slices.Contains(p.kept, b) }); i >= 0 {
+		return p.vetted[i].Session, true
 	}
 	return Session{}, false
 }
 
-func (p *Pool) admit(b *backend) {
+func (p *Pool) noteVetted(b *backend) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.admitted = append(p.admitted, b)
+	p.vetted = append(p.vetted, b)
 }
 
-// bury frees the slot of a backend that has exited.
-func (p *Pool) bury(b *backend) {
+// forget frees the slot of a backend that has exited.
+func (p *Pool) forget(b *backend) {
 	p.mu.Lock()
-	p.admitted = slices.DeleteFunc(p.admitted, func(other *backend) bool { return other == b })
+	p.vetted = slices.DeleteFunc(p.vetted, func(other *backend) bool { return other == b })
 	p.mu.Unlock()
 	p.free(b.key.role)
 }
@@ -164,7 +166,7 @@ func (p *Pool) expire(b *backend) {
 
 // evictFor closes a kept connection whose slot the role could use.
 func (p *Pool) evictFor(role string) {
-	i := slices.IndexFunc(p.kept, func(kept *backend) bool { return p.belowShare(role) || kept.key.role == role })
+	i := slices.IndexFunc(p.kept, func(kept *backend) bool { return p.byRole[role] < p.share() || kept.key.role == role })
 	if i >= 0 {
 		p.unkeep(i).close(false)
 	}
@@ -184,7 +186,8 @@ func (p *Pool) grant() {
 	}
 }
 
-// neediest is the longest waiter among those whose role holds fewest slots, given that the named role gives one up.
+// neediest picks who gets the next slot: of the roles that hold fewest, the call that has waited longest.
+// The role givingUp counts with one slot less, as it is about to give one back.
 func (p *Pool) neediest(givingUp string) (best *waiter) {
 	fewest := p.share()
 	for _, w := range p.waiting {
@@ -201,8 +204,6 @@ func (p *Pool) neediest(givingUp string) (best *waiter) {
 
 // share is the most slots that one role may hold: three quarters.
 func (p *Pool) share() int { return max(1, p.options.MaxConnections*3/4) }
-
-func (p *Pool) belowShare(role string) bool { return p.byRole[role] < p.share() }
 
 func (p *Pool) unkeep(i int) *backend {
 	b := p.kept[i]

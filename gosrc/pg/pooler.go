@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -52,8 +53,9 @@ func (l *Loan) identify() error {
 		if _, notNumber := strconv.ParseFloat(string(row[1]), 64); err != nil || notNumber != nil {
 			return errors.New("the server does not say which backend serves this connection")
 		}
-		proxied, l.PID, l.started, role = l.PID != uint32(pid), uint32(pid), string(row[1]), string(row[2])
-		l.pooled, l.mayBeForTokens = proxied && string(row[3]) != l.handle.CustomData()[markSetting], string(row[4]) == "t"
+		proxied = l.PID != uint32(pid)
+		l.pooled = proxied && string(row[3]) != l.handle.CustomData()[markSetting]
+		l.PID, l.started, role, l.mayBeForTokens = uint32(pid), string(row[1]), string(row[2]), string(row[4]) == "t"
 		return nil
 	})
 	switch {
@@ -102,4 +104,21 @@ func fromPooler(reported *pgconn.PgError) bool { return reported.SeverityUnlocal
 // poolerRefusedLogin goes by the text, since PgBouncer gives all its errors one code.
 func poolerRefusedLogin(reported *pgconn.PgError) bool {
 	return fromPooler(reported) && (strings.Contains(reported.Message, "authentication failed") || strings.Contains(reported.Message, "no such user"))
+}
+
+// discardInherited drops what a pooler's earlier clients have left on the backend, and begins a transaction.
+// That also drops what the pooler has set for this login, so the transaction sets it again.
+func (l *Loan) discardInherited() {
+	l.rollBack()
+	l.queueDiscard()
+	l.Begin(ReadOnly)
+	l.RestoreEncoding()
+	wanted := map[string]string{"DateStyle": l.Reported["DateStyle"], "TimeZone": l.Reported["TimeZone"]}
+	maps.Copy(wanted, l.options.Server.template.RuntimeParams)
+	wanted["application_name"] = l.application
+	for name, value := range wanted {
+		if value != "" && name != "options" && name != "client_encoding" {
+			l.Queue("SELECT pg_catalog.set_config($1, $2, false)", name, value)
+		}
+	}
 }

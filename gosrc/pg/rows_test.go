@@ -131,7 +131,7 @@ func TestOnlyAQueryWithoutAParsedTimeKeepsItsPlan(t *testing.T) {
 		"SELECT now()": true, "WITH a AS (SELECT 1) TABLE a": true, "SELECT 'now'::date": false, "SELECT '[Today,)'::daterange": false, "SHOW all": false,
 	} {
 		conn := playBack(t)
-		conn.keeping = true
+		conn.keepingPlans = true
 		parsed, _ := conn.recall(sql)
 		assert.Equal(t, keeps, parsed.name != "", sql)
 	}

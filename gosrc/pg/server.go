@@ -219,5 +219,5 @@ func isRemote(route *pgconn.FallbackConfig) bool {
 
 func isPlain(route *pgconn.FallbackConfig) bool { return !usesTLS(route) }
 
-// wrongMethod goes by the text, since pgconn has no error value for this.
+// wrongMethod reports whether Postgres asked for a way of logging in that require_auth rules out. pgconn has no error value for this.
 func wrongMethod(err error) bool { return strings.Contains(err.Error(), "require_auth check failed") }

@@ -54,7 +54,7 @@ func (l *Loan) takeStanding(value []byte) error {
 	return xml.Unmarshal([]byte("<all>"+strings.Join(read.Answers, "")+"</all>"), l.Standing)
 }
 
-// readLocalStanding costs no round trip where the library's report is the whole policy.
+// readLocalStanding does nothing where the settings that the library reported are the whole policy.
 func (l *Loan) readLocalStanding() error {
 	if made := l.Reported[installationSetting]; made != "" && made != "standalone" {
 		return nil
@@ -71,18 +71,19 @@ func (c *Conn) JustFoundExtension(version string) bool {
 
 // vetSuperuser refuses a remote superuser. pg_hba.conf cannot, because every call reaches it as a local one.
 func (l *Loan) vetSuperuser(remote bool) error {
-	stranger := remote
+	mustAsk := remote
 	if l.Standing != nil {
-		stranger = l.Standing.Superuser
+		mustAsk = l.Standing.Superuser
 	}
-	if !stranger {
+	if !mustAsk {
 		return nil
 	}
+	ungranted := true
 	l.Begin(ReadOnly)
-	err := l.QueryJSON(&stranger, remoteSuperuserSQL)
+	err := l.QueryJSON(&ungranted, remoteSuperuserSQL)
 	l.rollBack()
 	switch {
-	case err != nil || !stranger:
+	case err != nil || !ungranted:
 		return err
 	case remote:
 		return Refusal("login refused: superuser %q may call only from loopback, unless it has been granted aidb_users directly", l.Role).

@@ -45,7 +45,7 @@ func (s *Server) start(ctx context.Context, login Login, application string, reu
 		conn, err := connectWithEitherSpelling(ctx, config)
 		config.Password = ""
 		if err == nil {
-			// Only a login that has worked teaches this. An error can quote a role's name, which anyone may choose.
+			// Only a login that has worked changes what later ones send. An error can quote a role's name, which anyone may choose.
 			s.sending.Store(sending)
 			conn.CustomData()[markSetting] = mark
 			return conn, nil
@@ -112,7 +112,8 @@ func claimsOption(token Token) string {
 	return option(servedClaimsSetting, rawjson.ASCII([]byte(token.Claims)))
 }
 
-// sendingAfter goes by the text, since poolers have no code for this. Postgres on Windows refuses checkInterval.
+// sendingAfter says which settings to send after this error. It reads the text, since poolers have no code for this.
+// Postgres on Windows refuses checkInterval.
 func sendingAfter(err error) int32 {
 	reported, ok := errors.AsType[*pgconn.PgError](err)
 	switch {

@@ -14,7 +14,7 @@ import (
 const claimsSetting = "mcp_endpoint.claims"
 
 // Token is what a verified access token says of its holder. It is zero in a login by password.
-// Postgres takes the endpoint's word for it, so only package auth fills one.
+// Postgres trusts the endpoint about this, so only package auth fills one.
 type Token struct {
 	// Subject tells apart the people who share a role. It is never empty.
 	Subject string

@@ -71,7 +71,8 @@ func readPassfile(path string) (*pgpassfile.Passfile, error) {
 	}
 	all := new(pgpassfile.Passfile)
 	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
-		if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
 		read, err := pgpassfile.ParsePassfile(strings.NewReader(line))

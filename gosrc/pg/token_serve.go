@@ -16,7 +16,7 @@ import (
 const (
 	// servedClaimsSetting is what aidb.claims() reads after "mcp-endpoint install".
 	servedClaimsSetting = "mcp_serve.claims"
-	// maxClaimsOption leaves room for the rest of a startup packet. Postgres drops one of over 10,000 bytes without a word.
+	// maxClaimsOption leaves room for the rest of a startup packet. Postgres hangs up on one of over 10,000 bytes, with no error.
 	maxClaimsOption = 9000
 )
 

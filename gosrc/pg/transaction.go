@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/pgjson"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -24,8 +25,8 @@ const (
 	block
 	// failedBlock is a block after an error. It refuses statements.
 	failedBlock
-	// unsettled may have committed settings of the caller's, so it gets no Sync before a reset. See savepoint.
-	unsettled
+	// needsReset may have committed settings of the caller's, so it gets no Sync before a reset. See savepoint.
+	needsReset
 	// reset follows a read-only call's last statement, when the rollback and the reset have been sent along with it.
 	reset
 )
@@ -51,7 +52,7 @@ func (c *Conn) begin(mode Mode) {
 	}
 	c.rollBack()
 	if mode != ReadOnly {
-		c.keeping, c.needsDiscard = false, true
+		c.keepingPlans, c.needsDiscard = false, true
 	}
 	c.transaction, c.mode = block, mode
 	switch mode {
@@ -70,7 +71,7 @@ func (c *Conn) noteStatement(sql string) {
 		return
 	}
 	if sqltext.CanCommit(sql) {
-		c.transaction = unsettled
+		c.transaction = needsReset
 	}
 	c.commitsEarly = c.commitsEarly || sqltext.CommitsEarly(sql)
 }
@@ -86,7 +87,7 @@ func (c *Conn) checkCommand(tag string) error {
 	if !slices.Contains(controlTags, tag) {
 		return nil
 	}
-	c.state, c.commitsEarly = spent, true
+	c.state, c.commitsEarly = unusable, true
 	return ErrTransactionControl
 }
 
@@ -97,7 +98,7 @@ func (l *Loan) CommitsEarly() bool { return l.commitsEarly }
 // In any other mode it could lose a write, so it ends the call.
 func (c *Conn) Restart() {
 	if c.mode != ReadOnly {
-		c.state = max(c.state, spent)
+		c.state = max(c.state, unusable)
 	}
 	c.begin(ReadOnly)
 }
@@ -139,10 +140,10 @@ func (c *Conn) checkOpen() error {
 	return nil
 }
 
-// spendUnlessOpen keeps a tool's statement from ever being sent when it has no transaction to run in.
-func (c *Conn) spendUnlessOpen() {
+// abandonUnlessOpen keeps a tool's statement from ever being sent when it has no transaction to run in.
+func (c *Conn) abandonUnlessOpen() {
 	if c.checkOpen() != nil {
-		c.state = max(c.state, spent)
+		c.state = max(c.state, unusable)
 	}
 }
 
@@ -176,7 +177,7 @@ func (l *Loan) commit(cursor string) error {
 	l.EnterBlock()
 	l.queueInternal("COMMIT", nil)
 	l.expected = append(l.expected, answer)
-	l.transaction = unsettled
+	l.transaction = needsReset
 	if cursor != "" {
 		l.control("BEGIN") // DISCARD ALL must be the first statement of its transaction.
 		l.queueInternal("FETCH "+cursor, nil)
@@ -195,10 +196,11 @@ func (l *Loan) commit(cursor string) error {
 	}
 
 	l.advance(committing)
-	if err := l.start(); err != nil {
+	err := l.start()
+	if err != nil {
 		return err
 	}
-	err := l.flush()
+	err = l.flush()
 	if err == nil {
 		_, _, err = l.await(commandComplete)
 	}
@@ -272,3 +274,12 @@ func (c *Conn) converts() bool { return c.Reported["server_encoding"] != "UTF8" 
 
 // RestoreEncoding undoes a change of client_encoding by the caller's SQL, at no round trip.
 func (c *Conn) RestoreEncoding() { c.control("SET client_encoding = 'UTF8'") }
+
+// MayHaveCommitted reports whether a procedure or a DO block has run outside a transaction block.
+func (c *Conn) MayHaveCommitted() bool { return c.transaction == needsReset }
+
+// BetweenStatements keeps what one statement of the caller's has done from garbling the next one's text or result.
+func (c *Conn) BetweenStatements() {
+	c.RestoreEncoding()
+	c.types = pgjson.Types{}
+}

@@ -26,6 +26,7 @@ const (
 	errorResponse   = 'E'
 	noData          = 'n'
 	noticeResponse  = 'N'
+	paramTypes      = 't'
 	parseComplete   = '1'
 	readyForQuery   = 'Z'
 	rowDescription  = 'T'
@@ -73,7 +74,8 @@ func (w *wire) flush() error {
 		return w.encodeErr
 	}
 	_, err := w.socket.Write(w.unsent)
-	if w.unsent = w.unsent[:0]; cap(w.unsent) > 2*readBufferSize {
+	w.unsent = w.unsent[:0]
+	if cap(w.unsent) > 2*readBufferSize {
 		w.unsent = nil
 	}
 	return err
@@ -107,7 +109,8 @@ func (w *wire) header() (kind byte, err error) {
 
 func (w *wire) peekHeader() ([]byte, error) {
 	skipped, err := w.reader.Discard(w.unread)
-	if w.unread -= skipped; err != nil {
+	w.unread -= skipped
+	if err != nil {
 		return nil, err
 	}
 	return w.reader.Peek(5)
