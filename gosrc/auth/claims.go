@@ -13,7 +13,7 @@ import (
 	"mcp_endpoint/gosrc/settings"
 )
 
-// maxClaimsSize leaves room for the rest of a startup packet. Postgres drops one of over 10,000 bytes without a word.
+// maxClaimsSize leaves room for the rest of a startup packet. Postgres hangs up on one of over 10,000 bytes, with no error.
 const maxClaimsSize = 8000
 
 // claims are a token's, or those of an object in it. They stay JSON, so that a number reaches SQL exactly.
@@ -45,7 +45,7 @@ func (c claims) words(path string) []string {
 	return strings.Split(strings.Join(c.texts(path), " "), " ")
 }
 
-// identityOf gives a good token its role and the claims for SQL. Signing in again would not cure a refusal here, so it is no Denial.
+// identityOf gives a good token its role and the claims for SQL. A refusal here is no Denial, which would have the client sign in again in vain.
 func (o *OAuth) identityOf(registered jwt.Claims, all claims) (who Identity) {
 	chosen := claims{}
 	for _, path := range o.settings.Claims {

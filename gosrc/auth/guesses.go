@@ -32,7 +32,7 @@ type Claimant struct{ address, role, subject string }
 
 // ClaimantOf counts the holder of a token apart, so that nobody who guesses at the role's password can lock them out.
 func ClaimantOf(login pg.Login, address string) Claimant {
-	// The copy lets go of the rest of the credentials.
+	// Without the copy, the role would keep all of the credentials in memory.
 	return Claimant{address, strings.Clone(login.Role[:min(len(login.Role), sqltext.MaxNameSize+1)]), login.Subject}
 }
 
@@ -82,7 +82,7 @@ func (g *Guesses) Note(who Claimant, limit int, err error) {
 	g.recent[who] = failures
 }
 
-// forgetMildest makes room without letting a flood of made-up roles free a claimant that is blocked.
+// forgetMildest drops the claimant with the fewest failures, so that a flood of made-up roles cannot free one that is blocked.
 func (g *Guesses) forgetMildest() {
 	var mildest Claimant
 	fewest := -1

@@ -114,7 +114,8 @@ func (k *keyring) fetch() {
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
 	provider, err := Discover(ctx, k.issuer)
-	if k.failed = err != nil; k.failed {
+	k.failed = err != nil
+	if k.failed {
 		k.warn(fault.New("cannot fetch the keys of %s: %w", issuerSetting, err))
 		return
 	}

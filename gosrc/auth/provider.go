@@ -71,7 +71,7 @@ func (p *Provider) fetchKeys(ctx context.Context) error {
 		return fmt.Errorf("%s is not a set of keys", p.KeysURL)
 	}
 	for _, members := range set.Keys {
-		// The key itself is all that is needed. A certificate beside it that cannot be read would lose it.
+		// Only the key is needed. The library would refuse it if it could not read a certificate that comes with it.
 		maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return strings.HasPrefix(name, "x5") })
 		text, _ := json.Marshal(members) // They were read as JSON.
 		var key jose.JSONWebKey

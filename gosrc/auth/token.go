@@ -14,6 +14,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 )
 
 const (
@@ -39,7 +40,7 @@ type signedToken struct {
 	identity  Identity
 }
 
-// identify admits the holder of a token, or says why not. Nothing that it returns quotes a token that is not good.
+// identify admits the holder of a token, or says why not. No error quotes a token that it refuses.
 func (o *OAuth) identify(token, route string) (Identity, *Denial) {
 	signed, err := o.verifyOnce(token)
 	if err == nil {
@@ -124,7 +125,8 @@ func (o *OAuth) isAudience(audience, route string) bool {
 func canonical(address string) string {
 	scheme, rest, _ := strings.Cut(address, "://")
 	host, path, _ := strings.Cut(rest, "/")
-	if scheme = strings.ToLower(scheme); scheme == "https" {
+	scheme = strings.ToLower(scheme)
+	if scheme == "https" {
 		host = strings.TrimSuffix(host, ":443")
 	} else {
 		host = strings.TrimSuffix(host, ":80")
@@ -134,10 +136,10 @@ func canonical(address string) string {
 
 func (o *OAuth) hasScopes(all claims) bool {
 	scope, scp := all.words("scope"), all.words("scp")
-	return !slices.ContainsFunc(o.settings.Scopes, func(needed string) bool {
+	return lists.All(o.settings.Scopes, func(needed string) bool {
 		// Entra is asked for the API's URI with /name after it, and grants name.
 		short := strings.Contains(needed, "://") && slices.Contains(scp, path.Base(needed))
-		return !slices.Contains(scope, needed) && !slices.Contains(scp, needed) && !short
+		return slices.Contains(scope, needed) || slices.Contains(scp, needed) || short
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/transport"
 )
 
@@ -101,7 +103,7 @@ func (e *endpoint) stopListening(patience time.Duration, cause error, toAnswer t
 	}
 }
 
-// stop gives the calls in flight some time to finish, then cancels them and gives them some more to say so.
+// stop gives the calls in flight some time to finish, then cancels them and gives them toAnswer to report that.
 func (e *endpoint) stop(patience, toAnswer time.Duration) {
 	deadline := time.AfterFunc(patience, func() { e.cancelCalls(errStopping) })
 	defer deadline.Stop()
@@ -109,4 +111,31 @@ func (e *endpoint) stop(patience, toAnswer time.Duration) {
 	e.useSite(transport.Site{})
 	e.draining.Wait()
 	e.warn(e.serveMetrics(""))
+}
+
+// serveMetrics opens, moves or closes the port for monitoring. It has the probes too, for a prober that the main port turns away.
+func (e *endpoint) serveMetrics(address string) error {
+	if e.monitor != nil && e.monitor.address == address {
+		return nil
+	}
+	if e.monitor != nil {
+		_ = e.monitor.Close()        // The server may not know its listener yet.
+		_ = e.monitor.server.Close() // A scrape that is cut off is repeated.
+		e.monitor = nil
+		e.engine.StopMetrics()
+	}
+	if address == "" {
+		return nil
+	}
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", e.engine.StartMetrics())
+	routes.HandleFunc("GET /health", e.handler.Health)
+	routes.HandleFunc("GET /ready", e.handler.Ready)
+	monitor, err := listen(e.calls, address, nil, nil, routes, e.log)
+	if err != nil {
+		e.engine.StopMetrics()
+		return settings.Invalid("metrics_addr", err)
+	}
+	e.monitor = monitor
+	return nil
 }

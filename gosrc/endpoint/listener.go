@@ -90,7 +90,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	return socket, err
 }
 
-// drain waits for the calls in flight, then cancels the rest for that cause and gives them a while to say so.
+// drain waits for the calls in flight, then cancels the rest for that cause and gives them toAnswer to report that.
 func (l *listener) drain(patience time.Duration, cause error, toAnswer time.Duration) {
 	finishing, cancel := context.WithTimeout(l.calls, patience)
 	defer cancel()

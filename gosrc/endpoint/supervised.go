@@ -111,7 +111,7 @@ func (e *endpoint) applyLine(line []byte) (url string, err error) {
 	return e.apply(given, server)
 }
 
-// postgresIsReady reads the postmaster's own word, as pg_ctl does. A trial login would cost a fork and a log line.
+// postgresIsReady reads the status in the postmaster's pid file, as pg_ctl does. A trial login would cost a fork and a log line.
 func postgresIsReady() bool {
 	const statusLine = 7
 	pidFile, err := os.ReadFile("postmaster.pid")

@@ -1,6 +1,8 @@
 // Package lists has the functions on slices that the standard library lacks.
 package lists
 
+import "slices"
+
 // Map converts every item. The result is never nil, so an empty one is [] in JSON.
 func Map[From, To any](items []From, convert func(From) To) []To {
 	converted := make([]To, len(items))
@@ -20,4 +22,14 @@ func TryMap[From, To any](items []From, convert func(From) (To, error)) (convert
 		}
 	}
 	return converted, nil
+}
+
+// Filter returns a copy of the list with only the items that pass the test.
+func Filter[Item any](items []Item, test func(Item) bool) []Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !test(item) })
+}
+
+// All reports whether every item passes the test.
+func All[Item any](items []Item, test func(Item) bool) bool {
+	return !slices.ContainsFunc(items, func(item Item) bool { return !test(item) })
 }

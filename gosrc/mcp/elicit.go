@@ -28,7 +28,7 @@ const (
 )
 
 // CanElicit reports whether the request declares that its client can show a form.
-// A stateless request speaks for itself, and initialize for its session.
+// A stateless request declares that for itself alone, and initialize for its whole session.
 func (r *Request) CanElicit() bool {
 	modes := member(r.capabilities, "elicitation")
 	if r.Method == Initialize && r.agreedVersion() <= batchRevision || !modes.IsObject() {
@@ -76,7 +76,7 @@ func (r *Request) InputRequired(message, state string) *Reply {
 	return reply
 }
 
-// actionOf takes a form that was sent for a yes only if its field says so.
+// actionOf counts an accepted form as a yes only if its field is true.
 func actionOf(result rawjson.Value) Action {
 	var action Action
 	if given := member(result, "action"); given.IsString() {

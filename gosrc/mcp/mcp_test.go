@@ -28,7 +28,7 @@ func FuzzParse(f *testing.F) {
 		require.NotEmpty(t, requests)
 		require.LessOrEqual(t, len(requests), MaxBatchSize)
 		for _, request := range requests {
-			request.Settle(&Headers{Version: version, Method: request.Method, Name: name})
+			request.Classify(&Headers{Version: version, Method: request.Method, Name: name})
 			reply := request.Fail(errors.New(name), version)
 			if request.Fault != nil {
 				reply = request.Refuse(request.Fault)

@@ -4,6 +4,8 @@ package mcp
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"mcp_endpoint/gosrc/rawjson"
 )
@@ -34,9 +36,9 @@ type Request struct {
 	Method string
 	// Fault is set when the message must be answered with this error and nothing else.
 	Fault *Error
-	// Stateless is set by Settle for a request of the revision that has no handshake.
+	// Stateless is set by Classify for a request of the revision that has no handshake.
 	Stateless bool
-	// OnStdio is set by Settle if the client is on stdio, here or behind a relay.
+	// OnStdio is set by Classify if the client is on stdio, here or behind a relay.
 	OnStdio bool
 
 	Tool          string
@@ -86,7 +88,7 @@ func Refused(code int, message string) *Request {
 	return &Request{Fault: &Error{Code: code, Message: message}}
 }
 
-// Unreadable is Refused with the id that the message's outline shows, if any. Without it, the client would wait forever.
+// Unreadable is like Refused, but takes the id from what could be read of the message. Without an id, the client would wait forever.
 func Unreadable(outline *rawjson.Outline, code int, message string) *Request {
 	request := Refused(code, message)
 	request.ID = parseOne(outline.Value()).ID
@@ -191,4 +193,22 @@ func IDKey(id rawjson.Value) string {
 		return `"` + id.String()
 	}
 	return string(id)
+}
+
+// traceparent is W3C Trace Context's format: version, trace id, parent id and flags. A later version may add fields.
+var traceparent = regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}(-.*)?$`)
+
+// TraceID returns the trace that the request is part of, by its _meta or else its header, or "" if neither is valid.
+func (r *Request) TraceID() string {
+	for _, text := range []string{r.metaTraceparent.String(), r.headerTraceparent} {
+		parts := traceparent.FindStringSubmatch(text)
+		if parts == nil {
+			continue
+		}
+		version, trace, parent, more := parts[1], parts[2], parts[3], parts[4]
+		if version != "ff" && (version != "00" || more == "") && strings.Trim(trace, "0") != "" && strings.Trim(parent, "0") != "" {
+			return trace
+		}
+	}
+	return ""
 }

@@ -35,13 +35,14 @@ type Headers struct {
 // AllowBatch reports whether a client that sent these headers may send a batch.
 func (h *Headers) AllowBatch() bool { return h.Version == "" || h.Version == batchRevision }
 
-// Settle decides which era a request belongs to, and faults one that breaks the stateless revision's rules
+// Classify decides whether a request is stateless, and gives a Fault to one that breaks the stateless revision's rules
 // (basic/index "_meta", streamable-http "Server Validation"). Headers are nil where the transport has none.
-func (r *Request) Settle(headers *Headers) {
+func (r *Request) Classify(headers *Headers) {
 	if headers != nil {
 		r.headerTraceparent = headers.Traceparent
 	}
-	if r.OnStdio = headers == nil || headers.Relayed; r.ID == nil || r.Method == "" {
+	r.OnStdio = headers == nil || headers.Relayed
+	if r.ID == nil || r.Method == "" {
 		return
 	}
 	switch {

@@ -49,8 +49,8 @@ func Typed(flags *pflag.FlagSet) (names []string) {
 	return names
 }
 
-// With applies each layer's values, which are written as for ALTER ROLE. Where a setting is firm, or an earlier
-// layer has it too, the stricter value holds. After an error, the policy has the values that could be read.
+// With applies each layer's values, which are written as for ALTER ROLE. A setting that is in firm, or in an earlier
+// layer, can only become stricter. After an error, the policy has the values that could be read.
 func (p Policy) With(firm []string, layers ...map[string]string) (Policy, error) {
 	var failures error
 	firm = slices.Clone(firm)

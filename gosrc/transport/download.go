@@ -31,8 +31,7 @@ func (h *HTTP) download(w http.ResponseWriter, r *http.Request, site *Site) {
 		answerBriefly(w, status)
 		_, _ = w.Write([]byte(message + "\n")) // A client that left needs no answer.
 	}
-	client, _ := netip.ParseAddrPort(fromClient(r, site.TrustedProxies).RemoteAddr) // One that does not parse is in no range.
-	file := h.downloads.Open(r.URL.Path, client.Addr())
+	file := h.downloads.Open(r.URL.Path, site.clientOf(r))
 	if file == nil {
 		refuse(http.StatusNotFound, "This link has expired, is incomplete, or is not for your address. A link lasts 15 minutes, "+
 			"and only on the endpoint that made it, until that restarts. Ask for the file again.")

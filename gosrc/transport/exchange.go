@@ -23,8 +23,8 @@ type dispatcher struct {
 type exchange struct {
 	pending []*pending
 	batch   bool
-	// unheard is why a response in it was refused.
-	unheard error
+	// responseError is why a client's answer to a question was refused.
+	responseError error
 }
 
 type pending struct {
@@ -44,7 +44,7 @@ func (d *dispatcher) accept(ctx context.Context, session string, caller engine.C
 			if request.Method == mcp.Cancelled && session != "" {
 				d.inFlight.Cancel(requestKey{session, mcp.IDKey(request.CancelledID)})
 			} else if request.RespondsTo != "" {
-				accepted.unheard = d.engine.Hear(&caller, request)
+				accepted.responseError = d.engine.Hear(&caller, request)
 			}
 			continue
 		}

@@ -53,7 +53,8 @@ func ForwardStdio(ctx context.Context, remote *Remote, in io.Reader, out io.Writ
 // failures answers the requests in the endpoint's place, so that the client does not wait forever.
 func failures(requests []*mcp.Request, err error) (replies []*mcp.Reply) {
 	for _, request := range requests {
-		if request.Settle(nil); request.Fault != nil {
+		request.Classify(nil)
+		if request.Fault != nil {
 			replies = append(replies, request.Refuse(request.Fault))
 		} else if request.WantsReply() {
 			replies = append(replies, request.Fail(err, ""))

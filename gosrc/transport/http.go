@@ -78,8 +78,8 @@ func (h *HTTP) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusRequestHeaderFieldsTooLarge, "the headers are larger than 32 KiB")
 		return
 	}
-	// A link is its own secret, so no page can abuse it, and it may come by the host in public_url.
-	if strings.HasPrefix(r.URL.Path, downloads.Route) && (r.Method == http.MethodGet || r.Method == http.MethodHead) {
+	// A download needs no check of its origin: no web page can guess a link. And its host may be that of public_url.
+	if strings.HasPrefix(r.URL.Path, downloads.Route) && isGet(r) {
 		h.download(w, r, site)
 		return
 	}
@@ -138,7 +138,8 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 		return
 	}
 	for _, request := range requests {
-		if request.Settle(&headers); request.Method == mcp.Initialize && !request.Stateless {
+		request.Classify(&headers)
+		if request.Method == mcp.Initialize && !request.Stateless {
 			w.Header().Set(sessionHeader, newSession(request))
 		}
 	}
@@ -151,8 +152,8 @@ func (h *HTTP) post(w http.ResponseWriter, r *http.Request, caller engine.Caller
 	defer accepted.close()
 
 	count := len(accepted.pending)
-	if count == 0 && accepted.unheard != nil {
-		h.site.Load().refuse(w, http.StatusBadRequest, accepted.unheard)
+	if count == 0 && accepted.responseError != nil {
+		h.site.Load().refuse(w, http.StatusBadRequest, accepted.responseError)
 		return
 	}
 	if count == 0 {
@@ -202,7 +203,7 @@ func (h *HTTP) Ready(w http.ResponseWriter, r *http.Request) { probe(w, r, h.rea
 
 func probe(w http.ResponseWriter, r *http.Request, healthy bool) {
 	switch {
-	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+	case !isGet(r):
 		w.Header().Set("Allow", "GET, HEAD")
 		refuse(w, http.StatusMethodNotAllowed, "a probe takes GET")
 	case healthy:
@@ -212,6 +213,8 @@ func probe(w http.ResponseWriter, r *http.Request, healthy bool) {
 		refuse(w, http.StatusServiceUnavailable, "Postgres is not accepting connections")
 	}
 }
+
+func isGet(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 // headerSize is exact, where net/http's own limit leaves some slack.
 func headerSize(r *http.Request) (size int) {

@@ -42,7 +42,7 @@ func (s *Site) describedBy(path string) string {
 }
 
 func (s *Site) describe(w http.ResponseWriter, r *http.Request, path string) {
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+	if !isGet(r) {
 		w.Header().Set("Allow", "GET, HEAD")
 		refuse(w, http.StatusMethodNotAllowed, "metadata takes GET")
 		return

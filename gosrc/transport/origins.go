@@ -24,7 +24,7 @@ func ParseOrigin(entry string) (*url.URL, error) {
 }
 
 // check keeps web pages out: a foreign one by its Origin, and one that DNS rebinding has pointed here by its Host.
-// Under TLS the certificate does the second job.
+// Under TLS the Host needs no check, as the certificate already stops rebinding.
 func (o Origins) check(r *http.Request, underTLS bool) error {
 	if header := r.Header.Get("Origin"); header != "" {
 		origin, err := url.Parse(header)

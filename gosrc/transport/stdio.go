@@ -32,7 +32,8 @@ func ServeStdio(ctx context.Context, served *engine.Engine, caller engine.Caller
 	return serveLines(ctx, in, lines, func(ctx context.Context, line []byte) func() {
 		requests, batch := mcp.Parse(line)
 		for _, request := range requests {
-			if request.Settle(nil); request.Method == mcp.Initialize {
+			request.Classify(nil)
+			if request.Method == mcp.Initialize {
 				caller.CanAsk = request.CanElicit()
 			}
 		}

@@ -52,10 +52,11 @@ func checkCommand() *cobra.Command {
 		c := &checkup{remote: remote, url: args[0], secure: strings.HasPrefix(strings.ToLower(args[0]), "https:")}
 		for _, step := range []struct {
 			name string
-			take func(context.Context) (finding, fix string)
+			take step
 		}{
-			{"reachable", c.reach}, {"TLS", c.verifyTLS}, {"metadata", c.readMetadata}, {"provider", c.askProvider}, {"port", c.weighPorts},
-			{"token", c.presentToken}, {"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.weighGrants}, {"tools", c.countTools},
+			{"reachable", c.reach}, {"TLS", c.verifyTLS},
+			{"metadata", c.ifOAuth(c.readMetadata)}, {"provider", c.ifOAuth(c.askProvider)}, {"port", c.ifOAuth(c.checkPorts)}, {"token", c.ifOAuth(c.presentToken)},
+			{"MCP", c.greet}, {"login", c.logIn}, {"TCP", c.findRejectLine}, {"grants", c.checkGrants}, {"tools", c.countTools},
 		} {
 			ctx, cancel := context.WithTimeout(command.Context(), stepTimeout)
 			finding, fix := step.take(ctx)
@@ -73,7 +74,10 @@ func checkCommand() *cobra.Command {
 	return command
 }
 
-// checkup holds what earlier steps found. A step that fails returns a fix, and one that does not apply returns nothing.
+// A step that fails returns a fix, and one that does not apply returns nothing.
+type step func(context.Context) (finding, fix string)
+
+// checkup holds what earlier steps found.
 type checkup struct {
 	remote *transport.Remote
 	url    string
@@ -172,7 +176,7 @@ func (c *checkup) loginFix(sqlstate string) string {
 	}[sqlstate], "Wait a minute and try again. If it lasts, look in the Postgres log.")
 }
 
-func (c *checkup) weighGrants(context.Context) (finding, fix string) {
+func (c *checkup) checkGrants(context.Context) (finding, fix string) {
 	switch rights := c.rights; {
 	case rights == nil:
 		return "", ""

@@ -18,9 +18,10 @@ import (
 func readToken(flag string, stdin io.Reader) (string, error) {
 	if flag == "-" {
 		text, err := io.ReadAll(io.LimitReader(stdin, transport.MaxHeaderSize))
-		if flag = string(text); err != nil {
+		if err != nil {
 			return "", err
 		}
+		flag = string(text)
 	}
 	if words := strings.Fields(strings.ReplaceAll(flag, `"`, " ")); len(words) > 0 {
 		return words[len(words)-1], nil
@@ -28,16 +29,17 @@ func readToken(flag string, stdin io.Reader) (string, error) {
 	return "", nil
 }
 
-// signsIn reports whether the OAuth steps apply. A wrong path is left to the step MCP.
-func (c *checkup) signsIn() bool {
-	status := refusalOf(c.greeting).Status
-	return status == http.StatusUnauthorized || c.remote.Token != "" && status != http.StatusNotFound
+// ifOAuth skips a step unless the client must sign in with OAuth. A wrong path is left to the step MCP.
+func (c *checkup) ifOAuth(take step) step {
+	return func(ctx context.Context) (finding, fix string) {
+		if status := refusalOf(c.greeting).Status; status == http.StatusUnauthorized || c.remote.Token != "" && status != http.StatusNotFound {
+			return take(ctx)
+		}
+		return "", ""
+	}
 }
 
 func (c *checkup) readMetadata(ctx context.Context) (finding, fix string) {
-	if !c.signsIn() {
-		return "", ""
-	}
 	if err := c.remote.WellKnown(ctx, auth.MetadataPath, &c.metadata); err != nil || len(c.metadata.Providers) == 0 {
 		return "this URL has no OAuth metadata", "Set edb.endpoints_mcp_oauth_issuer, edb.endpoints_mcp_oauth_resource_url and " +
 			"edb.endpoints_mcp_oauth_role_claim, and reload, or give serve those flags. If all are set, a warning in the log says why OAuth stays off. A proxy must pass on " + auth.MetadataPath + " and what is under it."
@@ -50,9 +52,6 @@ func (c *checkup) readMetadata(ctx context.Context) (finding, fix string) {
 }
 
 func (c *checkup) askProvider(ctx context.Context) (finding, fix string) {
-	if !c.signsIn() {
-		return "", ""
-	}
 	provider, err := auth.Discover(ctx, c.metadata.Providers[0])
 	switch {
 	case err != nil:
@@ -71,11 +70,8 @@ func (c *checkup) askProvider(ctx context.Context) (finding, fix string) {
 	return finding, ""
 }
 
-// weighPorts never fails, since a client on the person's own machine takes any port.
-func (c *checkup) weighPorts(context.Context) (finding, fix string) {
-	if !c.signsIn() {
-		return "", ""
-	}
+// checkPorts never fails, since a client on the person's own machine takes any port.
+func (c *checkup) checkPorts(context.Context) (finding, fix string) {
 	for _, address := range []string{c.url, c.metadata.Providers[0]} {
 		parsed, err := url.Parse(address)
 		if err == nil && parsed.Port() != "" && parsed.Port() != "443" {
@@ -87,8 +83,6 @@ func (c *checkup) weighPorts(context.Context) (finding, fix string) {
 
 func (c *checkup) presentToken(context.Context) (finding, fix string) {
 	switch {
-	case !c.signsIn():
-		return "", ""
 	case c.remote.Token == "":
 		return "there are no credentials", "Pass an access token with --token, or set PGUSER and PGPASSWORD."
 	case c.greeting == nil && len(c.metadata.Scopes) == 0:
