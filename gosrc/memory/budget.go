@@ -10,7 +10,7 @@ import (
 var ErrBusy = errors.New("the endpoint is busy: its memory for requests and replies is in use; try again shortly")
 
 // allowance is what a lease may hold without drawing on the budget,
-// so that cancels and small calls get through while large ones have spent it.
+// so that cancels and small calls get through while large ones hold all of it.
 const allowance = chunkSize + 16<<10
 
 // Budget is a number of bytes that leases share.

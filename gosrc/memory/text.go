@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"sync"
 
 	"mcp_endpoint/gosrc/fault"
@@ -138,17 +139,11 @@ func (t *Text) grow(room int) error {
 // Chunks yields the text in order, in pieces of a bounded size that may end inside a character.
 func (t *Text) Chunks() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for i := 0; i <= len(t.sealed); i++ {
-			rest := t.tail
-			if i < len(t.sealed) {
-				rest = t.sealed[i]
-			}
-			for len(rest) > 0 {
-				size := min(len(rest), chunkSize)
-				if !yield(rest[:size]) {
+		for _, part := range append(slices.Clip(t.sealed), t.tail) {
+			for piece := range slices.Chunk(part, chunkSize) {
+				if !yield(piece) {
 					return
 				}
-				rest = rest[size:]
 			}
 		}
 	}

@@ -3,10 +3,8 @@ package pgjson
 import "strconv"
 
 func appendBool(dst, src []byte, _ int) ([]byte, error) {
-	if len(src) != 1 {
-		return nil, errMalformed
-	}
-	return strconv.AppendBool(dst, src[0] != 0), nil
+	r := reader{rest: src}
+	return strconv.AppendBool(dst, r.uint8() != 0), r.finish()
 }
 
 func appendBoolText(dst, src []byte, _ int) ([]byte, error) {

@@ -1,55 +1,42 @@
 package pgjson
 
-import (
-	"encoding/binary"
-	"strconv"
-)
+import "strconv"
 
 // maxSafeInteger is the last integer that a client which reads JSON numbers as
 // doubles can tell from its neighbours.
 const maxSafeInteger = 1<<53 - 1
 
 func appendInt2(dst, src []byte, _ int) ([]byte, error) {
-	if len(src) != 2 {
-		return nil, errMalformed
-	}
-	return strconv.AppendInt(dst, int64(int16(binary.BigEndian.Uint16(src))), 10), nil
+	r := reader{rest: src}
+	return strconv.AppendInt(dst, int64(int16(r.uint16())), 10), r.finish()
 }
 
 func appendInt4(dst, src []byte, _ int) ([]byte, error) {
-	if len(src) != 4 {
-		return nil, errMalformed
-	}
-	return strconv.AppendInt(dst, int64(int32(binary.BigEndian.Uint32(src))), 10), nil
+	r := reader{rest: src}
+	return strconv.AppendInt(dst, int64(r.int32()), 10), r.finish()
 }
 
 func appendUint4(dst, src []byte, _ int) ([]byte, error) {
-	if len(src) != 4 {
-		return nil, errMalformed
-	}
-	return strconv.AppendUint(dst, uint64(binary.BigEndian.Uint32(src)), 10), nil
+	r := reader{rest: src}
+	return strconv.AppendUint(dst, uint64(r.uint32()), 10), r.finish()
 }
 
 func appendInt8(dst, src []byte, _ int) ([]byte, error) {
-	if len(src) != 8 {
-		return nil, errMalformed
-	}
-	n := int64(binary.BigEndian.Uint64(src))
+	r := reader{rest: src}
+	n := r.int64()
 	if -maxSafeInteger <= n && n <= maxSafeInteger {
-		return strconv.AppendInt(dst, n, 10), nil
+		return strconv.AppendInt(dst, n, 10), r.finish()
 	}
-	return append(strconv.AppendInt(append(dst, '"'), n, 10), '"'), nil
+	return append(strconv.AppendInt(append(dst, '"'), n, 10), '"'), r.finish()
 }
 
 func appendUint8(dst, src []byte, _ int) ([]byte, error) {
-	if len(src) != 8 {
-		return nil, errMalformed
-	}
-	n := binary.BigEndian.Uint64(src)
+	r := reader{rest: src}
+	n := r.uint64()
 	if n <= maxSafeInteger {
-		return strconv.AppendUint(dst, n, 10), nil
+		return strconv.AppendUint(dst, n, 10), r.finish()
 	}
-	return append(strconv.AppendUint(append(dst, '"'), n, 10), '"'), nil
+	return append(strconv.AppendUint(append(dst, '"'), n, 10), '"'), r.finish()
 }
 
 // appendIntegerText renders the text form of any of the integer types.

@@ -118,21 +118,12 @@ func jsonStringSize(src []byte) int {
 
 // jsonWordSize measures the number, true, false or null that starts src, or returns 0.
 func jsonWordSize(src []byte) int {
-	var word string
-	switch src[0] {
-	case 't':
-		word = "true"
-	case 'f':
-		word = "false"
-	case 'n':
-		word = "null"
-	default:
-		return jsonNumberSize(src)
+	for _, word := range [...]string{"true", "false", "null"} {
+		if src[0] == word[0] && bytes.HasPrefix(src, []byte(word)) {
+			return len(word)
+		}
 	}
-	if len(src) < len(word) || string(src[:len(word)]) != word {
-		return 0
-	}
-	return len(word)
+	return jsonNumberSize(src)
 }
 
 func jsonNumberSize(src []byte) int {

@@ -60,9 +60,7 @@ func (v Value) Text() (string, error) {
 	if hasLoneSurrogate(v) {
 		return "", errors.New("holds half of a UTF-16 surrogate pair")
 	}
-	var text string
-	err := json.Unmarshal(v, &text)
-	return text, err
+	return string(v.AppendText(make([]byte, 0, len(v)))), nil
 }
 
 // String is Text for names and keywords, where a broken string just matches nothing.

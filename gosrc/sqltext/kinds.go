@@ -25,7 +25,7 @@ func IsQueryOrDML(sql string) bool {
 	return word == "" || slices.Contains(queryWords, word)
 }
 
-// IsPlainlyDDL goes by the first word. Other statements can change the catalogs too.
+// IsPlainlyDDL looks only at the first word. Other statements can change the catalogs too.
 func IsPlainlyDDL(sql string) bool {
 	word, _ := Keyword(sql)
 	return slices.Contains(ddlWords, word)
@@ -57,4 +57,58 @@ func opening(sql string) string {
 		tokens = append(tokens, strings.ToUpper(token))
 	}
 	return strings.Join(tokens, " ") + " "
+}
+
+// IsTransactionControl reports whether one statement that Postgres has parsed begins, ends or marks a transaction.
+func IsTransactionControl(sql string) bool {
+	switch word, rest := Keyword(sql); word {
+	case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE":
+		return true
+	case "PREPARE":
+		word, rest = Keyword(rest)
+		for _, next := range Scan(rest) {
+			// "transaction" is also a legal name for a prepared statement.
+			return word == "TRANSACTION" && !strings.EqualFold(next, "AS") && next != "("
+		}
+	}
+	return false
+}
+
+// SetsSessionState reports whether the statement's whole effect is on its connection.
+func SetsSessionState(sql string) bool {
+	switch word, rest := Keyword(sql); word {
+	case "SET", "RESET", "PREPARE", "DECLARE", "LISTEN", "LOAD", "LOCK":
+		return true
+	case "CREATE":
+		for word == "CREATE" || word == "OR" || word == "REPLACE" || word == "LOCAL" || word == "GLOBAL" {
+			word, rest = Keyword(rest)
+		}
+		return word == "TEMP" || word == "TEMPORARY"
+	}
+	return false
+}
+
+// CanCommit reports whether the statement runs code that may commit, if it is outside a transaction block.
+func CanCommit(sql string) bool {
+	word, _ := Keyword(sql)
+	return word == "DO" || word == "CALL"
+}
+
+// mayCommit finds the words without which a PL/pgSQL block cannot commit, and the one that picks another language.
+var mayCommit = regexp.MustCompile(`(?i)\b(commit|call|do|language)\b`)
+
+// CommitsEarly reports whether the statement, outside a transaction block, can commit work and fail afterwards.
+func CommitsEarly(sql string) bool {
+	word, rest := Keyword(sql)
+	switch word {
+	case "CALL", "VACUUM", "ANALYZE", "ANALYSE", "CLUSTER", "REINDEX", "REPACK":
+		return true
+	case "DO":
+		// Only in dollar quotes is a block sure to be written without escapes.
+		return !strings.HasPrefix(strings.TrimSpace(rest), "$") || mayCommit.MatchString(rest)
+	case "CREATE", "ALTER", "DROP":
+		object, _ := Keyword(rest)
+		return slices.Contains([]string{"DATABASE", "TABLESPACE", "SUBSCRIPTION", "SYSTEM"}, object) || IsConcurrent(sql)
+	}
+	return false
 }

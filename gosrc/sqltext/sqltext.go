@@ -33,85 +33,28 @@ func ArrayLiteral[Element any](elements []Element, delimiter string) string {
 	return "{" + strings.Join(texts, delimiter) + "}"
 }
 
-// Keyword returns the first word of sql in upper case, and what follows it.
-// The word is empty when sql starts with anything else, such as a bracket or a quote.
-func Keyword(sql string) (word, rest string) {
-	for {
-		sql = strings.TrimLeft(sql, " \t\n\r\f\v;")
-		length := commentLength(sql)
-		if length == 0 {
-			break
-		}
-		sql = sql[length:]
-	}
-	length := 0
-	for length < len(sql) && isWordByte(sql[length]) {
-		length++
-	}
-	return strings.ToUpper(sql[:length]), sql[length:]
+// MaxNameSize is how many bytes of a name Postgres keeps.
+const MaxNameSize = 63
+
+// QuoteIdent quotes a name for use as an identifier.
+func QuoteIdent(name string) string {
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
-// IsTransactionControl reports whether one statement that Postgres has parsed begins, ends or marks a transaction.
-func IsTransactionControl(sql string) bool {
-	switch word, rest := Keyword(sql); word {
-	case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SAVEPOINT", "RELEASE":
-		return true
-	case "PREPARE":
-		word, rest = Keyword(rest)
-		for _, next := range Scan(rest) {
-			// "transaction" is also a legal name for a prepared statement.
-			return word == "TRANSACTION" && !strings.EqualFold(next, "AS") && next != "("
-		}
+// FoldName is the name that a word or a quoted identifier stands for.
+func FoldName(token string) string {
+	if len(token) > 1 && token[0] == '"' {
+		return strings.ReplaceAll(token[1:len(token)-1], `""`, `"`)
 	}
-	return false
+	return LowerASCII(token)
 }
 
-// CanCommit reports whether the statement runs code that may commit, if it is outside a transaction block.
-func CanCommit(sql string) bool {
-	word, _ := Keyword(sql)
-	return word == "DO" || word == "CALL"
-}
-
-// SetsSessionState reports whether the statement's whole effect is on its connection.
-func SetsSessionState(sql string) bool {
-	switch word, rest := Keyword(sql); word {
-	case "SET", "RESET", "PREPARE", "DECLARE", "LISTEN", "LOAD", "LOCK":
-		return true
-	case "CREATE":
-		for word == "CREATE" || word == "OR" || word == "REPLACE" || word == "LOCAL" || word == "GLOBAL" {
-			word, rest = Keyword(rest)
+// LowerASCII changes only A to Z, as Postgres does with a name that has no quotes.
+func LowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' {
+			return r + 'a' - 'A'
 		}
-		return word == "TEMP" || word == "TEMPORARY"
-	}
-	return false
-}
-
-// commentLength measures the comment that sql starts with, if any. Block comments nest.
-func commentLength(sql string) int {
-	if strings.HasPrefix(sql, "--") {
-		if end := strings.IndexAny(sql, "\r\n"); end >= 0 {
-			return end
-		}
-		return len(sql)
-	}
-	if !strings.HasPrefix(sql, "/*") {
-		return 0
-	}
-	for i, depth := 2, 1; i+1 < len(sql); i++ {
-		switch sql[i : i+2] {
-		case "/*":
-			depth++
-			i++
-		case "*/":
-			if depth--; depth == 0 {
-				return i + 2
-			}
-			i++
-		}
-	}
-	return len(sql)
-}
-
-func isWordByte(b byte) bool {
-	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || b == '_' || b == '$' || b >= 0x80
+		return r
+	}, text)
 }
