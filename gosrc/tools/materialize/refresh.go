@@ -20,12 +20,16 @@ var refreshableSQL string
 // it has no unique index, no rows yet or a column without equality, or the role may make no temporary table.
 var notConcurrently = []string{"55000", "0A000", "42883", "42501"}
 
+// ownsView finds materialized views by their rules, since pg_class has no index on a relation's kind.
+const ownsView = `EXISTS (SELECT FROM pg_rewrite WHERE ev_class >= 16384
+	AND (SELECT relkind = 'm' AND pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = ev_class))`
+
 var refreshTable = tools.Tool{
 	Name:        "refresh_table",
 	Description: "Reload your materialized table from its origin, or refresh your materialized view.",
 	Params:      []tools.Param{{Name: "table", Kind: tools.String, Required: true}},
 	Effect:      tools.Writes, InBlock: true, NeedsExtension: true, Imports: true,
-	ListedIf: mayCreate + " OR EXISTS (SELECT FROM pg_class WHERE relkind = 'm' AND pg_has_role(relowner, 'USAGE'))",
+	ListedIf: mayCreate + " OR " + ownsView,
 	Run:      runRefresh,
 }
 
