@@ -27,4 +27,5 @@ END
 $$;
 
 -- These are new, or their standard rights have changed, which must not pass for an administrator's doing.
-DELETE FROM pg_temp.saved_grants WHERE name IN ('aidb_private', 'ensure_role', 'guard_origin', 'installed_version', 'objects', 'store_origin');
+DELETE FROM pg_temp.saved_grants
+WHERE name IN ('aidb_private', 'ensure_role', 'guard_origin', 'installed_version', 'json_kind', 'objects', 'qualified_type_name', 'store_origin');

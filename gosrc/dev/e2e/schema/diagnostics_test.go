@@ -51,7 +51,7 @@ func TestDryRun(t *testing.T) {
 	for sql, reply := range map[string]string{
 		"DELETE FROM t":                      `{"rolled_back":true,"rows_affected":1,"truncated":false}`,
 		"UPDATE t SET n = n + 1 RETURNING n": `{"rolled_back":true,"rows":[{"n":2}],"rows_affected":1,"truncated":false}`,
-		"DROP TABLE t":                       `{"rolled_back":true,"rows_affected":0,"truncated":false}`,
+		"DROP TABLE t":                       `{"rolled_back":true,"rows_affected":0,"locks":[{"table":"public.t","mode":"AccessExclusiveLock"}],"breaks":[],"truncated":false}`,
 	} {
 		assert.Equal(t, reply, harness.WithoutChanges(writer.OK("dry_run", args{"sql": sql})))
 	}
