@@ -127,7 +127,8 @@ BEGIN
              coalesce(aidb_private.dimension_named(parts[1]), CASE parts[1] WHEN 'metric_time' THEN jsonb_build_object('grains', grains) END) AS dimension
         WHERE (dimension IS NOT NULL AND (parts[2] IS NULL OR dimension -> 'grains' ? parts[2])) IS NOT TRUE;
     WHEN 'cumulative' THEN
-        PERFORM aidb_private.check_object(path, settings, measure || '{"window": "string or object", "agg": "string", "period_agg": "string"}', '{measure}');
+        PERFORM aidb_private.check_object(path, settings,
+            measure || '{"window": "string or object", "agg": "string", "period_agg": "string", "skip_empty": "boolean"}', '{measure}');
         PERFORM aidb_private.check_window(path || '.window', settings -> 'window', grains);
         PERFORM aidb_private.check_choice(path || '.agg', settings ->> 'agg', '{sum, avg, min, max}');
         PERFORM aidb_private.check_choice(path || '.period_agg', settings ->> 'period_agg', '{last, first, average}');

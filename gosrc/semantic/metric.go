@@ -54,6 +54,8 @@ type Cumulative struct {
 	Window    Window
 	Agg       string
 	PeriodAgg string `json:"period_agg"`
+	// SkipEmpty makes PeriodAgg look only at the days whose window has a value.
+	SkipEmpty bool `json:"skip_empty"`
 }
 
 func (k *Cumulative) agg() string { return cmp.Or(k.Agg, "sum") }
@@ -163,6 +165,9 @@ func (k *Cumulative) formula() string {
 		text += " over the last " + k.length("period").String()
 	default:
 		text += " over all periods so far"
+	}
+	if k.SkipEmpty {
+		text += ", without days whose window is empty"
 	}
 	return text + map[string]string{"first": ", on a period's first day", "average": ", averaged over a period's days"}[k.PeriodAgg]
 }

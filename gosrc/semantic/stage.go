@@ -22,9 +22,9 @@ type stage struct {
 
 	outer *stage
 	finer []*stage
-	// periodAgg says how a finer stage makes one value of several periods. results are what it gives the outer stage.
-	periodAgg string
-	results   *selectList
+	// pick is the first or last period, whose value a finer stage gives. Without it, the results aggregate all the periods.
+	pick    string
+	results *selectList
 }
 
 // enter makes a stage the current one, and returns the function that goes back.
@@ -41,7 +41,7 @@ func (c *compiler) grainOf(kind *Cumulative) string {
 	switch {
 	case own == "hour" || window.grain == "hour":
 		return "hour"
-	case kind.periodAgg() != "last":
+	case kind.periodAgg() != "last" || kind.SkipEmpty:
 		return "day"
 	case kind.Window.GrainToDate != nil && !makesUp(own, window.grain):
 		return "day"
@@ -59,7 +59,11 @@ func (c *compiler) grainOf(kind *Cumulative) string {
 
 // inFinerStage computes a cumulative metric at a finer grain.
 func (c *compiler) inFinerStage(t *term, by grouping, grain string) (value, error) {
-	finer, periodAgg := *c.axis, t.metric.Kind.Cumulative.periodAgg()
+	finer, kind := *c.axis, t.metric.Kind.Cumulative
+	pick := kind.periodAgg()
+	if pick == "average" || kind.SkipEmpty {
+		pick = ""
+	}
 	finer.setGrain(grain, t.measures()[0].fact())
 	for _, m := range t.measures() {
 		if sqlType := finer.typeIn(m.fact()); grain == "hour" && (sqlType == date || sqlType != finer.sqlType) {
@@ -70,19 +74,33 @@ func (c *compiler) inFinerStage(t *term, by grouping, grain string) (value, erro
 	c.presenceOf(t, true)
 
 	i := slices.IndexFunc(c.finer, func(s *stage) bool {
-		return s.axis.grain == grain && s.axis.sqlType == finer.sqlType && s.periodAgg == periodAgg
+		return s.axis.grain == grain && s.axis.sqlType == finer.sqlType && s.pick == pick
 	})
 	if i < 0 {
 		i = len(c.finer)
-		c.finer = append(c.finer, &stage{axis: &finer, ends: newSelectList(), results: newSelectList(), outer: c.stage, periodAgg: periodAgg})
+		c.finer = append(c.finer, &stage{axis: &finer, ends: newSelectList(), results: newSelectList(), outer: c.stage, pick: pick})
 	}
 	defer c.enter(c.finer[i])()
 	c.lookback = max(c.lookback, c.reachOf(t))
 	v, err := c.overWindow(t, by)
-	if periodAgg == "average" {
-		v.sql = "avg(" + v.sql + ")"
+	if err == nil && pick == "" {
+		v.sql = c.ofAllPeriods(t, by, v.sql)
 	}
 	return value{sql: "groups." + c.results.add(v.sql, c.newColumn())}, err
+}
+
+// ofAllPeriods is the aggregate that makes one value of a cumulative metric's finer periods.
+func (c *compiler) ofAllPeriods(t *term, by grouping, sql string) string {
+	kind, counted := t.metric.Kind.Cumulative, ""
+	if kind.SkipEmpty {
+		by = grouping{total: by.total, allTime: true, filled: true}
+		counts := lists.Map(t.measures(), func(m *term) string { return c.total(c.measure(m, by, "count"), c.frameOf(kind).sql, "bigint").sql })
+		counted = " FILTER (WHERE " + strings.Join(counts, " + ") + " > 0)"
+	}
+	if kind.periodAgg() == "average" {
+		return "avg(" + sql + ")" + counted
+	}
+	return fmt.Sprintf("(array_agg(%s ORDER BY %s %s)%s)[1]", sql, c.axis.column, map[string]string{"first": "ASC", "last": "DESC"}[kind.periodAgg()], counted)
 }
 
 // pickedPeriods returns the condition for the periods that a stage gives a value for, and the conditions for those that it has at all.
@@ -91,10 +109,10 @@ func (c *compiler) pickedPeriods() (picked string, conditions []string, err erro
 		return "true", nil, nil
 	}
 	conditions, err = lists.TryMap(c.axis.ceilings, func(ceiling alternatives) (string, error) { return ceiling.sql(c.testPeriod) })
-	if c.periodAgg == "average" {
+	if c.pick == "" {
 		return "true", conditions, err
 	}
-	return fmt.Sprintf("%s = %s(%[1]s) OVER (PARTITION BY %[3]s)", c.axis.column, pickers[c.periodAgg], c.outerPeriod()), conditions, err
+	return fmt.Sprintf("%s = %s(%[1]s) OVER (PARTITION BY %[3]s)", c.axis.column, pickers[c.pick], c.outerPeriod()), conditions, err
 }
 
 // pickers has the aggregate that finds the first or the last of some times.
@@ -110,7 +128,7 @@ func (c *compiler) finerSQL(s *stage) (string, error) {
 	from, err := c.groups()
 	keys := strings.Join(append(c.seriesColumns(), c.outerPeriod()), ", ")
 	sql := fmt.Sprintf("SELECT %s AS %s, %s FROM %s WHERE picked", keys, c.axis.column, s.results, from)
-	if s.periodAgg == "average" {
+	if s.pick == "" {
 		sql += " GROUP BY " + keys
 	}
 	return "(" + sql + ")", err

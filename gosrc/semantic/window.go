@@ -65,6 +65,9 @@ func (c *compiler) overWindow(t *term, by grouping) (value, error) {
 		return value{}, fault.New("'%s' begins anew each %s, and that is not made of whole weeks: use another grain", t.name, toDate.Grain).
 			WithHint("With a period_agg, the metric would show one day of each week.")
 	}
+	if kind.SkipEmpty && (kind.agg() != "sum" || operand.has((*term).isOverTime)) {
+		return value{}, fmt.Errorf("'%s' has skip_empty, which needs the agg sum, and no window or offset below it", t.name)
+	}
 	if trailing := kind.Window.Trailing; trailing != nil && trailing.Grain == "" {
 		c.notices = including(c.notices, fmt.Sprintf("the window of '%s' follows the request's grain, so it is %s", t.name, kind.length(c.axis.requested)))
 	}
@@ -103,7 +106,7 @@ func (c *compiler) frameOf(kind *Cumulative) frame {
 	// Months count back from a day's date, so a month before April 30 leaves March 31 in. Where that day
 	// stands for its whole month, they count back from the day after it.
 	later, earlier := "", ""
-	if a.grain == "day" && grains[a.requested].months > 0 && kind.periodAgg() == "last" {
+	if a.grain == "day" && grains[a.requested].months > 0 && kind.periodAgg() == "last" && !kind.SkipEmpty {
 		later, earlier = " + 1", " - interval '1 day'"
 	}
 	return frame{
