@@ -43,7 +43,7 @@ func run() int {
 		PersistentPreRunE: readEnvironment,
 	}
 	status := exitUsage
-	for _, command := range []*cobra.Command{serveCommand(), stdioCommand(), installCommand(), applyCommand(), exportCommand(), checkCommand()} {
+	for _, command := range []*cobra.Command{serveCommand(), stdioCommand(), installCommand(), applyCommand(), exportCommand(), fromDbtCommand(), checkCommand()} {
 		work := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
 			status = exitFailure

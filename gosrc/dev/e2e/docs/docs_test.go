@@ -37,6 +37,9 @@ func manualPages(t testing.TB) []string {
 func TestExamplesInTheDocsWork(t *testing.T) {
 	t.Parallel()
 	for _, page := range manualPages(t) {
+		if page == "docs/dbt.md" { // Package dbt runs it, on a dbt project.
+			continue
+		}
 		t.Run(page, func(t *testing.T) {
 			db := harness.Boot(t, sandbox.Options{Settings: map[string]string{"logging_collector": "on", "log_destination": "jsonlog"}})
 			require.NoError(t, db.WaitServing())
