@@ -90,7 +90,7 @@ func TestAKeptConnectionServesOnlyItsOwnLoginAndNotForLong(t *testing.T) {
 		started := time.Now()
 		pool.keep(slot)
 		<-kept.exited
-		assert.Equal(t, unwatchedLife, time.Since(started))
+		assert.Equal(t, maxIdle, time.Since(started))
 	})
 }
 
