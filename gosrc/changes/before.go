@@ -32,7 +32,8 @@ func (m *Meter) Mark() (err error) {
 	return err
 }
 
-// opened returns when the cursor was opened. The caller's SQL can close it and declare another of its name, but not at the same time.
+// opened returns when the cursor was opened. The caller's SQL could replace it with another of the same name,
+// but that one would have another time.
 func (m *Meter) opened() (time string, err error) {
 	_, err = m.conn.Each(func(row [][]byte) error {
 		time = string(row[0])

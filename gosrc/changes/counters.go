@@ -40,7 +40,8 @@ func relationOf(row [][]byte) relation {
 	found := relation{
 		oid: uint32(number(row[0])), schema: string(row[1]), kind: string(row[3]), storage: string(row[4]), own: bytes.Equal(row[5], row[6]),
 	}
-	if found.Name = string(row[2]); number(row[1]) == 0 { // A schema that has been dropped shows as its OID.
+	found.Name = string(row[2])
+	if number(row[1]) == 0 { // A schema that has been dropped shows as its OID.
 		found.Name = found.schema + "." + found.Name
 	}
 	return found
@@ -81,7 +82,7 @@ func (m *Meter) readCounters(locked map[uint32]strength, below uint32) (map[uint
 	})
 }
 
-// aside runs queries of ours, which no name of the caller's can then stand in for.
+// aside runs our queries with names resolved in pg_catalog, so that nothing of the caller's can shadow them.
 func (m *Meter) aside(queries func() error) error {
 	return m.conn.Aside(func() error {
 		m.conn.Queue(pinPathSQL)

@@ -1,6 +1,10 @@
 package changes
 
-import "slices"
+import (
+	"slices"
+
+	"mcp_endpoint/gosrc/lists"
+)
 
 // ownWork sets a tool's own work apart from what the caller's SQL does.
 type ownWork struct {
@@ -62,7 +66,7 @@ func (m *Meter) Chargeable() *Summary {
 	part := *m.result
 	if m.ownWork != nil {
 		part.SchemaChanged = m.ownWork.callerChangedSchema
-		part.Tables = slices.DeleteFunc(slices.Clone(part.Tables), func(table Table) bool { return table.exempt })
+		part.Tables = lists.Filter(part.Tables, func(table Table) bool { return !table.exempt })
 	}
 	return &part
 }

@@ -32,7 +32,7 @@ type confirmation struct {
 	// After the answer, shown is what the person has agreed to, or refusal is why the call may not run.
 	shown   *changes.Summary
 	refusal error
-	// stateRead keeps a second attempt, on another connection, from finding its own state used.
+	// stateRead is set once the request's state has been used up, so that a retry on another connection does not try again.
 	stateRead bool
 }
 
@@ -54,7 +54,7 @@ func (j *job) canAsk() bool {
 	return j.caller.CanAsk
 }
 
-// performConfirmed is perform for a call that may need a yes. It returns a reply if that is not the tool's own.
+// performConfirmed runs a call, and asks the person if that is needed. It returns a reply only in place of the tool's result.
 func (j *job) performConfirmed(ctx context.Context, stages ...stage) (*mcp.Reply, error) {
 	err := j.perform(ctx, stages...)
 	switch wanted := j.confirmation.wanted; {
@@ -80,7 +80,8 @@ func (j *job) readConfirmation() error {
 			return c.refusal
 		}
 		var shown *changes.Summary
-		if shown, c.refusal = j.states.redeem(j.request.State.String(), j.fingerprint()); c.refusal == nil {
+		shown, c.refusal = j.states.redeem(j.request.State.String(), j.fingerprint())
+		if c.refusal == nil {
 			c.takeAnswer(j.request.Action, shown)
 		}
 	}
@@ -131,7 +132,8 @@ func (j *job) ask(ctx context.Context, wanted *changes.Summary) {
 // Hear passes a client's response to the call that waits for it. It never waits, and drops any other response,
 // with an error if that was meant for another replica.
 func (e *Engine) Hear(caller *Caller, response *mcp.Request) error {
-	if answers, waiting := e.questions.LoadAndDelete(asked{personOf(caller), response.RespondsTo}); waiting {
+	answers, waiting := e.questions.LoadAndDelete(asked{personOf(caller), response.RespondsTo})
+	if waiting {
 		answers.(chan mcp.Action) <- response.Action
 	}
 	return e.checkReplica(caller, response.RespondsTo)

@@ -103,9 +103,10 @@ func (j *job) logIn() (err error) {
 	if j.caller.Refusal != nil {
 		return j.caller.Refusal
 	}
-	// This runs again after the wait for a slot, or a burst of guesses would all pass it.
+	// admit runs again after the wait for a slot. Otherwise a burst of guesses would all pass before the first had failed.
 	admit := func() error {
-		if err := j.guesses.Check(j.claimant(), j.LoginFailuresPerMinute); err != nil || j.rated || !j.isRated() {
+		err := j.guesses.Check(j.claimant(), j.LoginFailuresPerMinute)
+		if err != nil || j.rated || !j.isRated() {
 			return err
 		}
 		return j.rates.recall(j.caller)
@@ -121,7 +122,8 @@ func (j *job) logIn() (err error) {
 		}
 		pool = &j.urgent
 	}
-	if j.loan, err = pool.Acquire(j.call.Context, j.caller.Login, applicationName(j.name), j.caller.Lease, admit); err != nil {
+	j.loan, err = pool.Acquire(j.call.Context, j.caller.Login, applicationName(j.name), j.caller.Lease, admit)
+	if err != nil {
 		return err
 	}
 	j.call.Conn, j.session, j.call.Role = &j.loan.Conn, &j.loan.Session, j.loan.Role
@@ -130,7 +132,7 @@ func (j *job) logIn() (err error) {
 
 func (j *job) claimant() auth.Claimant { return auth.ClaimantOf(j.caller.Login, j.caller.Address) }
 
-// release gives the connection back. It asks for another attempt if that was stale, so that nothing has run.
+// release gives the connection back. If that was stale, nothing has run, and it asks for another attempt.
 func (j *job) release(err error) (again bool) {
 	loan := j.loan
 	if loan == nil {

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
@@ -52,14 +54,10 @@ func (j *job) offered() ([]mcp.Tool, error) {
 
 // workingBuiltins tests the conditions of all tools in one statement, each condition once.
 func (j *job) workingBuiltins(installed bool) (listed []mcp.Tool, err error) {
-	candidates := slices.DeleteFunc(slices.Clone(j.enabled), func(tool tools.Tool) bool {
-		return !j.offers(tool.Name) || tool.NeedsExtension && !installed
-	})
+	candidates := lists.Filter(j.enabled, func(tool tools.Tool) bool { return j.offers(tool.Name) && (installed || !tool.NeedsExtension) })
 	conditions := []string{"true"}
 	for _, tool := range candidates {
-		if tool.ListedIf != "" && !slices.Contains(conditions, tool.ListedIf) {
-			conditions = append(conditions, tool.ListedIf)
-		}
+		conditions = lists.AppendNew(conditions, cmp.Or(tool.ListedIf, "true"))
 	}
 	var holds []bool
 	if err := j.loan.QueryJSON(&holds, "SELECT to_json(ARRAY["+strings.Join(conditions, ", ")+"])"); err != nil {

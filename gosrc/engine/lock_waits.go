@@ -74,19 +74,10 @@ func (w *lockWatch) limitLockWaits() error {
 	limit, err := w.loan.LimitLockWaits(w.DDLLockTimeout)
 	if err == nil && w.limit == 0 {
 		w.limit = limit
-		go w.keepLooking(w.call.Context, w.loan.PID, max(limit*2/3, minLookInterval))
+		ctx, pid := w.call.Context, w.loan.PID
+		go every(ctx, max(limit*2/3, minLookInterval), func() { w.look(ctx, pid) })
 	}
 	return err
-}
-
-func (w *lockWatch) keepLooking(ctx context.Context, pid uint32, interval time.Duration) {
-	for ticks := time.Tick(interval); ctx.Err() == nil; {
-		select {
-		case <-ticks:
-			w.look(ctx, pid)
-		case <-ctx.Done():
-		}
-	}
 }
 
 // look only adds to an error's text, so it drops its own errors.
@@ -107,7 +98,7 @@ func (w *lockWatch) look(ctx context.Context, pid uint32) {
 	}
 }
 
-// explaining adds to the error of a stage that has timed out who it was waiting for.
+// explaining wraps a stage, so that after a timeout its error says who it was waiting for.
 func (w *lockWatch) explaining(step stage) stage {
 	return func() error {
 		err := step()

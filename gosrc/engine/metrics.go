@@ -14,7 +14,7 @@ import (
 // metrics counts calls for Prometheus.
 type metrics struct {
 	calls, rowsChanged *prometheus.CounterVec
-	// durations has no role, as each of its series is a dozen.
+	// durations has no label for the role, since a histogram makes a dozen series for each set of labels.
 	durations *prometheus.HistogramVec
 }
 
@@ -59,7 +59,7 @@ func (e *Engine) countForMetrics(call *record) {
 	}
 }
 
-// label is valid UTF-8, which a name in Postgres need not be. The copy lets go of the request that the name is part of.
+// label is valid UTF-8, which a name in Postgres need not be. Without the copy, it would keep the whole request in memory.
 func label(name string, real bool) string {
 	if !real {
 		return ""

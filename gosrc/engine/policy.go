@@ -71,7 +71,7 @@ func (j *job) refuseAddress() error {
 		j.audit.log(fmt.Sprintf("mcp_endpoint: role %s was refused, because client %s is not in its %s",
 			asciiJSON(j.caller.Role), asciiJSON(j.caller.Address), j.spell(setting)))
 	}
-	if j.caller.HasToken() { // Nobody can guess one, so its holder may know.
+	if j.caller.HasToken() { // A token cannot be guessed, so its holder may learn the true reason.
 		return pg.Refusal("login refused: this role may not call from your address (%s)", setting)
 	}
 	return &pg.Error{PgError: pgconn.PgError{

@@ -12,7 +12,7 @@ import (
 	"mcp_endpoint/gosrc/settings"
 )
 
-// Policies say how a program's flags meet the roles that call. The zero value is for the library.
+// Policies say how the program's flags apply to the roles that call. The zero value is for the library.
 type Policies struct {
 	// Typed are the settings whose flag was given. A role's policy can only tighten those.
 	Typed []string
@@ -20,12 +20,9 @@ type Policies struct {
 	MembersOnly bool
 }
 
-// policySource finds the policy that a caller obeys.
-type policySource struct{ Policies }
-
-// foundPolicy is what a source has made of a session.
+// foundPolicy is a session's policy. It holds until a reload replaces its source.
 type foundPolicy struct {
-	source *policySource
+	source *Policies
 	policy settings.Policy
 	given  map[string]string
 	err    error
@@ -48,7 +45,7 @@ func (j *job) findPolicy() *foundPolicy {
 }
 
 // admit refuses a role that was not meant to call, such as the master user of a managed database.
-func (p *policySource) admit(role string, standing *pg.Standing) error {
+func (p *Policies) admit(role string, standing *pg.Standing) error {
 	const hint = "Call as a role from aidb.create_agent. To admit any role, start the program with --allow-any-role."
 	switch {
 	case !p.MembersOnly:
@@ -60,9 +57,9 @@ func (p *policySource) admit(role string, standing *pg.Standing) error {
 	return nil
 }
 
-// policyOf also returns the settings that the database gave, where the rest are configured. An error refuses
-// the call, but the policy that comes with it still checks the address and picks the log.
-func (p *policySource) policyOf(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
+// policyOf also returns the settings that came from the database, and not from flags. An error refuses the call.
+// The policy that comes with the error is still used, to check the client's address and to decide on the audit line.
+func (p *Policies) policyOf(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
 	if session.Standing == nil {
 		policy, err = settings.ReadReported(session.Reported)
 	} else {
@@ -78,7 +75,7 @@ func (p *policySource) policyOf(session *pg.Session, configured settings.Policy)
 	return policy, given, err
 }
 
-func (p *policySource) fromStanding(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
+func (p *Policies) fromStanding(session *pg.Session, configured settings.Policy) (policy settings.Policy, given map[string]string, err error) {
 	// The report has the server's own values. A role's come from the catalog, since a pooler may report old ones, or none.
 	given = settings.Changed(session.Reported)
 	for _, entry := range session.Standing.Entries {
@@ -98,8 +95,8 @@ func (p *policySource) fromStanding(session *pg.Session, configured settings.Pol
 	return policy, given, errors.Join(err, invalid)
 }
 
-// spelling names a setting that the role's policy gave as that setting, since changing a flag alone may not help.
-func (p *policySource) spelling(usual fault.Spelling, given map[string]string) fault.Spelling {
+// spelling names a setting by its name in Postgres if the role's policy has it, since changing the flag alone may not help.
+func (p *Policies) spelling(usual fault.Spelling, given map[string]string) fault.Spelling {
 	return func(name fault.Setting) string {
 		_, isGiven := given[string(name)]
 		switch {

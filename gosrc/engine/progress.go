@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -31,22 +32,24 @@ func (j *job) startHeartbeat() (stop func()) {
 	if j.request.ProgressToken == nil {
 		return func() {}
 	}
-	started, ticker, stopped := time.Now(), time.NewTicker(j.ProgressEvery), make(chan struct{})
-	go func() {
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				j.progress(0, 0, fmt.Sprintf("running for %.0f s", time.Since(started).Seconds()))
-			case <-stopped:
-				return
-			}
-		}
-	}()
+	started := time.Now()
+	beating, stopBeating := context.WithCancel(context.Background())
+	go every(beating, j.ProgressEvery, func() { j.progress(0, 0, fmt.Sprintf("running for %.0f s", time.Since(started).Seconds())) })
 	return func() {
-		close(stopped)
+		stopBeating()
 		j.soFar.mu.Lock()
 		defer j.soFar.mu.Unlock()
 		j.soFar.ended = true
+	}
+}
+
+// every calls do at each interval, until ctx ends.
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for ticks := time.Tick(interval); ctx.Err() == nil; {
+		select {
+		case <-ticks:
+			do()
+		case <-ctx.Done():
+		}
 	}
 }

@@ -29,14 +29,14 @@ var credentialsSeed = maphash.MakeSeed()
 type callRates struct {
 	mu sync.Mutex
 	// recent holds the times of the calls in the window, oldest first.
-	recent map[spender][]time.Time
+	recent map[rateKey][]time.Time
 	// refused is keyed by a hash of the credentials, so that nobody learns of it or causes it by claiming a role.
 	refused map[uint64]rateRefusal
 	swept   time.Time
 }
 
-// spender is who has an allowance of calls: a role, or each person who signs in as it.
-type spender struct{ role, subject string }
+// rateKey is who has an allowance of calls: a role, or each person who signs in as it.
+type rateKey struct{ role, subject string }
 
 type rateRefusal struct {
 	limit     int
@@ -71,17 +71,18 @@ func (j *job) countCall() error {
 		return nil
 	}
 	j.rated = true
-	return j.rates.spend(j.caller, j.CallsPerMinute)
+	return j.rates.count(j.caller, j.CallsPerMinute)
 }
 
-func (r *callRates) spend(caller *Caller, limit int) error {
+func (r *callRates) count(caller *Caller, limit int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now, who := time.Now(), spender{caller.Role, caller.Subject}
+	now, who := time.Now(), rateKey{caller.Role, caller.Subject}
 	r.sweep(now)
 	times := r.recent[who]
 	expired, _ := slices.BinarySearchFunc(times, now.Add(1-rateWindow), time.Time.Compare)
-	if times = times[expired:]; len(times) < limit {
+	times = times[expired:]
+	if len(times) < limit {
 		r.recent[who] = append(times, now)
 		return nil
 	}
@@ -93,11 +94,11 @@ func (r *callRates) spend(caller *Caller, limit int) error {
 // sweep forgets idle callers, once in a window.
 func (r *callRates) sweep(now time.Time) {
 	if r.recent == nil {
-		r.recent, r.refused = map[spender][]time.Time{}, map[uint64]rateRefusal{}
+		r.recent, r.refused = map[rateKey][]time.Time{}, map[uint64]rateRefusal{}
 	}
 	if now.Sub(r.swept) >= rateWindow {
 		r.swept = now
-		maps.DeleteFunc(r.recent, func(_ spender, times []time.Time) bool { return now.Sub(times[len(times)-1]) >= rateWindow })
+		maps.DeleteFunc(r.recent, func(_ rateKey, times []time.Time) bool { return now.Sub(times[len(times)-1]) >= rateWindow })
 		clear(r.refused)
 	}
 }

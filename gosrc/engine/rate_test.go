@@ -27,7 +27,7 @@ func TestACallPassesJustWhenTheLastMinuteHasRoom(t *testing.T) {
 				hasRoom := len(passed) < limit || time.Since(passed[len(passed)-limit]) >= time.Minute
 				err := rates.recall(caller)
 				if err == nil {
-					err = rates.spend(caller, limit)
+					err = rates.count(caller, limit)
 				}
 				if require.Equal(t, hasRoom, err == nil); hasRoom {
 					passed = append(passed, time.Now())
@@ -41,11 +41,11 @@ func TestARefusalSaysHowLongToWaitAndIdleRolesAreForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var rates callRates
 		caller := &Caller{Login: pg.Login{Role: "a"}}
-		require.NoError(t, rates.spend(caller, 1))
+		require.NoError(t, rates.count(caller, 1))
 		time.Sleep(17500 * time.Millisecond)
-		require.ErrorContains(t, rates.spend(caller, 1), "in 43 seconds")
+		require.ErrorContains(t, rates.count(caller, 1), "in 43 seconds")
 		time.Sleep(time.Minute)
-		require.NoError(t, rates.spend(&Caller{Login: pg.Login{Role: "b"}}, 1))
+		require.NoError(t, rates.count(&Caller{Login: pg.Login{Role: "b"}}, 1))
 		assert.Len(t, rates.recent, 1)
 		assert.Empty(t, rates.refused)
 	})

@@ -49,7 +49,8 @@ func (r *requestStates) redeem(text string, fingerprint []byte) (*changes.Summar
 	if left <= 0 {
 		return nil, errExpired
 	}
-	if _, used := r.used.LoadOrStore(state.Nonce, nil); used {
+	_, used := r.used.LoadOrStore(state.Nonce, nil)
+	if used {
 		return nil, errUsed
 	}
 	time.AfterFunc(left+time.Minute, func() { r.used.Delete(state.Nonce) }) // The minute allows for a clock that is set back.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/settings"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/diagnostics"
@@ -27,7 +28,7 @@ const instructions = "This is a PostgreSQL database, and you act with your own r
 // setup is Settings with what follows from them. It never changes, so a reload does not reach a running call.
 type setup struct {
 	configured settings.Calls
-	policies   *policySource
+	policies   *Policies
 	spell      fault.Spelling
 	builtins   map[string]*tools.Tool
 	enabled    []tools.Tool
@@ -46,7 +47,7 @@ func newSetup(given Settings) *setup {
 	}
 
 	made := &setup{
-		configured: given.Calls, policies: &policySource{Policies: given.Policies}, spell: given.Spell,
+		configured: given.Calls, policies: &given.Policies, spell: given.Spell,
 		builtins: map[string]*tools.Tool{}, enabled: enabled, toolsetOf: toolsetOf,
 	}
 	if made.spell == nil {
@@ -64,10 +65,7 @@ func selects(entry, toolset string) bool {
 
 // CheckToolsets reports the first entry that names no toolset.
 func CheckToolsets(entries []string) error {
-	var names []string
-	for _, set := range Toolsets {
-		names = append(names, set.Name)
-	}
+	names := lists.Map(Toolsets, func(set tools.Toolset) string { return set.Name })
 	for _, entry := range entries {
 		if !slices.ContainsFunc(names, func(name string) bool { return selects(entry, name) }) {
 			return fmt.Errorf("there is no toolset %q; choose from %s", entry, strings.Join(names, ", "))

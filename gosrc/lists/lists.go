@@ -1,7 +1,11 @@
 // Package lists has the functions on slices that the standard library lacks.
 package lists
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // Map converts every item. The result is never nil, so an empty one is [] in JSON.
 func Map[From, To any](items []From, convert func(From) To) []To {
@@ -32,4 +36,25 @@ func Filter[Item any](items []Item, test func(Item) bool) []Item {
 // All reports whether every item passes the test.
 func All[Item any](items []Item, test func(Item) bool) bool {
 	return !slices.ContainsFunc(items, func(item Item) bool { return !test(item) })
+}
+
+// AppendNew appends those of the items that the list does not have yet.
+func AppendNew[Item comparable](list []Item, items ...Item) []Item {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// JoinSome joins as many items with commas as fit in room bytes, and counts the rest.
+func JoinSome(items []string, room int) string {
+	for i, item := range items {
+		if len(item) > room {
+			return fmt.Sprintf("%s and %d more", strings.Join(items[:i], ", "), len(items)-i)
+		}
+		room -= len(item) + len(", ")
+	}
+	return strings.Join(items, ", ")
 }

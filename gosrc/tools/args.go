@@ -3,9 +3,12 @@ package tools
 import (
 	"fmt"
 	"math"
+	"net/url"
 	"strconv"
+	"strings"
 
 	"mcp_endpoint/gosrc/lists"
+	"mcp_endpoint/gosrc/rawjson"
 )
 
 // Args holds checked arguments by name; an omitted one is absent. A scalar is its exact text, so no number
@@ -80,4 +83,34 @@ func elementsOf[T any](array any) []T {
 		typed, _ := element.(T)
 		return typed
 	})
+}
+
+// SQL is the statement that a built-in tool was given, if it takes just one.
+func (a Args) SQL() string { return a.String("sql") }
+
+// Loggable is a call's arguments as JSON text, as ReadArgs sees them, and without the secrets of a URL.
+// It stops soon after size bytes.
+func Loggable(arguments rawjson.Value, size int) string {
+	var members []string
+	left := size
+	for name, value := range unwrap(arguments).Members() {
+		if name == "url" && value.IsString() {
+			value = rawjson.AppendString(nil, withoutSecrets(value.String()))
+		}
+		member := string(rawjson.AppendString(nil, name[:min(len(name), size)])) + ":" + string(value[:min(len(value), size)])
+		members, left = append(members, member), left-len(member)
+		if left < 0 {
+			break
+		}
+	}
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+// withoutSecrets leaves out the parts of a URL where passwords and signatures go.
+func withoutSecrets(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "..."
+	}
+	return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}).String()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 )
 
@@ -61,16 +62,16 @@ func TestAnOutputNameIsToldFromAType(t *testing.T) {
 
 func TestATableWithAnAliasGoesOnlyByThat(t *testing.T) {
 	orders := table{Name: "shop.orders", Bare: "orders", Quoted: []string{"id"}}
-	assert.True(t, orders.answersTo("Orders"))
+	assert.True(t, orders.isMeantBy("Orders"))
 	assert.Equal(t, []string{"shop.orders.id"}, orders.references(0))
 	orders.aliases = []string{"O"}
-	assert.False(t, orders.answersTo("orders"))
+	assert.False(t, orders.isMeantBy("orders"))
 	assert.Equal(t, []string{"O.id"}, orders.references(0))
 }
 
 func TestALongListCountsTheRest(t *testing.T) {
-	assert.Equal(t, "aa, bb, cc", abridged([]string{"aa", "bb", "cc"}, 10))
-	assert.Equal(t, "aa, bb and 1 more", abridged([]string{"aa", "bb", "cc"}, 9))
+	assert.Equal(t, "aa, bb, cc", lists.JoinSome([]string{"aa", "bb", "cc"}, 10))
+	assert.Equal(t, "aa, bb and 1 more", lists.JoinSome([]string{"aa", "bb", "cc"}, 9))
 }
 
 func TestOnlyAnIndexIsBuiltConcurrently(t *testing.T) {

@@ -34,7 +34,7 @@ func (f failure) grantHint() string {
 	if columns == nil {
 		return ""
 	}
-	return "Your role may select only some of its columns. In place of * or any other, name these: " + abridged(columns, 4*maxListBytes) + "."
+	return "Your role may select only some of its columns. In place of * or any other, name these: " + lists.JoinSome(columns, 4*maxListBytes) + "."
 }
 
 func (f failure) groupingHint() string {
@@ -64,7 +64,7 @@ func (f failure) joinHint() string {
 	var equalities []string
 	if i := slices.IndexFunc(tables, func(t table) bool { return t.Name == lacking.Other }); i >= 0 {
 		for k, column := range lacking.Own {
-			equalities = append(equalities, qualifier+"."+column+" = "+tables[i].called()+"."+lacking.Others[k])
+			equalities = append(equalities, qualifier+"."+column+" = "+tables[i].qualifier()+"."+lacking.Others[k])
 		}
 		return "Add to FROM: JOIN " + lacking.Name + " ON " + strings.Join(equalities, " AND ") + "."
 	}
@@ -72,7 +72,7 @@ func (f failure) joinHint() string {
 	case lacking.Name != "":
 		return "Add " + lacking.Name + " to FROM, with a JOIN and its condition if there are other tables."
 	case tables != nil:
-		return "The tables in this statement go by " + strings.Join(lists.Map(tables, table.called), ", ") + "."
+		return "The tables in this statement go by " + strings.Join(lists.Map(tables, table.qualifier), ", ") + "."
 	}
 	return ""
 }

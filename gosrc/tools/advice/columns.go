@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/nearest"
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -61,14 +62,14 @@ func (f failure) tables() (tables []table) {
 	return tables
 }
 
-// answersTo reports whether a qualifier, as typed, means the table.
-func (t table) answersTo(qualifier string) bool {
+// isMeantBy reports whether a qualifier, as typed, means the table.
+func (t table) isMeantBy(qualifier string) bool {
 	name := sqltext.FoldName(qualifier)
 	return slices.Contains(folded(t.aliases), name) || t.aliases == nil && t.Bare == name
 }
 
-// called is one name that the statement can qualify its columns with.
-func (t table) called() string {
+// qualifier is one name that the statement can qualify its columns with.
+func (t table) qualifier() string {
 	if t.aliases != nil {
 		return t.aliases[0]
 	}
@@ -106,7 +107,7 @@ func (f failure) columnHint() string {
 	name := sqltext.FoldName(typed)
 	tables := f.tables()
 	if len(wanted) > 1 {
-		if i := slices.IndexFunc(tables, func(t table) bool { return t.answersTo(wanted[len(wanted)-2]) }); i >= 0 {
+		if i := slices.IndexFunc(tables, func(t table) bool { return t.isMeantBy(wanted[len(wanted)-2]) }); i >= 0 {
 			tables = tables[i : i+1]
 			if tables[0].aliases != nil {
 				tables[0].aliases = wanted[len(wanted)-2 : len(wanted)-1]
@@ -126,7 +127,7 @@ func (f failure) columnHint() string {
 				similar, references[column] = append(similar, column), append(references[column], table.references(i)...)
 			}
 		}
-		holdings = append(holdings, table.Name+" has "+abridged(table.Quoted, maxListBytes/min(len(tables), 3))+".")
+		holdings = append(holdings, table.Name+" has "+lists.JoinSome(table.Quoted, maxListBytes/min(len(tables), 3))+".")
 	}
 	var hint string
 	switch {
@@ -174,5 +175,5 @@ func (f failure) ambiguityHint() string {
 	if references == nil {
 		return ""
 	}
-	return "Write one of " + abridged(references, maxListBytes) + "."
+	return "Write one of " + lists.JoinSome(references, maxListBytes) + "."
 }

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -54,10 +55,10 @@ func (f failure) functionHint() string {
 	f.lookUp(&found, signaturesSQL, name)
 	var hint string
 	if found.Builtin != nil {
-		hint = "The built-in " + name + " takes " + abridged(found.Builtin, maxListBytes/2) + "."
+		hint = "The built-in " + name + " takes " + lists.JoinSome(found.Builtin, maxListBytes/2) + "."
 	}
 	if found.Others != nil {
-		hint = sentences(hint, "With its schema, you can call "+abridged(found.Others, maxListBytes)+".")
+		hint = sentences(hint, "With its schema, you can call "+lists.JoinSome(found.Others, maxListBytes)+".")
 	}
 	if hint == "" {
 		return f.nearest(wanted, functionNamesSQL)

@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"mcp_endpoint/gosrc/lists"
@@ -109,7 +108,7 @@ func (f failure) labelHint() string {
 	for i, label := range labels {
 		labels[i] = "'" + strings.ReplaceAll(label, "'", "''") + "'"
 	}
-	return "Its labels are " + abridged(labels, maxListBytes) + "."
+	return "Its labels are " + lists.JoinSome(labels, maxListBytes) + "."
 }
 
 // leftoverIndexes names what a concurrent build leaves when it fails: that is committed before the build starts.
@@ -122,17 +121,5 @@ func (f failure) leftoverIndexes() string {
 		return ""
 	}
 	return fmt.Sprintf("A failed build has left the invalid index %s, which can still slow or refuse writes. "+
-		"Run DROP INDEX CONCURRENTLY %s before you try again.", abridged(indexes, maxListBytes), indexes[0])
-}
-
-// abridged joins as many items as fit in room, and counts the rest.
-func abridged(items []string, room int) string {
-	shown := slices.IndexFunc(items, func(item string) bool {
-		room -= len(item) + len(", ")
-		return room < -len(", ")
-	})
-	if shown < 0 {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+		"Run DROP INDEX CONCURRENTLY %s before you try again.", lists.JoinSome(indexes, maxListBytes), indexes[0])
 }

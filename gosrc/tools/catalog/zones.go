@@ -10,7 +10,7 @@ import (
 var (
 	// zonedClock finds a time of day with an offset, a Z or a zone's name after it.
 	zonedClock = regexp.MustCompile(`(?i)(:\d\d|T\d{4,6})(\.\d*)?\s*([ap]m\s*)?(\d{4}\s*)?([-+]\s*\d|z|[a-z]{3})`)
-	// Postgres reads such a time as one of these types, and drops the zone without a word.
+	// Postgres reads such a time as one of these types, and drops the zone with no error.
 	zonelessType = regexp.MustCompile(`^((timestamp|time) without time zone|(pg_catalog\.)?ts(multi)?range)(\[\])?$`)
 )
 

@@ -44,7 +44,7 @@ func workingProbes(call *tools.Call) (probes []probe, err error) {
 	return slices.DeleteFunc(probes, func(p probe) bool { return p.try(call) != nil }), err
 }
 
-// try gives its locks up again.
+// try parses the probe, and keeps none of the locks that this takes.
 func (p probe) try(call *tools.Call) error {
 	return call.Conn.Aside(func() error {
 		call.Conn.Queue("SET LOCAL lock_timeout = '100ms'") // The change may be holding locks meanwhile.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -107,7 +108,7 @@ func (u uses) noteComparisons(condition string, indexed bool) {
 	// A boolean column is a condition by itself.
 	for part := range strings.SplitSeq(condition, " AND ") {
 		if use, key := u.keyOf(strings.TrimPrefix(strings.Trim(part, "()"), "NOT ")); use != nil && key[0] != '(' {
-			use.equal = appendNew(use.equal, key)
+			use.equal = lists.AppendNew(use.equal, key)
 		}
 	}
 }
@@ -116,11 +117,11 @@ func (u uses) noteOperand(operand, operator string) {
 	switch use, key := u.keyOf(operand); {
 	case use == nil:
 	case operator == "=" || operator == "IS":
-		use.equal = appendNew(use.equal, key)
+		use.equal = lists.AppendNew(use.equal, key)
 	case operator == "~~":
-		use.ranged = appendNew(use.ranged, key+" text_pattern_ops")
+		use.ranged = lists.AppendNew(use.ranged, key+" text_pattern_ops")
 	case !slices.Contains(searchOperators, operator):
-		use.ranged = appendNew(use.ranged, key)
+		use.ranged = lists.AppendNew(use.ranged, key)
 	}
 }
 
@@ -149,7 +150,7 @@ func (u uses) noteOrder(sortKeys []string) {
 		if use == nil || sortedUse != nil && use != sortedUse {
 			break
 		}
-		sortedUse, plain, directed, orders = use, append(plain, key), append(directed, key+order), appendNew(orders, order)
+		sortedUse, plain, directed, orders = use, append(plain, key), append(directed, key+order), lists.AppendNew(orders, order)
 	}
 	if sortedUse == nil {
 		return
@@ -192,7 +193,7 @@ func (u uses) of(alias string) *use {
 }
 
 // keyLists are the indexes worth a try: each key alone, and keys tested for equality followed by one more, or by the order.
-func (u *use) keyLists() (lists [][]string) {
+func (u *use) keyLists() (all [][]string) {
 	equal, ranged := u.equal[:min(len(u.equal), maxKeysOfAUse)], u.ranged[:min(len(u.ranged), maxKeysOfAUse)]
 	starts, ends := [][]string{nil}, [][]string{u.sorted}
 	for i, key := range equal {
@@ -206,19 +207,10 @@ func (u *use) keyLists() (lists [][]string) {
 	}
 	for _, start := range starts {
 		for _, end := range ends {
-			if keys := appendNew(slices.Clone(start), end...); len(keys) > 0 {
-				lists = append(lists, keys[:min(len(keys), maxIndexKeys)])
+			if keys := lists.AppendNew(slices.Clone(start), end...); len(keys) > 0 {
+				all = append(all, keys[:min(len(keys), maxIndexKeys)])
 			}
 		}
 	}
-	return lists
-}
-
-func appendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
+	return all
 }

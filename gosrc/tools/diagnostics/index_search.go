@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -180,15 +181,11 @@ func (s *indexSearch) tryWithout(index *candidate) (missed bool, err error) {
 	return true, nil
 }
 
-func (s *indexSearch) usersOf(index *candidate) (users []*statement) {
-	for _, statement := range s.statements {
-		used := false
-		statement.plan.walk(func(node *planNode) { used = used || index.isIn(node.Index) })
-		if used {
-			users = append(users, statement)
-		}
-	}
-	return users
+func (s *indexSearch) usersOf(index *candidate) []*statement {
+	return lists.Filter(s.statements, func(planned *statement) (used bool) {
+		planned.plan.walk(func(node *planNode) { used = used || index.isIn(node.Index) })
+		return used
+	})
 }
 
 // candidates returns those that the plans suggest and no index covers, the narrowest first.

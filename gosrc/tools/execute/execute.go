@@ -2,6 +2,10 @@
 package execute
 
 import (
+	"errors"
+
+	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
@@ -29,4 +33,19 @@ func run(call *tools.Call) error {
 		call.Conn.Notice("NOTE: This state belongs to the connection and ends with the call. The next call starts without it.")
 	}
 	return nil
+}
+
+// AdviseOnSeveral tells an agent that has sent BEGIN, or several statements in one text, what to do in its place.
+func AdviseOnSeveral(call *tools.Call, err error) error {
+	reported, _ := errors.AsType[*pg.Error](err)
+	several := reported != nil && reported.Code == "42601" && reported.Routine == "exec_parse_message"
+	switch {
+	case !several && !errors.Is(err, pg.ErrTransactionControl):
+		return err
+	case several && call.Args.Has("statements"):
+		return fault.New("%w", err).WithHint(`Split that entry at each semicolon, into entries of one statement: [{"sql": ...}, {"sql": ...}].`)
+	case call.Offers(transaction.Name):
+		return fault.New("%w", err).WithHint("To run several statements as one transaction, give each its own entry in execute_transaction.")
+	}
+	return fault.New("%w", err).WithHint("Send one statement. To change several things at once, use CTEs.")
 }

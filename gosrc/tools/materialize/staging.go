@@ -3,8 +3,12 @@ package materialize
 import (
 	"crypto/rand"
 	_ "embed"
+	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/pg"
+	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 )
 
@@ -40,3 +44,47 @@ func (s stagingTable) createTwin() string {
 
 // scratchName names a table that does not outlast its transaction.
 func scratchName() string { return "staging_" + strings.ToLower(rand.Text()) }
+
+// lostRace holds the errors for a table that another call made after this one had looked.
+var lostRace = []string{"23505", "42P07", "42710"}
+
+// swap puts the staged rows under the name.
+func swap(call *tools.Call, staged *table, name string) error {
+	attempt := func() error { return takePlace(call, staged, name) }
+	if err := call.Conn.Try(attempt); !slices.Contains(lostRace, pg.Code(err)) {
+		return err
+	}
+	return attempt()
+}
+
+func takePlace(call *tools.Call, staged *table, name string) error {
+	// Readers pass this lock; writers and other replacements wait.
+	old, err := lockOwn(call, name, "EXCLUSIVE")
+	isFree := old == nil
+	if err == nil && !isFree && old.Shape != staged.Shape {
+		isFree, err = reshape(call, staged, old)
+	}
+	if err != nil {
+		return err
+	}
+	if !isFree {
+		return replaceRows(call, staged, old)
+	}
+	call.Conn.Queue("ALTER TABLE " + staged.Qualified + " SET LOGGED")
+	_, err = call.Conn.Exec("ALTER TABLE " + staged.Qualified + " RENAME TO " + sqltext.QuoteIdent(name))
+	return err
+}
+
+// replaceRows deletes, since TRUNCATE would leave the table empty for an older snapshot.
+func replaceRows(call *tools.Call, staged, old *table) error {
+	if old.CascadesTo != "" {
+		return fault.New("replacing the rows of %s would change %s through its foreign key", old.Qualified, old.CascadesTo).
+			WithHint("Drop that constraint, or use another name.")
+	}
+	// A policy that binds the owner is then an error, and cannot hide old rows from the DELETE.
+	call.Conn.Queue("SET LOCAL row_security = off")
+	call.Conn.Queue("DELETE FROM ONLY " + old.Qualified)
+	call.Conn.Queue("INSERT INTO " + old.Qualified + " OVERRIDING SYSTEM VALUE SELECT * FROM " + staged.Qualified)
+	_, err := call.Conn.Exec("DROP TABLE " + staged.Qualified)
+	return err
+}

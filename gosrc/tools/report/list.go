@@ -99,7 +99,7 @@ func (l *List) addRow(row [][]byte) (err error) {
 	return err
 }
 
-// Listing is the words of a reply that holds one list.
+// Listing has the keys and the hints of a reply that holds one list.
 type Listing struct {
 	Key, CountKey string
 	// Narrow and Whole are the arguments of Ending. Hint, if set, replaces both.
@@ -110,24 +110,24 @@ type Listing struct {
 }
 
 // Write makes the list the result.
-func (l *List) Write(call *tools.Call, words Listing) error {
+func (l *List) Write(call *tools.Call, listing Listing) error {
 	return call.Fit(Room(call), func(room int) ([]byte, error) {
 		var others []byte
 		var othersEnding Ending
-		for _, key := range slices.Sorted(maps.Keys(words.Others)) {
-			if other := words.Others[key].Within(room / 4); other.Total > 0 {
+		for _, key := range slices.Sorted(maps.Keys(listing.Others)) {
+			if other := listing.Others[key].Within(room / 4); other.Total > 0 {
 				others = fmt.Appendf(others, `,%q:%s`, key, other.Array())
-				othersEnding = cmp.Or(othersEnding, other.Ending("That applies to "+key+". "+words.Narrow, ""))
+				othersEnding = cmp.Or(othersEnding, other.Ending("That applies to "+key+". "+listing.Narrow, ""))
 			}
 		}
 		shown := l.Within(room - len(others))
 		call.Rows = int64(len(shown.Items))
-		ending := cmp.Or(shown.Ending(words.Narrow, words.Whole), othersEnding)
-		ending.Hint = cmp.Or(words.Hint, ending.Hint)
-		return withMembers(fmt.Appendf(nil, `{%q:%s,%q:%d%s}`, words.Key, shown.Array(), words.CountKey, l.Total, others), struct {
+		ending := cmp.Or(shown.Ending(listing.Narrow, listing.Whole), othersEnding)
+		ending.Hint = cmp.Or(listing.Hint, ending.Hint)
+		return withMembers(fmt.Appendf(nil, `{%q:%s,%q:%d%s}`, listing.Key, shown.Array(), listing.CountKey, l.Total, others), struct {
 			Note string `json:"note,omitempty"`
 			Ending
-		}{words.Note, ending})
+		}{listing.Note, ending})
 	})
 }
 

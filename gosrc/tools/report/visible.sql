@@ -40,7 +40,7 @@ privilege AS (
         || CASE WHEN current_setting('server_version_num')::int >= 170000 THEN ', MAINTAIN' ELSE '' END AS every
 ),
 
--- The triggers, policies, defaults and the like whose text names a table, a column or a function that is out of sight.
+-- The triggers, policies, defaults and the like whose text names a table, a column or a function that the caller may not see.
 concealed AS NOT MATERIALIZED (
     SELECT classid, objid FROM pg_depend
     WHERE CASE refclassid

@@ -95,7 +95,7 @@ SELECT json_build_object(
                 substring(pg_get_triggerdef(oid, true) FROM '^CREATE (?:CONSTRAINT )?TRIGGER (?:[^" ]|"[^"]*")+ (.*)$') END)
         -- A trigger's arguments are often names of columns.
         FROM pg_trigger, LATERAL (SELECT (whole OR tgnargs = 0) AND NOT EXISTS (
-            SELECT FROM concealed WHERE classid = 'pg_trigger'::regclass AND objid = oid OFFSET 0)) AS sight (shown)
+            SELECT FROM concealed WHERE classid = 'pg_trigger'::regclass AND objid = oid OFFSET 0)) AS visibility (shown)
         WHERE tgrelid = $1 AND NOT tgisinternal
         ORDER BY tgname),
     'parents', ARRAY(SELECT name FROM kin WHERE NOT is_child ORDER BY inhseqno),
@@ -120,7 +120,7 @@ SELECT json_build_object(
             'conditions_hidden', nullif(NOT shown, false)))
         FROM pg_policy, LATERAL (
             SELECT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = $1),
-                   NOT EXISTS (SELECT FROM concealed WHERE classid = 'pg_policy'::regclass AND objid = oid OFFSET 0)) AS sight (owned, shown)
+                   NOT EXISTS (SELECT FROM concealed WHERE classid = 'pg_policy'::regclass AND objid = oid OFFSET 0)) AS visibility (owned, shown)
         -- The policy of another role can name that role's rows. Role 0 is PUBLIC.
         WHERE polrelid = $1
           AND (owned OR EXISTS (SELECT FROM unnest(polroles) AS role WHERE CASE role WHEN 0 THEN true ELSE pg_has_role(role, 'USAGE') END))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 )
@@ -36,9 +37,7 @@ func joinedTables(call *tools.Call, names, sources []string) (choice, []string, 
 		if err != nil {
 			return choice{}, nil, err
 		}
-		if !slices.Contains(named, oid) {
-			named = append(named, oid)
-		}
+		named = lists.AppendNew(named, oid)
 	}
 	links, err := readGraph(call, named)
 	if err != nil {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/nearest"
+	"mcp_endpoint/gosrc/sqltext"
 	"mcp_endpoint/gosrc/tools"
 	"mcp_endpoint/gosrc/tools/report"
 	"mcp_endpoint/gosrc/tools/semantic"
@@ -37,7 +39,7 @@ var (
 )
 
 // In the template, @word(text, folded)@ is whether a text holds the term as a whole word. The regular expression is slow,
-// so two quick tests settle most cases before it. A capital after a small letter starts a word too.
+// so two quick tests decide most cases before it. A capital after a small letter starts a word too.
 var searchTablesSQL = regexp.MustCompile(`@word\((\w+), (\w+)\)@`).ReplaceAllString(searchTemplate, `(strpos($2, stem) > 0 AND (
 	strpos(' ' || replace($2, '_', ' ') || ' ', ' ' || term || ' ') > 0 OR $2 ~ word
 	OR $1 <> $2 COLLATE "C" AND lower(regexp_replace($1 COLLATE "default", '([[:lower:]])([[:upper:]])', E'\\1 \\2', 'g')) ~ word))`)
@@ -78,8 +80,8 @@ func runSearchTables(call *tools.Call) error {
 	if err := list.Read(call, sql, string(termList), sources, limit, call.Args.Int("limit", defaultPartialMatches)); err != nil {
 		return err
 	}
-	words := report.Listing{Key: "tables", CountKey: "match_count", Narrow: "Narrow with more words or with source.", Whole: wholeTextHint}
-	if words.Others, err = searchOthers(call, string(termList), sources); err != nil {
+	listing := report.Listing{Key: "tables", CountKey: "match_count", Narrow: "Narrow with more words or with source.", Whole: wholeTextHint}
+	if listing.Others, err = searchOthers(call, string(termList), sources); err != nil {
 		return err
 	}
 	var first struct {
@@ -91,12 +93,12 @@ func runSearchTables(call *tools.Call) error {
 		}
 	}
 	switch {
-	case list.Total+words.Others["functions"].Total+words.Others["metrics"].Total == 0:
-		words.Hint = "No word matches. Try other or shorter words, or get_schema."
+	case list.Total+listing.Others["functions"].Total+listing.Others["metrics"].Total == 0:
+		listing.Hint = "No word matches. Try other or shorter words, or get_schema."
 	case first.Missing != nil:
-		words.Hint = "No table has every word. These have some, and lack their missing_words."
+		listing.Hint = "No table has every word. These have some, and lack their missing_words."
 	}
-	return writeTables(call, list, sources, words)
+	return writeTables(call, list, sources, listing)
 }
 
 // searchOthers finds the functions and the metrics, if the caller has a tool to use them with.
@@ -123,4 +125,42 @@ func searchOthers(call *tools.Call, terms string, sources []string) (map[string]
 		report.PinSettings(call)
 	}
 	return map[string]*report.List{"functions": functions, "metrics": metrics}, err
+}
+
+// term is a word of a search, in the shapes that search_tables.sql tests. Postgres folds their case, as it does the catalog's.
+type term struct {
+	Typed string `json:"typed"`
+	// Stem is what all its forms start with.
+	Stem string `json:"stem"`
+	// Parts are LIKE patterns for it and its singular, anywhere in a text.
+	Parts []string `json:"parts"`
+	// Word is a regular expression for it as a whole word, singular or plural.
+	Word string `json:"word"`
+}
+
+func newTerm(typed string) term {
+	word := sqltext.LowerASCII(typed)
+	made := term{Typed: typed, Stem: word}
+	for _, form := range append(nearest.Singulars(word), word) {
+		made.Parts = append(made.Parts, "%"+sqltext.EscapeLike(form)+"%")
+	}
+	forms := nearest.Forms(word)
+	for i, form := range forms {
+		for !strings.HasPrefix(form, made.Stem) {
+			made.Stem = made.Stem[:len(made.Stem)-1]
+		}
+		forms[i] = regexp.QuoteMeta(form)
+	}
+	made.Word = "(?:^|[^[:alpha:]])(?:" + strings.Join(forms, "|") + ")(?:$|[^[:alpha:]])"
+	return made
+}
+
+// termsOf splits a search at spaces, and at quotes, so that a name as listed finds its table.
+func termsOf(query string) (terms []term) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(query, `"`, " ")) {
+		if !slices.ContainsFunc(terms, func(t term) bool { return t.Typed == word }) {
+			terms = append(terms, newTerm(word))
+		}
+	}
+	return terms
 }

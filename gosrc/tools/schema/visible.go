@@ -38,15 +38,15 @@ func whyNoTables(call *tools.Call, sources []string) (reasons string, err error)
 }
 
 // writeTables writes a list of tables or of their columns, and says why it is empty.
-func writeTables(call *tools.Call, list *report.List, sources []string, words report.Listing) error {
+func writeTables(call *tools.Call, list *report.List, sources []string, listing report.Listing) error {
 	if list.Total == 0 {
 		why, err := whyNoTables(call, sources)
 		if err != nil {
 			return err
 		}
-		words.Hint = strings.TrimSpace(words.Hint + " " + why)
+		listing.Hint = strings.TrimSpace(listing.Hint + " " + why)
 	}
-	return list.Write(call, words)
+	return list.Write(call, listing)
 }
 
 // notFound is an error with the names nearest to wanted.

@@ -52,8 +52,7 @@ func lockTables(conn *pg.Conn, models []*semantic.Model) error {
 	sources := lists.Map(models, func(m *semantic.Model) string { return m.Source })
 	versions := lists.Map(models, func(m *semantic.Model) string { return m.Version })
 	changed, err := conn.Exec(fmt.Sprintf(changedSQL, strings.Join(sources, " UNION ALL SELECT FROM ")), sources, versions)
-	reported, ok := errors.AsType[*pg.Error](err)
-	if ok && reported.Code == noTable {
+	if pg.Code(err) == noTable {
 		conn.Restart()
 	} else if changed == 0 {
 		return err

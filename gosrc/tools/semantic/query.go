@@ -97,8 +97,7 @@ func lockAndAnswer(call *tools.Call, query *semantic.Query) error {
 
 // isUnreadable reports whether a rollup may be the cause of an error: it has just been replaced, or a type in it has changed.
 func isUnreadable(err error) bool {
-	reported, ok := errors.AsType[*pg.Error](err)
-	return ok && (strings.HasPrefix(reported.Code, badData) || strings.HasPrefix(reported.Code, unresolved))
+	return strings.HasPrefix(pg.Code(err), badData) || strings.HasPrefix(pg.Code(err), unresolved)
 }
 
 // provenance is what a reply says of how its numbers came about.
