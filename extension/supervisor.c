@@ -33,7 +33,7 @@ static bool settings_due;
 /* When the latest exits happened, as a ring. */
 static TimestampTz exit_times[MCP_RESTART_LIMIT + 1];
 static int64 exit_count;
-static bool budget_spent;
+static bool out_of_restarts;
 
 static void
 wake_on_child_exit(SIGNAL_ARGS)
@@ -44,18 +44,18 @@ wake_on_child_exit(SIGNAL_ARGS)
 	errno = saved_errno;
 }
 
-/* The budget is spent when restart_max earlier exits are within the window. */
+/* Gives up on restarts once restart_max earlier exits are within the window. */
 static void
-charge_restart_budget(void)
+count_exit(void)
 {
 	const char *reason = "the endpoint exited more often than " MCP_SETTING_PREFIX "restart_max allows";
 	int64		oldest = exit_count - mcp_restart_max;
 	TimestampTz now = GetCurrentTimestamp();
 
 	exit_times[exit_count++ % lengthof(exit_times)] = now;
-	budget_spent = oldest >= 0 &&
+	out_of_restarts = oldest >= 0 &&
 		now - exit_times[oldest % lengthof(exit_times)] < mcp_restart_window_secs * USECS_PER_SEC;
-	if (budget_spent)
+	if (out_of_restarts)
 	{
 		ereport(WARNING, errmsg("mcp_endpoint: idle until the next reload: %s", reason));
 		mcp_set_state(false, reason);
@@ -70,7 +70,7 @@ start_child(void)
 	{
 		ereport(WARNING, errmsg("mcp_endpoint: could not start the endpoint process: %m"));
 		child = 0;
-		charge_restart_budget();
+		count_exit();
 		SetLatch(MyLatch);
 		return;
 	}
@@ -104,7 +104,7 @@ reap_child(void)
 	pfree(cause);
 	child = 0;
 	mcp_set_process(0);
-	charge_restart_budget();
+	count_exit();
 }
 
 /*
@@ -187,13 +187,13 @@ mcp_supervisor_main(Datum arg)
 			ConfigReloadPending = false;
 			ProcessConfigFile(PGC_SIGHUP);
 			settings_due = true;
-			budget_spent = false;
+			out_of_restarts = false;
 		}
 
 		reap_child();
 		if (child == 0 && !mcp_enabled)
 			mcp_set_state(false, MCP_DISABLED_REASON);
-		else if (child == 0 && !budget_spent)
+		else if (child == 0 && !out_of_restarts)
 			start_child();
 		wait_and_exchange();
 	}

@@ -7,8 +7,8 @@
 
 -- The relation that has the name, or else the pinned one.
 --
--- Whoever may create a table or a schema can take a free name. They would read the definition, and their view would run as its
--- callers. So a successor is trusted only if its owner could have replaced the table, or could change the definition.
+-- Whoever may create a table or a schema can take a free name. They could then read the definition, and make callers run
+-- their view. So a successor is trusted only if its owner could have replaced the table, or could change the definition.
 CREATE OR REPLACE FUNCTION aidb_private.locate(written text, known_owners name[], pinned oid)
 RETURNS TABLE (located regclass, namespace oid, current_name text, current_owners name[], version text,
                has_heirs boolean, is_renamed boolean, is_trusted boolean)

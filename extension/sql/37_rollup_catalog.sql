@@ -43,8 +43,8 @@ CREATE OR REPLACE VIEW aidb.rollup_definitions AS
     LEFT JOIN pg_class ON pg_class.oid = relation;
 COMMENT ON VIEW aidb.rollup_definitions IS 'The pre_aggregations of all models, and what rules each out';
 
--- Grants and row security count as they are now, not as they were at the build. The obstacle is as old as the
--- caller's snapshot and a grant is not, so row security is asked for again in the way that grants are.
+-- Grants and row security count as they are now, not as they were at the build. The column obstacle comes from the
+-- caller's snapshot, which may be old. So row_security_active checks again: like the checks of grants, it sees the present.
 CREATE OR REPLACE VIEW aidb.readable_builds WITH (security_barrier) AS
     SELECT id, model, name, cells, as_of, rows, bytes, rollup ->> 'time_zone' AS time_zone,
            extract(epoch FROM now() - as_of) > coalesce((rollup ->> 'refresh')::numeric, 3600) AS is_due

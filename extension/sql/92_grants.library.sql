@@ -1,5 +1,4 @@
 
-GRANT EXECUTE ON FUNCTION aidb.claims TO PUBLIC;
 GRANT EXECUTE ON FUNCTION aidb.oauth_rejects_tcp TO aidb_oauth;
 
 GRANT SELECT ON aidb.endpoint_status, aidb.stat_calls TO aidb_users, aidb_admins, pg_monitor;

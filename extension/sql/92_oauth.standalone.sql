@@ -1,2 +1,0 @@
-
-GRANT EXECUTE ON FUNCTION aidb.claims TO PUBLIC;
