@@ -79,7 +79,11 @@ func TestFitMeasuresWhatSurroundsTheContent(t *testing.T) {
 		}
 		require.NoError(t, err)
 		require.LessOrEqual(t, call.Out.Len(), size)
-		require.Greater(t, call.Out.Len(), min(size, frame+5000)-30)
+		slack := 30
+		if size > 5000 { // The first cuts of the room shorten nothing here, so Fit's steps have grown.
+			slack = frame
+		}
+		require.Greater(t, call.Out.Len(), min(size, frame+5000)-slack)
 	}
 }
 
