@@ -143,7 +143,6 @@ on_utility(PlannedStmt *planned, const char *sql, bool read_only_tree, ProcessUt
 			DropAllPreparedStatements();
 		prepared_by_sql = false;
 	}
-	next_utility(planned, sql, read_only_tree, context, params, environment, dest, completion);
 
 	/* Postgres announces neither.  Every session does this, as a standby may reuse where its primary does not. */
 	if (IsA(statement, AlterRoleSetStmt) || IsA(statement, AlterDatabaseSetStmt))
@@ -151,6 +150,8 @@ on_utility(PlannedStmt *planned, const char *sql, bool read_only_tree, ProcessUt
 		CacheInvalidateCatalog(AuthIdRelationId);
 		CommandEndInvalidationMessages();	/* Or DDL under a later savepoint would fail. */
 	}
+	/* This comes last, as a ROLLBACK can free the statement. */
+	next_utility(planned, sql, read_only_tree, context, params, environment, dest, completion);
 }
 
 static TimestampTz
