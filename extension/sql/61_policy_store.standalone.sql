@@ -13,14 +13,16 @@ CREATE TABLE IF NOT EXISTS aidb.policy_definitions (
 );
 
 -- An anchor is lost when its role is missing at a restore, and by DROP OWNED.
+-- A row is lost by a restore without data. Its role may then do nothing, until it is given a policy again.
 CREATE OR REPLACE VIEW aidb.held_policies AS
     SELECT coalesce(
                polroles[1],
                CASE WHEN stored_in = stored.tableoid THEN to_regrole(quote_ident(pg_get_userbyid(role_oid)))::oid END,
                to_regrole(quote_ident(role_name))::oid) AS holder,
-           anchor, polname IS NOT NULL AS is_anchored, settings
+           coalesce(anchor, polname) AS anchor, polname IS NOT NULL AS is_anchored,
+           coalesce(settings, '{"tools": "", "max_rows_changed": "0", "allow_ddl": "off"}') AS settings
     FROM aidb.policy_definitions AS stored
-    LEFT JOIN pg_policy ON polrelid = 'aidb.policy_anchors'::regclass::oid AND polname = anchor;
+    FULL JOIN (SELECT polname, polroles FROM pg_policy WHERE polrelid = 'aidb.policy_anchors'::regclass::oid) AS anchors ON polname = anchor;
 
 -- If somebody forces row security on the table, this fails where it would have found no policy.
 CREATE OR REPLACE FUNCTION aidb_private.held_policy() RETURNS jsonb

@@ -195,6 +195,21 @@ func TestAStoredPolicyFollowsItsRole(t *testing.T) {
 	assert.Equal(t, [][]string{{"2"}}, db.AdminIn("restored", "SELECT count(*) FROM aidb.policy_definitions"))
 }
 
+func TestARestoreWithoutDataLeavesAnAgentNoTools(t *testing.T) {
+	t.Parallel()
+	db, writer := startManaged(t, "--database=postgres,restored")
+	harness.MustRun(t, db.Command("pg_dump", "--schema-only", "-Fc", "-f", "dump", "postgres"))
+	db.Admin("CREATE DATABASE restored OWNER keeper")
+	harness.MustRun(t, db.Command("pg_restore", "-d", "restored", "dump"))
+	db.AdminIn("restored", "INSERT INTO t VALUES (1)")
+	writer = writer.At(db.URL() + "/restored")
+	assert.Contains(t, writer.SQLFails(deleteAll), "not available to role")
+	assert.Equal(t, [][]string{{"", "0"}}, db.AdminIn("restored", "SELECT tools, max_rows_changed FROM aidb.agents"))
+
+	db.AdminIn("restored", "SELECT aidb.set_policy('writer', 'tools', 'execute_sql')")
+	assertLimited(writer, 0)
+}
+
 func TestAStoredPolicyThatCannotBeReadAdmitsNobody(t *testing.T) {
 	t.Parallel()
 	db, writer := startManaged(t)
