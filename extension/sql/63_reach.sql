@@ -28,6 +28,9 @@ CREATE OR REPLACE FUNCTION aidb_private.bypasses() RETURNS TABLE (relation regcl
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE readings AS MATERIALIZED (
         SELECT DISTINCT reader, source FROM aidb_private.readings() WHERE reader <> source
+    ), runs_query (pattern) AS (
+        -- A call of a built-in function that takes its query as text. Postgres records no dependency on those.
+        SELECT format(':funcid (%s) ', string_agg(oid::text, '|')) FROM pg_proc WHERE oid < 16384 AND proname ~ '_to_xml|^ts_stat$'
     ), secured (object, as_caller) AS (
         SELECT oid, true FROM pg_class WHERE relrowsecurity
         UNION
@@ -35,8 +38,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     ), reached (object, as_caller, is_certain) AS (
         SELECT *, true FROM secured
         UNION
+        SELECT ev_class, relkind = 'v', false FROM pg_rewrite JOIN pg_class ON pg_class.oid = ev_class
+        WHERE ev_class >= 16384 AND ev_type = '1' AND ev_action::text ~ (TABLE runs_query)
+        UNION
         SELECT oid, NOT prosecdef, false FROM pg_proc
-        WHERE oid >= 16384 AND prokind = 'f' AND provolatile <> 'i' AND prosqlbody IS NULL
+        WHERE oid >= 16384 AND prokind = 'f' AND provolatile <> 'i' AND (prosqlbody IS NULL OR prosqlbody::text ~ (TABLE runs_query))
           -- An extension's function that returns rows may run a query, as crosstab does.
           AND (proretset OR NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (pg_proc.tableoid, oid, 'e')))
         UNION
@@ -52,6 +58,27 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     )
     SELECT object::regclass, bool_or(is_certain) FROM reached JOIN pg_class ON oid = object
     WHERE NOT as_caller AND relnamespace <> 'aidb'::regnamespace GROUP BY object
+$$;
+
+-- The writes to other relations that reach rows past row security. A rule, and a foreign key's action on a delete,
+-- has its owner's rights. A step with no privilege passes any write on, as a view and a parent do.
+CREATE OR REPLACE FUNCTION aidb_private.write_bypasses() RETURNS TABLE (relation regclass, privilege text)
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH RECURSIVE secured AS (
+        SELECT oid FROM pg_class WHERE relrowsecurity UNION SELECT relation FROM aidb_private.bypasses() WHERE is_certain
+    ), steps AS (
+        SELECT * FROM (
+            SELECT confrelid, 'DELETE', conrelid FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd')
+            UNION SELECT inhparent, NULL, inhrelid FROM pg_inherits
+            UNION SELECT ev_class, CASE ev_type WHEN '2' THEN 'UPDATE' WHEN '3' THEN 'INSERT' WHEN '4' THEN 'DELETE' END, refobjid
+            FROM pg_rewrite AS rule JOIN pg_depend ON (classid, objid, refclassid) = (rule.tableoid, rule.oid, 'pg_class'::regclass)
+        ) AS found (written, privilege, target) WHERE written <> target AND written NOT IN (TABLE secured)
+    ), reached (object, privilege) AS (
+        SELECT written, privilege FROM steps WHERE privilege IS NOT NULL AND target IN (TABLE secured)
+        UNION
+        SELECT written, coalesce(steps.privilege, reached.privilege) FROM reached JOIN steps ON target = object
+    )
+    SELECT object::regclass, privilege FROM reached WHERE pg_relation_is_updatable(object, false) > 0
 $$;
 
 -- The tables and columns that are named, and all that shows their contents. A null column stands for the whole.

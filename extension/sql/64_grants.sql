@@ -80,16 +80,21 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH hidden AS (
         SELECT relation, bool_or(column_name IS NULL) AS is_whole, array_agg(column_name) AS columns, bool_or(is_named) AS is_named
         FROM aidb_private.hidden(hide) GROUP BY relation
+    ), withheld AS (
+        SELECT relation, array_agg(privilege ORDER BY privilege) AS writes FROM aidb_private.write_bypasses() WHERE writable <> '{}' GROUP BY relation
     )
     SELECT class.oid::regclass,
            allowed <> '{}' AND agent IN (SELECT grantee FROM aclexplode(relacl)
                UNION SELECT grantee FROM pg_attribute, aclexplode(attacl) WHERE attrelid = class.oid),
            (SELECT string_agg(privilege || CASE WHEN privilege = 'DELETE' OR columns IS NULL THEN '' ELSE visible END, ', ')
-            FROM unnest(allowed) AS privilege WHERE obstacle IS NULL AND privilege = ANY (wanted)),
+            FROM unnest(allowed) AS privilege WHERE obstacle IS NULL AND privilege = ANY (wanted) AND privilege <> ALL (coalesce(writes, '{}'))),
            CASE WHEN wanted = '{}' OR is_whole AND is_named THEN NULL
-                WHEN obstacle IS NULL AND NOT allowed @> wanted THEN 'you may not grant it' ELSE obstacle END
+                WHEN obstacle IS NOT NULL THEN obstacle
+                WHEN NOT allowed @> wanted THEN 'you may not grant it'
+                WHEN writes && wanted THEN format('only %s, which a rule or foreign key would take round row security', array_to_string(writes, ' and ')) END
     FROM pg_class AS class
     LEFT JOIN hidden ON hidden.relation = class.oid
+    LEFT JOIN withheld ON withheld.relation = class.oid
     LEFT JOIN aidb_private.bypasses() AS bypass ON bypass.relation = class.oid,
     LATERAL (SELECT
         CASE WHEN relkind = 'S' THEN CASE WHEN relnamespace = ANY (writable) THEN '{USAGE}' ELSE '{}' END
@@ -145,6 +150,10 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot hide %s from agent "%s", which may read that by another right', exposed, name),
             HINT = 'Revoke it from PUBLIC, from the agent''s groups and from the agent.';
+    ELSIF later_tables AND EXISTS (SELECT FROM aidb_private.hidden(hide) JOIN pg_class ON oid = relation WHERE relkind = 'p') THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'cannot grant later_tables, since a later partition would show what is hidden',
+            HINT = 'Leave later_tables out, and call aidb.grant_agent after each migration.';
     ELSIF skipped IS NOT NULL THEN
         RAISE WARNING 'skipped for agent "%": %', name, skipped;
     END IF;

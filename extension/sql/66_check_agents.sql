@@ -24,6 +24,12 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
                || CASE WHEN relkind = 'v' AND is_certain THEN ', or set security_invoker on this view and those below it' ELSE '' END
         FROM tables JOIN bypasses USING (relation)
         UNION ALL
+        SELECT agent, format('it has %s on %s, which a rule or foreign key takes round row security', privilege, relation),
+               format('REVOKE %s ON %s FROM %s, and from PUBLIC and its groups', privilege, relation, agent)
+        FROM agents, aidb_private.write_bypasses() JOIN pg_class AS class ON class.oid = relation
+        WHERE NOT rolsuper AND has_schema_privilege(agent, relnamespace, 'USAGE') AND CASE privilege
+            WHEN 'DELETE' THEN has_table_privilege(agent, relation, privilege) ELSE has_any_column_privilege(agent, relation, privilege) END
+        UNION ALL
         SELECT agent, format('it owns or may truncate %s, so row security does not hold it', relation),
                format('Give %s another owner, and REVOKE TRUNCATE on it', relation)
         FROM tables WHERE relrowsecurity AND (pg_has_role(agent, relowner, 'MEMBER') OR has_table_privilege(agent, relation, 'TRUNCATE'))

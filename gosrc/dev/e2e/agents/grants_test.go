@@ -69,6 +69,57 @@ func TestNoPartitionOrViewLeadsRoundRowSecurity(t *testing.T) {
 	assert.Empty(t, db.Admin("TABLE pg_default_acl"))
 }
 
+func TestNoBuiltInThatRunsAQueryLeadsRoundRowSecurity(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	db := harness.Start(t)
+	asOwner(db, tenants+`CREATE VIEW shop.words AS SELECT word FROM ts_stat('SELECT to_tsvector(tenant) FROM shop.orders');
+		CREATE MATERIALIZED VIEW shop.kept_words AS TABLE shop.words;
+		CREATE MATERIALIZED VIEW shop.feed AS SELECT query_to_xml('TABLE shop.orders', true, true, '');
+		CREATE FUNCTION shop.tracked() RETURNS xml RETURN query_to_xml('TABLE shop.orders', true, true, '');
+		CREATE MATERIALIZED VIEW shop.feed_too AS SELECT shop.tracked()`)
+	clerk := createAgent(db, "'clerk', read => '{shop}', tools => 'execute_sql'")
+	assert.Equal(t, `[{"word":"clerk"}]`, clerk.SQL("TABLE shop.words"))
+	for _, closed := range []string{"kept_words", "feed", "feed_too"} {
+		assert.Contains(t, clerk.SQLFails("TABLE shop."+closed), "permission denied")
+	}
+}
+
+func TestNoRuleOrCascadeLeadsRoundRowSecurity(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	db := harness.Start(t)
+	asOwner(db, tenants+`CREATE TABLE shop.regions (id int PRIMARY KEY); INSERT INTO shop.regions VALUES (1);
+		CREATE TABLE shop.tenants (name name PRIMARY KEY, region int DEFAULT 1 REFERENCES shop.regions ON DELETE CASCADE);
+		INSERT INTO shop.tenants VALUES ('clerk'), ('rival'); CREATE VIEW shop.names AS SELECT name FROM shop.tenants;
+		CREATE VIEW shop.counted AS SELECT count(*) FROM shop.tenants;
+		CREATE TABLE shop.years (year int PRIMARY KEY); INSERT INTO shop.years VALUES (2025), (2026);
+		ALTER TABLE shop.orders ADD FOREIGN KEY (tenant) REFERENCES shop.tenants ON DELETE CASCADE, ADD FOREIGN KEY (year) REFERENCES shop.years, ADD UNIQUE (tenant, year);
+		CREATE TABLE shop.lines (tenant name, year int, FOREIGN KEY (tenant, year) REFERENCES shop.orders (tenant, year) ON DELETE CASCADE);
+		ALTER TABLE shop.lines ENABLE ROW LEVEL SECURITY;
+		CREATE RULE by_year AS ON DELETE TO shop.my_orders DO INSTEAD DELETE FROM shop.orders WHERE year = OLD.year`)
+	clerk := createAgent(db, "'clerk', write => '{shop}'")
+
+	for _, closed := range []string{"regions", "tenants", "names", "my_orders"} {
+		clerk.SQL("TABLE shop." + closed)
+		assert.Contains(t, clerk.SQLFails("DELETE FROM shop."+closed), "permission denied")
+	}
+	for _, open := range []string{
+		"INSERT INTO shop.tenants VALUES ('new')", "UPDATE shop.tenants SET region = NULL", "UPDATE shop.my_orders SET year = year",
+		"DELETE FROM shop.years WHERE year = 2026", "DELETE FROM shop.orders",
+	} {
+		clerk.SQL(open)
+	}
+	assert.Equal(t, "rival", db.Value("SELECT tenant FROM shop.orders"))
+	assert.Contains(t, warningsOf(db, "SELECT aidb.grant_agent('clerk', write => '{shop}')"),
+		"shop.my_orders, shop.names, shop.regions, shop.tenants (only DELETE, which a rule or foreign key would take round row security)")
+	assert.NotContains(t, warningsOf(db, "SELECT aidb.create_agent('reader', read => '{shop}')"), "DELETE")
+
+	assert.Empty(t, db.Admin("SELECT aidb.check_agents()"))
+	db.Admin("GRANT DELETE ON shop.regions TO clerk")
+	assert.Contains(t, db.Value("SELECT problem FROM aidb.check_agents()"), "DELETE on shop.regions")
+}
+
 func TestHiddenColumnsAndTablesStayHidden(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)
@@ -127,6 +178,10 @@ func TestLaterTablesAndDDLAreGivenOnlyWhenAskedFor(t *testing.T) {
 	db.Admin("SELECT aidb.grant_agent(name, read => '{shop}') FROM unnest('{clerk, developer}'::text[]) AS name")
 	assert.Empty(t, db.Admin("TABLE pg_default_acl"))
 	developer.SQL("INSERT INTO shop.own SELECT id FROM shop.first")
+
+	asOwner(db, "CREATE TABLE shop.visits (email text, day date) PARTITION BY RANGE (day)")
+	assert.Contains(t, adminFails(db, "SELECT aidb.grant_agent('clerk', '{shop}', hide => '{shop.visits.email}', later_tables => true)"), "a later partition would show")
+	db.Admin("SELECT aidb.grant_agent('clerk', '{shop}', hide => '{shop.first}', later_tables => true)")
 }
 
 func TestAnOwnerSkipsWhatIsNotItsToGrant(t *testing.T) {
