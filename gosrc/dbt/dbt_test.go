@@ -90,6 +90,8 @@ func TestWhatIsLeftOutTakesAllAboveIt(t *testing.T) {
 	const lastMonth = `{"name": "total", "offset_window": {"count": 1, "granularity": "month"}}`
 	for metric, reason := range map[string]string{
 		`"type": "conversion"`: "conversion",
+		`"type": "cumulative", "type_params": {"measure": {"name": "total", "join_to_timespine": true},
+			"cumulative_type_params": {"window": {"count": 1, "granularity": "month"}, "period_agg": "last"}}`: "March 31",
 		filtered("simple", "{{ Dimension('town__size', entity_path=['buyer']) }} > 1"):                          "not the only shortest route",
 		filtered("simple", "{{ Dimension('town__colour') }} = 'red'"):                                           "does not lead to one dimension",
 		filtered("simple", "{{ Metric('total', group_by=['buyer']) }} > 1"):                                     "Metric()",

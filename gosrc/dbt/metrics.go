@@ -132,7 +132,8 @@ func (b *builder) metricInput(in input) (operand, error) {
 		return used, err
 	}
 	settings, err := in.Offset.spec()
-	return operand{member: b.addPart(ofKind("offset", settings.with("measure", used.spec())))}, err
+	used.member, used.filter = b.addPart(ofKind("offset", settings.with("measure", used.spec()))), ""
+	return used, err
 }
 
 func (l *length) spec() (object, error) {
@@ -220,6 +221,8 @@ func (b *builder) cumulative() (object, error) {
 		return nil, fault.New("a percentile or a non-additive measure cannot be put in a window")
 	case !stepsAlike(own, grain, periodAgg, trailing != nil):
 		return nil, fault.New("dbt moves its window by the %s, and we would by the day", own)
+	case hasEveryDay && periodAgg == "last" && trailing != nil && own == "day" && slices.Index(grains, grain) > slices.Index(grains, "week"):
+		return nil, fault.New("dbt's month up to April 30 begins on March 31, and ours on April 1")
 	case b.filling().NullsAs == "":
 		return ofKind("cumulative", settings), nil
 	}

@@ -45,6 +45,8 @@ const untidySemantics = `{"semantic_models": [
 	{"name": "early", "type": "derived", "type_params": {"expr": "amount", "metrics": [{"name": "amount",
 		"filter": {"where_filters": [{"where_sql_template": "{{ Dimension('sale__at') }} < '2025-01-20 12:00'"}]}}]}},
 	{"name": "opening", "type": "cumulative", "type_params": {"cumulative_type_params": {"metric": {"name": "amount"}, "grain_to_date": "month"}}},
+	{"name": "closing", "type": "cumulative", "type_params": {"cumulative_type_params": {"metric": {"name": "amount"},
+		"window": {"count": 1, "granularity": "month"}, "period_agg": "last"}}},
 	{"name": "mean", "type": "cumulative", "type_params": {"window": {"count": 2, "granularity": "day"},
 		"cumulative_type_params": {"metric": {"name": "amount"}, "period_agg": "average"}}}]}`
 
@@ -64,6 +66,10 @@ func TestAnUntidyProject(t *testing.T) {
 		"empty windows are passed over": {
 			`{"measures": ["opening", "mean"], "dimensions": ["metric_time.month"]}`, `[["2025-01-01",1,"1.5000000000000000"],["2025-02-01",4,"8.0000000000000000"]]`,
 		},
+		"a month's window is dbt's": { // On March 10 it has only February 11, and after that nothing.
+			`{"measures": ["closing"], "dimensions": ["metric_time.month"], "filters": [{"member": "metric_time", "op": "lte", "values": ["2025-04"]}]}`,
+			`[["2025-01-01",3],["2025-02-01",12],["2025-03-01",8],["2025-04-01",null]]`,
+		},
 		"in each series": {
 			`{"measures": ["opening"], "dimensions": ["metric_time.month", "order.region"]}`,
 			`[["2025-01-01",1,1],["2025-01-01",2,null],["2025-02-01",1,8],["2025-02-01",2,4]]`,
@@ -71,6 +77,8 @@ func TestAnUntidyProject(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, test.rows, rowsOf(agent.In(t), test.request)) })
 	}
+	db.Admin(`SELECT aidb.create_metric('{"name": "peak", "kind": {"cumulative": {"measure": "amount", "agg": "max", "skip_empty": true}}}')`)
+	assert.Contains(t, agent.Fails("semantic_query", `{"measures": ["peak"], "dimensions": ["metric_time.month"]}`), "skip_empty")
 	assert.NotContains(t, agent.OK("list_semantic_models", nil), `"name":"amount"`)
 	assert.Equal(t, "a: b\n- ${c} '; --", db.Value("SELECT wiki FROM aidb.table_notes"))
 	assert.Contains(t, agent.OK("describe_semantic_model", args{"name": "people"}), "Where they live")
