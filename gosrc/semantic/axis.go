@@ -80,7 +80,7 @@ func (a *axis) typeIn(of fact) string {
 // otherwise it would pick the periods of some, and the rows of others.
 func (c *compiler) addAxisFilter(either alternatives) error {
 	for _, f := range filtersIn(either) {
-		others := slices.DeleteFunc(slices.Clone(c.facts), func(of fact) bool { return c.isOnAxis(f, of) })
+		others := lists.Filter(c.facts, func(of fact) bool { return !c.isOnAxis(f, of) })
 		switch {
 		case len(others) == len(c.facts):
 			continue

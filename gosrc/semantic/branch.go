@@ -14,7 +14,7 @@ type branch struct {
 	name string
 	fact
 	grouping
-	// only has conditions for all of its rows, for what cannot filter its own input.
+	// only has conditions that all of its rows must meet. It is for aggregates that cannot filter their own input.
 	only     []string
 	snapshot *Snapshot
 	// counted, if set, is a distinct count over a window, and expiry is that of the window's frame.
@@ -115,11 +115,12 @@ func (c *compiler) groupedBy(by grouping) (positions []int) {
 	return positions
 }
 
+// mindsRepeats reports whether a row that a join repeats would change the result.
 func (a aggregate) mindsRepeats() bool {
 	return !slices.Contains([]string{"min", "max", "count_distinct", eachValue, present.agg}, a.agg)
 }
 
-// input is what the aggregate takes from each row, in the words of the model. It is empty if it takes nothing.
+// input is what the aggregate takes from each row, as SQL over the model's table. It is empty if it takes nothing.
 func (a aggregate) input() string {
 	input := a.measure.SQL
 	switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/nearest"
 )
 
@@ -107,9 +108,7 @@ func (c *Catalog) Model(name string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	readable := slices.DeleteFunc(slices.Collect(maps.Keys(c.Models)), func(name string) bool {
-		return c.Models[name].State != Readable
-	})
+	readable := lists.Filter(slices.Collect(maps.Keys(c.Models)), func(name string) bool { return c.Models[name].State == Readable })
 	return nil, unknown("semantic model", name, readable)
 }
 

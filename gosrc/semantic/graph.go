@@ -62,7 +62,7 @@ type search struct {
 	toOne    bool
 	// onlyThrough asks for paths that are made of relationships in through, rather than for those that have them all.
 	onlyThrough bool
-	// enough paths end the search, once it has all that are as short as the last.
+	// enough is how many paths are wanted. The search still finds all others that are as short as the last of them.
 	enough int
 }
 

@@ -34,7 +34,7 @@ func (c *compiler) keyChecks() (checks []string) {
 func (m *Model) proves(columns []string, withNulls bool) bool {
 	names := lists.Map(columns, sqltext.FoldName)
 	return slices.ContainsFunc(m.UniqueKeys, func(key UniqueKey) bool {
-		return (key.NotNull || !withNulls) && !slices.ContainsFunc(key.Columns, func(name string) bool { return !slices.Contains(names, name) })
+		return (key.NotNull || !withNulls) && lists.All(key.Columns, func(name string) bool { return slices.Contains(names, name) })
 	})
 }
 

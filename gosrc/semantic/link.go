@@ -89,9 +89,9 @@ func (l *link) condition(replace func(model *Model, column string) string) strin
 	var out strings.Builder
 	tokens := sqltext.Tokens(l.On)
 	for i := 0; i < len(tokens); i++ {
-		model, dot := l.modelCalled(tokens[i]), nextWord(tokens, i)
-		column := nextWord(tokens, dot)
-		after := nextWord(tokens, column)
+		model, dot := l.modelCalled(tokens[i]), nextToken(tokens, i)
+		column := nextToken(tokens, dot)
+		after := nextToken(tokens, column)
 		// A schema may have a model's name: what follows it then is a function or an operator.
 		if model != nil && after < len(tokens) && tokens[dot] == "." && tokens[after] != "(" && !strings.ContainsAny(tokens[column][:1], "=<>~@*") {
 			out.WriteString(replace(model, tokens[column]))

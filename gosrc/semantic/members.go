@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // metricTime stands for each measure's own time.
@@ -103,7 +105,7 @@ func (c *Catalog) unknownBareName(name string) error {
 		return err
 	}
 	var exact []string
-	all := slices.DeleteFunc(slices.Collect(maps.Keys(c.Metrics)), func(metric string) bool { return !c.Lists(metric) })
+	all := lists.Filter(slices.Collect(maps.Keys(c.Metrics)), c.Lists)
 	for _, model := range c.Models {
 		names := c.memberNames(model)
 		if all = append(all, names...); slices.Contains(names, model.Name+"."+name) {

@@ -124,7 +124,7 @@ func (m *Metric) Operands() (operands []Operand) {
 	case kind.Share != nil:
 		return []Operand{kind.Share.Measure}
 	case kind.Derived != nil:
-		for _, token := range tokens(kind.Derived.Expr) {
+		for _, token := range tokenize(kind.Derived.Expr) {
 			if isBraced(token) {
 				operands = append(operands, parseOperand(unbraced(token)))
 			}

@@ -73,14 +73,14 @@ func (c *Catalog) waypoint(name string) (waypoint, error) {
 
 // liesOn reports whether a path of models has all the waypoints.
 func liesOn(waypoints []waypoint, path []string) bool {
-	return !slices.ContainsFunc(waypoints, func(w waypoint) bool {
+	return lists.All(waypoints, func(w waypoint) bool {
 		i := slices.Index(path, w.model)
-		return i < 0 || w.target != "" && !slices.Contains(path[max(0, i-1):min(len(path), i+2)], w.target)
+		return i >= 0 && (w.target == "" || slices.Contains(path[max(0, i-1):min(len(path), i+2)], w.target))
 	})
 }
 
 func (r route) follows(waypoints []waypoint) bool {
-	return !slices.ContainsFunc(waypoints, func(w waypoint) bool { return w.target != "" && !r.uses(w.name) })
+	return lists.All(waypoints, func(w waypoint) bool { return w.target == "" || r.uses(w.name) })
 }
 
 func (r route) uses(relationship string) bool {
@@ -135,8 +135,8 @@ func (r *router) along(path []string, s search) (routes []route, all bool) {
 			return nil, true // It has been deleted since the links were read.
 		}
 		links := slices.DeleteFunc(linksBetween(from, to), func(l *link) bool { return s.toOne && l.fansOutTo(to) })
-		named := slices.DeleteFunc(slices.Clone(links), func(l *link) bool {
-			return !slices.ContainsFunc(s.through, func(w waypoint) bool { return slices.Contains(l.names, w.name) })
+		named := lists.Filter(links, func(l *link) bool {
+			return slices.ContainsFunc(s.through, func(w waypoint) bool { return slices.Contains(l.names, w.name) })
 		})
 		if len(named) > 0 || s.onlyThrough {
 			links = named

@@ -33,7 +33,7 @@ func (c *compiler) restrict() error {
 		if count = len(c.sources); count > maxSources {
 			return fmt.Errorf("the query would need more than %d joins", maxSources)
 		}
-		guarded := slices.DeleteFunc(c.models(), func(m *Model) bool { return len(m.Predicates) == 0 })
+		guarded := lists.Filter(c.models(), func(m *Model) bool { return len(m.Predicates) > 0 })
 		for _, s := range c.sources {
 			for ; done[s] < len(guarded) && !s.unrestricted; done[s]++ {
 				if err := c.hide(s, guarded[done[s]]); err != nil {
@@ -172,13 +172,13 @@ func (c *compiler) isFiltered(model *Model, counts func(*Dimension) bool) bool {
 		if !f.isMetricTime() {
 			return f.model == model && counts(f.dimension)
 		}
-		return slices.Contains(c.roots, model) && !slices.ContainsFunc(c.facts, func(of fact) bool {
+		return slices.Contains(c.roots, model) && lists.All(c.facts, func(of fact) bool {
 			own, err := f.in(of)
-			return of.model == model && (err != nil || !counts(own.dimension))
+			return of.model != model || err == nil && counts(own.dimension)
 		})
 	}
 	return slices.ContainsFunc(c.rowFilters, func(either alternatives) bool {
-		return !slices.ContainsFunc(either, func(group []filter) bool { return !slices.ContainsFunc(group, isOnIt) })
+		return lists.All(either, func(group []filter) bool { return slices.ContainsFunc(group, isOnIt) })
 	})
 }
 

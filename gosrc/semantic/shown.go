@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/sqltext"
 )
 
@@ -12,10 +13,10 @@ import (
 // Shown returns a copy of the model without the members whose columns the caller cannot read.
 func (c *Catalog) Shown(model *Model) *Model {
 	shown, canRead := *model, readability{c, map[string]bool{}}
-	shown.Dimensions = slices.DeleteFunc(slices.Clone(model.Dimensions), func(d Dimension) bool { return !canRead.sql(model, d.SQL) })
-	shown.Measures = slices.DeleteFunc(slices.Clone(model.Measures), func(m Measure) bool { return !canRead.measure(model, m) })
-	shown.Segments = slices.DeleteFunc(slices.Clone(model.Segments), func(s Segment) bool {
-		return slices.ContainsFunc(s.Filters, func(f Filter) bool { return !canRead.member(f.Member) })
+	shown.Dimensions = lists.Filter(model.Dimensions, func(d Dimension) bool { return canRead.sql(model, d.SQL) })
+	shown.Measures = lists.Filter(model.Measures, func(m Measure) bool { return canRead.measure(model, m) })
+	shown.Segments = lists.Filter(model.Segments, func(s Segment) bool {
+		return lists.All(s.Filters, func(f Filter) bool { return canRead.member(f.Member) })
 	})
 	if shown.dimension(shown.DefaultTime) == nil {
 		shown.DefaultTime = ""
@@ -49,10 +50,10 @@ func (r readability) lookAt(name string) bool {
 		return false
 	}
 	if metric := r.catalog.Metrics[name]; metric != nil {
-		return !slices.ContainsFunc(metric.Operands(), func(operand Operand) bool {
+		return lists.All(metric.Operands(), func(operand Operand) bool {
 			owner, _, _ := strings.Cut(operand.Member, ".")
 			model := r.catalog.Models[owner]
-			return !r.member(operand.Member) || model != nil && !r.sql(model, metric.Filter, operand.Filter)
+			return r.member(operand.Member) && (model == nil || r.sql(model, metric.Filter, operand.Filter))
 		})
 	}
 	parts := append(strings.Split(name, "."), "")
@@ -63,7 +64,7 @@ func (r readability) lookAt(name string) bool {
 	if dimension := model.dimension(parts[1]); dimension != nil {
 		return r.sql(model, dimension.SQL)
 	}
-	return model.State == Readable && !slices.ContainsFunc(model.Measures, func(m Measure) bool { return m.Name == parts[1] && !r.measure(model, m) })
+	return model.State == Readable && lists.All(model.Measures, func(m Measure) bool { return m.Name != parts[1] || r.measure(model, m) })
 }
 
 func (r readability) measure(model *Model, measure Measure) bool {
@@ -74,18 +75,20 @@ func (r readability) measure(model *Model, measure Measure) bool {
 }
 
 func (r readability) sql(model *Model, expressions ...string) bool {
-	return !slices.ContainsFunc(expressions, func(expression string) bool {
-		return model.Unreadable != nil && readsAny(expression, model.Unreadable) || strings.Contains(expression, "{") &&
-			slices.ContainsFunc(tokens(expression), func(word string) bool { return isBraced(word) && !r.member(unbraced(word)) })
+	return lists.All(expressions, func(expression string) bool {
+		if model.Unreadable != nil && readsAny(expression, model.Unreadable) {
+			return false
+		}
+		return !strings.Contains(expression, "{") || lists.All(tokenize(expression), func(token string) bool { return !isBraced(token) || r.member(unbraced(token)) })
 	})
 }
 
-// readsAny goes by words: one that spells a column's name, and is not called as a function, is taken to read it.
+// readsAny does not parse the SQL. A name that spells a column's name, and is not called as a function, is taken to read it.
 func readsAny(sql string, columns []string) bool {
-	words := tokens(sql)
-	for i, word := range words {
-		next := nextWord(words, i)
-		if slices.Contains(columns, sqltext.FoldName(word)) && (next == len(words) || words[next] != "(") {
+	tokens := tokenize(sql)
+	for i, token := range tokens {
+		next := nextToken(tokens, i)
+		if slices.Contains(columns, sqltext.FoldName(token)) && (next == len(tokens) || tokens[next] != "(") {
 			return true
 		}
 	}

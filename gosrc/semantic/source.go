@@ -143,15 +143,15 @@ func (c *compiler) referenced(s *source, name string) (string, error) {
 	return c.dimensionIn(s, c.follow(s, way, false), m.dimension)
 }
 
-// pinNamesake makes the query fail if the expression reads a column called as the model is, and that column is gone.
-// Postgres would take the bare name for the whole row.
+// pinNamesake is for an expression that reads a column with the model's own name. It makes the query fail if that
+// column has been dropped. Otherwise Postgres would take the bare name for the whole row.
 func (s *source) pinNamesake(expression string) {
 	if !s.model.AliasIsColumn {
 		return
 	}
-	name, words := sqltext.FoldName(s.model.Alias), tokens(expression)
-	for i, word := range words {
-		if next := nextWord(words, i); sqltext.FoldName(word) == name && (next == len(words) || words[next] != ".") {
+	name, tokens := sqltext.FoldName(s.model.Alias), tokenize(expression)
+	for i, token := range tokens {
+		if next := nextToken(tokens, i); sqltext.FoldName(token) == name && (next == len(tokens) || tokens[next] != ".") {
 			s.column(s.model.Alias)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"mcp_endpoint/gosrc/sqltext"
 )
 
-// tokens is sqltext.Tokens, but all that stands in braces is one token. aidb.sql_tokens splits SQL the same way.
-func tokens(sql string) (words []string) {
+// tokenize is sqltext.Tokens, but all that stands in braces is one token. aidb_private.sql_tokens splits SQL the same way.
+func tokenize(sql string) (tokens []string) {
 	var pending strings.Builder
 	depth := 0
 	for _, token := range sqltext.Tokens(sql) {
@@ -19,11 +19,11 @@ func tokens(sql string) (words []string) {
 			depth = max(0, depth-1)
 		}
 		if depth == 0 {
-			words = append(words, pending.String())
+			tokens = append(tokens, pending.String())
 			pending.Reset()
 		}
 	}
-	return words
+	return tokens
 }
 
 func isBraced(token string) bool { return token[0] == '{' }
@@ -35,20 +35,21 @@ func replaceBraced(sql string, replace func(name string) (string, error)) (strin
 	if !strings.Contains(sql, "{") {
 		return sql, nil
 	}
-	words := tokens(sql)
-	for i, word := range words {
-		if isBraced(word) {
-			value, err := replace(unbraced(word))
+	tokens := tokenize(sql)
+	for i, token := range tokens {
+		if isBraced(token) {
+			value, err := replace(unbraced(token))
 			if err != nil {
 				return "", err
 			}
-			words[i] = "(" + value + ")"
+			tokens[i] = "(" + value + ")"
 		}
 	}
-	return strings.Join(words, ""), nil
+	return strings.Join(tokens, ""), nil
 }
 
-func nextWord(tokens []string, i int) int {
+// nextToken finds the first token after i that is no space, or gives len(tokens).
+func nextToken(tokens []string, i int) int {
 	for i++; i < len(tokens) && strings.TrimSpace(tokens[i]) == ""; {
 		i++
 	}
@@ -56,9 +57,9 @@ func nextWord(tokens []string, i int) int {
 }
 
 // closing finds the bracket that closes the one at start. It returns start if none opens there.
-func closing(words []string, start int) int {
-	for i, depth := start, 0; i < len(words); i++ {
-		switch words[i] {
+func closing(tokens []string, start int) int {
+	for i, depth := start, 0; i < len(tokens); i++ {
+		switch tokens[i] {
 		case "(":
 			depth++
 		case ")":
@@ -72,24 +73,24 @@ func closing(words []string, start int) int {
 }
 
 // conjuncts returns terms that must all hold for a condition to hold, each without its spaces.
-func conjuncts(words []string) (terms []string) {
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.TrimSpace(word) == "" })
-	if len(words) > 1 && closing(words, 0) == len(words)-1 {
-		return conjuncts(words[1 : len(words)-1])
+func conjuncts(tokens []string) (terms []string) {
+	tokens = slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return strings.TrimSpace(token) == "" })
+	if len(tokens) > 1 && closing(tokens, 0) == len(tokens)-1 {
+		return conjuncts(tokens[1 : len(tokens)-1])
 	}
 	start := 0
-	for i := 0; i < len(words); i = closing(words, i) + 1 {
-		switch strings.ToLower(words[i]) {
+	for i := 0; i < len(tokens); i = closing(tokens, i) + 1 {
+		switch strings.ToLower(tokens[i]) {
 		case "or", "case":
-			return []string{strings.Join(words, "")}
+			return []string{strings.Join(tokens, "")}
 		case "and":
-			terms, start = append(terms, conjuncts(words[start:i])...), i+1
+			terms, start = append(terms, conjuncts(tokens[start:i])...), i+1
 		}
 	}
 	if start == 0 {
-		return []string{strings.Join(words, "")}
+		return []string{strings.Join(tokens, "")}
 	}
-	return append(terms, conjuncts(words[start:])...)
+	return append(terms, conjuncts(tokens[start:])...)
 }
 
 // bracketed keeps a comment at the end of an expression from hiding the bracket.

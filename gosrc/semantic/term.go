@@ -150,15 +150,15 @@ func (c *compiler) arithmetic(t *term, in scope) (value, error) {
 	if t.metric.Kind.Ratio != nil {
 		return value{sql: quotient(operands[0], operands[1]), layer: result.layer}, nil
 	}
-	words := tokens(t.metric.Kind.Derived.Expr)
-	result.adds = result.adds && isLinear(words)
-	for i, word := range words {
-		if isBraced(word) {
+	tokens := tokenize(t.metric.Kind.Derived.Expr)
+	result.adds = result.adds && isLinear(tokens)
+	for i, token := range tokens {
+		if isBraced(token) {
 			// Keep the braces, so that dividingAsRatiosDo sees the operand as a single token.
-			words[i], operands = "{"+operands[0]+"}", operands[1:]
+			tokens[i], operands = "{"+operands[0]+"}", operands[1:]
 		}
 	}
-	result.sql = "(" + dividingAsRatiosDo(words) + ")"
+	result.sql = "(" + dividingAsRatiosDo(tokens) + ")"
 	return result, nil
 }
 
@@ -166,12 +166,12 @@ func (c *compiler) arithmetic(t *term, in scope) (value, error) {
 var linear = regexp.MustCompile(`coalesce\(§,0\)|\(-?§\)|§(::numeric|[*/][\d.]+|[-+]§)|[\d.]+\*§|^-§`)
 
 // isLinear proves that the values of an expression add up to its value over the sums of its operands.
-func isLinear(words []string) bool {
-	shape := strings.ToLower(strings.Join(lists.Map(words, func(word string) string {
-		if isBraced(word) {
+func isLinear(tokens []string) bool {
+	shape := strings.ToLower(strings.Join(lists.Map(tokens, func(token string) string {
+		if isBraced(token) {
 			return "§"
 		}
-		return strings.TrimSpace(word)
+		return strings.TrimSpace(token)
 	}), ""))
 	for linear.MatchString(shape) {
 		shape = linear.ReplaceAllString(shape, "§")
@@ -185,22 +185,22 @@ func quotient(dividend, divisor string) string {
 
 // dividingAsRatiosDo makes each division keep its remainder, and give null if a divisor in braces or brackets is zero.
 // It turns the braces into brackets.
-func dividingAsRatiosDo(words []string) string {
-	out := lists.Map(words, func(word string) string {
-		if isBraced(word) {
-			return "(" + unbraced(word) + ")"
+func dividingAsRatiosDo(tokens []string) string {
+	out := lists.Map(tokens, func(token string) string {
+		if isBraced(token) {
+			return "(" + unbraced(token) + ")"
 		}
-		return word
+		return token
 	})
-	for i, word := range words {
-		divisor := nextWord(words, i)
+	for i, token := range tokens {
+		divisor := nextToken(tokens, i)
 		// A slash also ends the root operators, and OPERATOR(schema./).
-		if word != "/" || i == 0 || words[i-1] == "|" || divisor == len(words) || words[divisor] == ")" {
+		if token != "/" || i == 0 || tokens[i-1] == "|" || divisor == len(tokens) || tokens[divisor] == ")" {
 			continue
 		}
 		// Unlike a cast, this factor suits floats and intervals too, and needs no search for the dividend's start.
 		out[i] = " * 1::numeric /"
-		if end := closing(words, divisor); end > divisor || isBraced(words[divisor]) {
+		if end := closing(tokens, divisor); end > divisor || isBraced(tokens[divisor]) {
 			out[divisor] = "nullif(" + out[divisor]
 			out[end] += ", '0')"
 		}

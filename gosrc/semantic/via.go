@@ -38,7 +38,7 @@ type trip struct {
 // It also returns the entries that some route can pass through.
 //
 // An entry decides each ambiguous join that can pass through it. Of the other joins it diverts only those that it
-// lengthens least. So "customers by way of their orders" changes the way to a supplier, and not to their own nation.
+// lengthens least. So for customers, "orders" in via changes the route to a supplier, but not that to their own nation.
 // A route that via spells link by link is always taken.
 func (r *router) pick(t trip, via []string) (best [][]route, passable []string, err error) {
 	best, through := make([][]route, len(t.targets)), make([][]waypoint, len(t.targets))
