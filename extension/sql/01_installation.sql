@@ -8,7 +8,7 @@ CREATE OR REPLACE FUNCTION aidb.installed_version() RETURNS text
 IMMUTABLE SET search_path = pg_catalog, pg_temp RETURN '@VERSION@';
 
 -- Roles belong to the cluster, so another database or a restored dump may have
--- brought them already. One that somebody can act as is not ours.
+-- brought them already. One that can log in, or is a superuser, is not ours.
 CREATE OR REPLACE FUNCTION aidb_private.ensure_role(role_name text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

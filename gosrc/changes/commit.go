@@ -41,8 +41,8 @@ type Bound struct {
 	DDL  bool
 	// Shown, if set, also bounds each kind of change in each table.
 	Shown *Summary
-	// Nothing stops the commit in any case. That is the way to learn what its triggers would do.
-	Nothing bool
+	// AlwaysStop fails the commit whatever it changes. That is the way to learn what its triggers would do.
+	AlwaysStop bool
 }
 
 // Pending reports, after Measure, whether triggers may yet change more.
@@ -124,13 +124,13 @@ func (m *Meter) declareAfter(bound *Bound) error {
 	return nil
 }
 
-// whatIsLeft takes what the call has changed so far from the bound. Nil stands for no limit.
+// whatIsLeft subtracts what the call has changed so far from the bound. Nil stands for no limit.
 func (m *Meter) whatIsLeft(bound *Bound) (rows any, each map[string]Table, ddl bool) {
 	charged := m.Chargeable()
 	switch {
 	case bound == nil:
 		return nil, nil, true
-	case bound.Nothing:
+	case bound.AlwaysStop:
 		return -1, nil, false
 	case bound.Rows >= 0:
 		rows = int64(bound.Rows) - charged.Rows()
@@ -145,7 +145,7 @@ func (m *Meter) whatIsLeft(bound *Bound) (rows any, each map[string]Table, ddl b
 	return rows, each, bound.DDL && bound.Shown.SchemaChanged
 }
 
-// lateChanges is the report of after.sql.
+// lateChanges is what the deferred triggers have changed, as after.sql reports it.
 type lateChanges struct {
 	Summary
 	HeldCursors int

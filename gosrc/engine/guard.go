@@ -31,7 +31,7 @@ func (j *job) isOnlineUpkeep() bool {
 	return j.tool.TakesSQL && j.tool.Mode() == pg.Implicit && sqltext.IsOnlineUpkeep(j.call.Args.SQL())
 }
 
-// refusePlainDDL does not wait for the guard, since a schema change does its harm by its locks.
+// refusePlainDDL refuses a schema change before it runs, since its locks would do harm even if the guard rolled it back.
 // One that the person may confirm must run, or there would be nothing to show them.
 func (j *job) refusePlainDDL(sql string) error {
 	mayBeConfirmed := j.ConfirmChanges && (j.canAsk() || j.confirmation.shown != nil)
@@ -108,13 +108,13 @@ func (j *job) noteBrokenLimits() error {
 	return nil
 }
 
-// bound is what judge allows, for the commit to hold its deferred triggers to.
+// bound gives the commit the same limits as judge applies, so that they also hold for deferred triggers.
 func (j *job) bound() *changes.Bound {
 	switch shown := j.confirmation.shown; {
 	case !j.isGuarded():
 		return nil
 	case j.confirmation.probing && shown == nil:
-		return &changes.Bound{Nothing: true}
+		return &changes.Bound{AlwaysStop: true}
 	case shown != nil && j.ConfirmChanges:
 		return &changes.Bound{Rows: -1, DDL: true, Shown: shown}
 	default:
@@ -133,6 +133,7 @@ func (j *job) commitWithin(bound *changes.Bound) (err error) {
 	return err
 }
 
+// judge returns nil if the changes may be committed, errAsking if the person must be asked first, or else the refusal.
 func (j *job) judge(charged *changes.Summary) error {
 	broken := j.brokenLimits(charged)
 	switch shown := j.confirmation.shown; {

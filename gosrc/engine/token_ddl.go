@@ -2,9 +2,9 @@ package engine
 
 import "mcp_endpoint/gosrc/changes"
 
-// Without the library, whoever knows the password of a token's role can log in to Postgres with any claims, and any role
-// may set its own password. That is a schema change, and no other can be told apart from it for certain, since it can
-// make a trigger that does it. So such a role makes none unless its own policy allows them, and a person's yes is not enough.
+// Without the library, whoever knows the password of a token's role can log in to Postgres with any claims. And any role
+// may set its own password, which counts as a schema change. Any other schema change could make a trigger that sets it.
+// So such a role may change no schema unless its own policy allows that. A person's yes is not enough.
 
 const tokenDDLAdvice = "People who sign in cannot change the schema, since that would let them set their role's password."
 

@@ -25,7 +25,7 @@ const (
 	block
 	// failedBlock is a block after an error. It refuses statements.
 	failedBlock
-	// needsReset may have committed settings of the caller's, so it gets no Sync before a reset. See savepoint.
+	// needsReset follows a possible commit of the caller's settings. No Sync may be sent before a reset. See savepoint.
 	needsReset
 	// reset follows a read-only call's last statement, when the rollback and the reset have been sent along with it.
 	reset

@@ -25,7 +25,7 @@ const (
 type fitter struct {
 	columns []pg.Column
 	room    int
-	// out pays for the fitter's memory, and has paid for so many bytes of rows.
+	// out pays for the fitter's memory. paid is how many bytes of rows that covers so far.
 	out  *memory.Text
 	paid int
 	// dropped is set once a row is left out.

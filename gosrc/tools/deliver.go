@@ -37,7 +37,7 @@ type delivery struct {
 	*tableReply
 	writers []export.Writer
 	chart   *chart.Chart
-	// preview takes the first rows, for as long as toPreview lasts.
+	// preview takes the first rows, and toPreview is how many more it wants. largest is the size of the largest row so far.
 	preview            *jsonSink
 	toPreview, largest int
 	texts              [][]byte

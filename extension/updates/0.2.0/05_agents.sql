@@ -1,8 +1,9 @@
 
--- It gains arguments.
+-- The new create_agent has more arguments, so it would not replace this one.
 DROP FUNCTION aidb.create_agent;
 
--- Default privileges that were dropped since still show. They reached every table but rollup_storage, which alone was stripped of them.
+-- Finds the rights that came from default privileges, even if those have been dropped since.
+-- Such rights are on every table but rollup_storage, which alone was stripped of them.
 INSERT INTO pg_temp.unmeant_grants
 SELECT name, kind, grantee, privilege_type FROM pg_temp.saved_grants, (
     SELECT grantee, privilege_type FROM pg_temp.saved_grants, aclexplode(acl)

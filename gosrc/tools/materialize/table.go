@@ -89,7 +89,7 @@ func findOwn(call *tools.Call, name string) (*table, error) {
 		return nil, err
 	case found.Kind != ordinaryTable:
 		return nil, fmt.Errorf("%s is not an ordinary table", found.Qualified)
-	case found.Own && found.Origin == nil: // No limit on changes binds these tools, so they touch only what they made.
+	case found.Own && found.Origin == nil: // max_rows_changed does not apply to these tools, so they may touch only what they made.
 		return nil, fault.New("%s has no origin: materialize did not make it, or its name or owner has changed", found.Qualified).
 			WithHint("Use another name, or remove it with DROP TABLE.")
 	}

@@ -119,7 +119,7 @@ relation AS NOT MATERIALIZED (
            OR EXISTS (SELECT FROM attribute WHERE attrelid = class.oid AND granted))
 ),
 
--- Where pg_constraint lacks the columns of PostgreSQL 18, their names fall through to older.
+-- Before PostgreSQL 18, pg_constraint lacks conperiod and conenforced. Those names then mean the defaults in "older".
 declared AS NOT MATERIALIZED (
     SELECT own.* FROM (SELECT false, true) AS older (conperiod, conenforced), LATERAL (
         SELECT oid, contype, conrelid, conkey, confrelid, confkey, conindid, conparentid, false AS on_partitions, conperiod,
