@@ -94,7 +94,7 @@ func TestAnErrorHoldsTheCorrectedStatement(t *testing.T) {
 
 	for _, c := range []struct{ sql, hint, mended string }{
 		{"SELECT netprice(1)", `nearest names are ([\w.]+)\(gross numeric\)`, "SELECT %s(1)"},
-		{"SELECT lenght('a')", `nearest names are .*\b(length)\b`, "SELECT %s('a')"},
+		{"SELECT llength('a')", `nearest names are .*\b(length)\b`, "SELECT %s('a')"},
 		{"SELECT similarity('a', 'b')", `call ([\w.]+)\(text, text\)`, "SELECT %s('a', 'b')"},
 		{"SELECT FROM items WHERE path = 'shop.tools'", `HINT: The .* Write (OPERATOR\(extensions.=\))`, "SELECT FROM items WHERE path %s 'shop.tools'"},
 		{`SELECT "Name" % 'Ann' FROM people`, `Write (\S+) for %`, `SELECT "Name" %s 'Ann' FROM people`},
