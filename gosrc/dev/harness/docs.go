@@ -18,8 +18,15 @@ func ReadSource(t testing.TB, name string) string {
 
 type Example struct{ Language, Text string }
 
+var fenced = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+
+// ProseOn returns the page without its examples.
+func ProseOn(t testing.TB, page string) string {
+	return fenced.ReplaceAllString(ReadSource(t, page), "")
+}
+
 func ExamplesOn(t testing.TB, page string) (examples []Example) {
-	for _, block := range regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$").FindAllStringSubmatch(ReadSource(t, page), -1) {
+	for _, block := range fenced.FindAllStringSubmatch(ReadSource(t, page), -1) {
 		examples = append(examples, Example{block[1], block[2]})
 	}
 	return examples

@@ -81,7 +81,7 @@ func (c *Company) TurnOnOAuth() {
 		c.Set(append(settings, "oauth_passfile", c.WritePassfile("*:*:*:staff:"+StaffPassword))...)
 		return
 	}
-	c.Admin(DocExample(c.T, SignInPage, "CREATE ROLE staff"))
+	c.Admin("CREATE ROLE staff LOGIN IN ROLE aidb_oauth, aidb_users")
 	c.MapRoles("staff")
 	require.NoError(c.T, c.SetHBA(c.TokenLines()+sandbox.DefaultHBA))
 	c.Set(settings...)

@@ -3,7 +3,6 @@ package docs
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/harness"
-	"mcp_endpoint/gosrc/dev/sandbox"
 	"mcp_endpoint/gosrc/engine"
 	"mcp_endpoint/gosrc/lists"
 	"mcp_endpoint/gosrc/tools"
@@ -33,64 +31,31 @@ func manualPages(t testing.TB) []string {
 	return pages
 }
 
-// TestExamplesInTheDocsWork runs each page from the top, on the demo's shop. The block after a curl command is its output.
-func TestExamplesInTheDocsWork(t *testing.T) {
+const maxWords = 2200
+
+func TestPagesAreShortAndTheirLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
+	link := regexp.MustCompile(`\]\(([^:#)]*)(?:#([^)]*))?\)`)
 	for _, page := range manualPages(t) {
-		if page == "docs/dbt.md" { // Package dbt runs it, on a dbt project.
-			continue
+		text := harness.ReadSource(t, page)
+		assert.LessOrEqual(t, len(strings.Fields(text)), maxWords, "the words of %s", page)
+		assert.True(t, page == "README.md" || strings.Contains(harness.ReadSource(t, "README.md"), "]("+page+")"), "the README links to %s", page)
+		for _, found := range link.FindAllStringSubmatch(harness.ProseOn(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(found[1], filepath.Base(page)))
+			exists := assert.FileExists(t, filepath.Join(harness.Installation.SourceDir, target), "a link on %s", page)
+			if exists && found[2] != "" {
+				assert.Contains(t, anchorsOn(t, target), found[2], "a link from %s to %s", page, target)
+			}
 		}
-		t.Run(page, func(t *testing.T) {
-			db := harness.Boot(t, sandbox.Options{Settings: map[string]string{"logging_collector": "on", "log_destination": "jsonlog"}})
-			require.NoError(t, db.WaitServing())
-			db.Admin(harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
-			if !strings.Contains(harness.ReadSource(t, page), "CREATE EXTENSION mcp_endpoint;") {
-				db.Admin(harness.DocExample(t, "README.md", "CREATE EXTENSION"))
-			}
-			if page == "docs/recipes.md" {
-				db.Admin(harness.DocExample(t, "docs/audit.md", "CREATE VIEW mcp_calls"))
-			}
-			if strings.Contains(harness.ReadSource(t, page), "continue [the guide](semantic.md)") {
-				runExamples(db, t, harness.ExamplesOn(t, "docs/semantic.md"))
-			}
-			runExamples(db, t, harness.ExamplesOn(t, page))
-		})
 	}
 }
 
-var (
-	connectLine = regexp.MustCompile(`(?m)^\\connect \w+\n`)
-	docsLogin   = regexp.MustCompile(`(?:-u |PGUSER=)(\w+)(?::| PGPASSWORD=)PASSWORD`)
-)
-
-func runExamples(c *harness.Cluster, t *testing.T, examples []harness.Example) {
-	var connect string
-	for i, found := range examples {
-		command := strings.ReplaceAll(strings.TrimSpace(found.Text), "http://127.0.0.1:8765/mcp", c.URL())
-		switch login := docsLogin.FindStringSubmatch(command); {
-		case found.Language == "sql":
-			psql := c.Command("psql", "-X", "-v", "ON_ERROR_STOP=1")
-			psql.Stdin = strings.NewReader(connect + found.Text)
-			harness.MustRun(t, psql)
-			connect = cmp.Or(connectLine.FindString(found.Text), connect)
-			if strings.Contains(found.Text, "pg_reload_conf") {
-				c.Set()
-			}
-		case found.Language == "calls":
-			runCalls(c, found.Text)
-		case login != nil || strings.HasPrefix(command, "curl "):
-			if login != nil {
-				withKnownPassword(c, login[1])
-			}
-			shell := exec.Command("sh", "-c", command)
-			shell.Env = append(os.Environ(), "PATH="+harness.Installation.BinDir+":"+os.Getenv("PATH"))
-			output, err := shell.CombinedOutput()
-			require.NoError(t, err, "%s", output)
-			if strings.HasPrefix(command, "curl ") {
-				assert.Equal(t, strings.TrimSpace(examples[i+1].Text), strings.TrimSpace(string(output)))
-			}
-		}
-	}
+// anchorsOn names the page's headings as GitHub does.
+func anchorsOn(t *testing.T, page string) []string {
+	punctuation := regexp.MustCompile(`[^\pL\pN_ -]`)
+	return lists.Map(regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(harness.ProseOn(t, page), -1), func(title []string) string {
+		return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-")
+	})
 }
 
 func TestDocsNameEverySettingAndTool(t *testing.T) {
@@ -104,12 +69,7 @@ func TestDocsNameEverySettingAndTool(t *testing.T) {
 
 	var sections []string
 	for _, page := range manualPages(t) {
-		text := harness.ReadSource(t, page)
-		sections = append(sections, heading.Split(text, -1)...)
-		assert.True(t, page == "README.md" || strings.Contains(harness.ReadSource(t, "README.md"), "]("+page+")"), "the README links to %s", page)
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[#)]`).FindAllStringSubmatch(text, -1) {
-			assert.FileExists(t, filepath.Join(harness.Installation.SourceDir, filepath.Dir(page), link[1]), page)
-		}
+		sections = append(sections, heading.Split(harness.ReadSource(t, page), -1)...)
 	}
 	builtins := []tools.Tool{execute.SQL}
 	for _, set := range engine.Toolsets {

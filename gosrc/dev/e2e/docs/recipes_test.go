@@ -1,8 +1,6 @@
 package docs
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,27 +11,6 @@ import (
 	"mcp_endpoint/gosrc/dev/sandbox"
 	"mcp_endpoint/gosrc/sqltext"
 )
-
-// withKnownPassword gives a role of the docs, whose password is generated, the placeholder that the docs use for it.
-func withKnownPassword(c *harness.Cluster, role string) *harness.Agent {
-	c.Admin("ALTER ROLE " + sqltext.QuoteIdent(role) + " PASSWORD 'PASSWORD'")
-	return c.As(role, "PASSWORD")
-}
-
-// runCalls runs an example of the kind "calls": a line `role> tool {arguments}`, then its answer, in which ... is any text.
-func runCalls(c *harness.Cluster, transcript string) {
-	c.AwaitNoBackends() // A kept connection would miss the ALTER ROLE of the example before.
-	for lines := range slices.Chunk(strings.Split(strings.TrimSpace(transcript), "\n"), 2) {
-		call := regexp.MustCompile(`^(\w+)> (\S+) (.+)$`).FindStringSubmatch(lines[0])
-		require.NotNil(c.T, call, lines[0])
-		answer := withKnownPassword(c, call[1]).Call(call[2], call[3])
-		if answer.IsError {
-			answer.Text = "error: " + answer.Text
-		}
-		assert.Equal(c.T, strings.HasPrefix(lines[1], "error: "), answer.IsError, answer.Text)
-		assert.Regexp(c.T, "(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(lines[1]), `\.\.\.`, ".*")+"$", answer.Text, lines[0])
-	}
-}
 
 func TestWhatAnAgentChangedIsFoundAcrossRotatedLogs(t *testing.T) {
 	t.Parallel()
@@ -53,7 +30,7 @@ func TestWhatAnAgentChangedIsFoundAcrossRotatedLogs(t *testing.T) {
 	clerk.SQL(second)
 	db.Await("SELECT count(*) = 4 FROM mcp_calls")
 
-	question := harness.DocExample(t, "docs/recipes.md", "FROM mcp_calls")
+	question := harness.DocExample(t, "docs/audit.md", "FROM mcp_calls")
 	require.Contains(t, question, "= current_date - 1")
 	var answer [][]string
 	for _, row := range db.Admin(strings.Replace(question, "= current_date - 1", ">= current_date - 1", 1)) {
@@ -67,12 +44,12 @@ func TestTheRecipesWorkOnAManagedDatabase(t *testing.T) {
 	t.Parallel()
 	db := harness.BootWithoutLibrary(t, sandbox.Options{Contents: sandbox.Managed})
 	db.Serve(db.DSN())
-	db.Admin("GRANT SET ON PARAMETER temp_file_limit, app.tenant TO keeper; SET ROLE keeper;" + harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
+	db.Admin("GRANT SET ON PARAMETER temp_file_limit TO keeper; SET ROLE keeper;" + harness.ReadSource(t, "gosrc/dev/demo/shop.sql"))
 	for _, example := range harness.ExamplesOn(t, "docs/recipes.md") {
-		switch {
-		case example.Language == "calls":
+		switch example.Language {
+		case "calls":
 			runCalls(db, example.Text)
-		case example.Language == "sql" && !strings.Contains(example.Text, "mcp_calls"): // That view reads the server's log.
+		case "sql":
 			const handOver = "ALTER TABLE shop.orders OWNER"
 			db.Admin("SET SESSION AUTHORIZATION keeper;" + strings.Replace(example.Text, handOver, "GRANT developer TO keeper;"+handOver, 1))
 		}

@@ -13,8 +13,10 @@ import (
 )
 
 // signInSteps are the lines of the sign-in page's examples, each of which a new user could leave out.
-func signInSteps(t *testing.T) (steps []string) {
-	for _, fragment := range []string{"CREATE ROLE staff", "peer map=", "mcp_endpoint  postgres", "oauth_issuer ="} {
+// The role is made by hand, so that each part of create_agent can be missing too.
+func signInSteps(t *testing.T) []string {
+	steps := []string{"CREATE ROLE staff LOGIN;", "GRANT aidb_oauth TO staff;", "GRANT aidb_users TO staff;"}
+	for _, fragment := range []string{"peer map=", "mcp_endpoint  postgres", "oauth_issuer ="} {
 		for line := range strings.Lines(strings.TrimSpace(harness.DocExample(t, harness.SignInPage, fragment))) {
 			steps = append(steps, strings.TrimSpace(line))
 		}
