@@ -37,7 +37,7 @@
 
 /* gosrc/pg/kept.go sends this. */
 #define NEXT_CALL "BEGIN /* mcp_endpoint: next call */"
-/* How long anything is believed whose change Postgres does not announce. */
+/* How long a session relies on things whose changes Postgres does not announce. */
 #define UNANNOUNCED_MS 2000
 #define LOOK_AROUND_MS 100
 
@@ -169,7 +169,7 @@ find_login_end(void)
 		end = is_null ? end : DatumGetTimestampTz(valid_until);
 		ReleaseSysCache(role);
 	}
-	/* Nobody tells of a password that is kept elsewhere, or of a policy that is a row. */
+	/* No change is announced for a password that is kept outside Postgres, or for a policy in a table. */
 	if (method == uaLDAP || method == uaPAM || method == uaRADIUS || method == uaBSD || strcmp(mcp_installation(), MCP_STANDALONE) == 0)
 		end = Min(end, TimestampTzPlusMilliseconds(MyStartTimestamp, UNANNOUNCED_MS));
 	return end;

@@ -22,8 +22,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT inhparent, NULL, inhrelid, NULL, true, true FROM pg_inherits
 $$;
 
--- The relations through which rows get past row security. One that is not certain keeps, or gets with another
--- role's rights, the result of a function whose body Postgres does not follow.
+-- The relations through which rows get past row security. is_certain is false if that depends on a function
+-- whose body Postgres does not track, and whose result the relation stores or gets with another role's rights.
 CREATE OR REPLACE FUNCTION aidb_private.bypasses() RETURNS TABLE (relation regclass, is_certain boolean)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE readings AS MATERIALIZED (
