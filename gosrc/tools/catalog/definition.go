@@ -52,7 +52,7 @@ func (p parameter) hasUserType() bool {
 }
 
 func (d *definition) run(call *tools.Call) error {
-	err := d.checkZones(call)
+	err := checkZones(call, d.params, call.Args)
 	if err != nil {
 		return err
 	}

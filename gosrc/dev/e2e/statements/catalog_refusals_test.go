@@ -59,6 +59,11 @@ func TestAnArgumentNeverLosesItsTimeZone(t *testing.T) {
 			caller.OK(tool, args{"v": zoned})
 		}
 	}
+	db.Admin(`CREATE TYPE visit AS (at timestamp, until timestamptz, note text); CREATE TYPE trip AS (visits visit[]);
+		SELECT aidb.create_sql_tool('trip', '', 'SELECT ${v}::text', aidb.tool_params(aidb.tool_param('v', 'trip', '')))`)
+	const zoned = "2025-03-01T23:00:00-08:00"
+	caller.OK("trip", args{"v": args{"visits": []args{{"at": "2025-03-01T23:00:00", "until": zoned, "note": zoned}}}})
+	assert.Contains(t, caller.Fails("trip", args{"v": args{"visits": []args{{}, {"at": zoned}}}}), "'at' has a time zone or offset")
 	assert.Contains(t, caller.Fails("timestamp", args{"v": "20250301T230000-0800"}), "has a time zone or offset")
 	for _, plain := range []any{"2025-03-01T23:00:00.5", "2025-03-01", "2025-03-01 11:00 pm", "0044-03-15 11:00 AM BC", "infinity", nil} {
 		caller.OK("timestamp", args{"v": plain})
