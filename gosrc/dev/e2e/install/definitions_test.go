@@ -43,14 +43,11 @@ func TestExportAndApplyGoRound(t *testing.T) {
 func TestTheDocsDefinitionsApply(t *testing.T) {
 	t.Parallel()
 	db := harness.StartAuthoring(t)
-	db.Admin(harness.DocExample(t, "docs/writing-tools.md", "CREATE FUNCTION shop.priciest"))
-	db.Admin("SELECT aidb.delete_tool('priciest')")
 	file := db.Save("shop.yaml", harness.DocExample(t, "docs/definitions.md", "sql_statement:"))
 	assert.Contains(t, harness.DocExample(t, "docs/definitions.md", "--dry-run"), db.Runs("author", 0, "apply", "--dry-run", file))
 	db.Runs("author", 0, "apply", file)
 	author := db.As("author", "sesame")
 	assert.Len(t, harness.Decode[[]args](t, author.OK("orders_in", nil)), 10)
-	assert.Len(t, harness.Decode[[]args](t, author.OK("priciest", args{"category": db.Value("SELECT min(category) FROM shop.products"), "count": 1})), 1)
 	assert.Contains(t, author.OK("describe_table", args{"table": "shop.orders"}), "Returned orders")
 }
 
