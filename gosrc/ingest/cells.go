@@ -30,8 +30,9 @@ const (
 )
 
 type cell struct {
-	kind cellKind
-	text string
+	kind   cellKind
+	quoted bool
+	text   string
 	// written is what a text column takes, if the cell is quoted and is empty or has spaces around it.
 	// A string in its place would make cells too large for registers, and parsing a third slower.
 	written *string
@@ -39,7 +40,7 @@ type cell struct {
 
 // textOf makes a cell whose text lacks the spaces around it.
 func textOf(kind cellKind, written string, quoted bool) cell {
-	made := cell{kind: kind, text: strings.TrimSpace(written)}
+	made := cell{kind: kind, quoted: quoted, text: strings.TrimSpace(written)}
 	if made.text == "" {
 		made.kind = nullCell
 	}

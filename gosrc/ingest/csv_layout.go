@@ -48,12 +48,8 @@ func (l *layout) findDialect() (_ *split, err error) {
 	if err != nil {
 		return nil, err
 	}
-	l.splitAt, l.open = fmt.Sprintf(", split at %q", l.delimiter), func() recordSource { return l.openCSV(l.delimiter) }
-	return l.split(l.delimiter), nil
-}
-
-func (l *layout) openCSV(delimiter string) *recordReader {
-	return newRecordReader(openText(l.File), dialect{delimiter, l.quote, l.escape}, l.dropped)
+	l.splitAt, l.open = fmt.Sprintf(", split at %q", l.delimiter), func() recordSource { return l.openCSV(l.delimiter).read }
+	return l.sample(l.open(), l.delimiter), nil
 }
 
 // newDialect reads the options. The delimiter may be left open.
@@ -85,11 +81,7 @@ func (l *layout) findDelimiter(firstLine string) error {
 	if len(splits) == 0 || splits[0].misfits > 0 {
 		l.noteOtherDelimiter(firstLine, len(splits) == 0)
 	}
-	if len(splits) == 0 {
-		l.delimiter = ","
-		return nil
-	}
-	best := splits[0]
+	best := append(splits, &split{delimiter: ","})[0] // A file that none divides has one column.
 	if len(splits) > 1 && splits[1].misfits == best.misfits {
 		return fault.New("the cells from line %d on may be separated by %q or by %q", best.records[0].first, best.delimiter, splits[1].delimiter).
 			WithHint("Set options.delimiter.")
@@ -118,16 +110,10 @@ func (l *layout) noteOtherDelimiter(first string, isOneColumn bool) {
 // splits returns the splits that give several columns, the best first.
 func (l *layout) splits(delimiters []string) (splits []*split) {
 	for _, delimiter := range delimiters {
-		if made := l.split(delimiter); made.width > 1 && delimiter != l.quote && delimiter != l.escape {
+		if made := l.sample(l.openCSV(delimiter).read, delimiter); made.width > 1 && delimiter != l.quote && delimiter != l.escape {
 			splits = append(splits, made)
 		}
 	}
 	slices.SortStableFunc(splits, func(a, b *split) int { return a.misfits - b.misfits })
 	return splits
-}
-
-func (l *layout) split(delimiter string) *split {
-	reader := l.openCSV(delimiter)
-	reader.sampling = true
-	return newSplit(reader, delimiter)
 }

@@ -47,7 +47,8 @@ func TestOddRowsAreNoted(t *testing.T) {
 		{content: "a,b\n1,2\n,\n3,4\n", note: "without any value were left out: 1, the first on line 3."},
 		{content: "a,b\n1,2\n\n3,4\n,\n,\n", note: silent},
 		{content: "a,n\nA,10\nB,25\nTotal (rounded),36\n", note: `options.drop_lines to ["4"]`},
-		{content: "a,b,n\nx,y,1\nSource: us,,\n", note: `options.drop_lines to ["3"]`},
+		{content: "a,b,n\nx,y,1\nSource: us,,\n* Draft,,\n", note: `options.drop_lines to ["3-4"]`},
+		{content: "a,n\nx,1\nSource: us,\n", note: `options.drop_lines to ["3"]`},
 	})
 }
 
@@ -55,6 +56,9 @@ func TestEmptyLinesInOneColumnAreNulls(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "n\n1\n\n3\n", table: "n bigint\n1\n\\N\n3\n", note: "1, the first on line 3"},
 		{content: "n\n\n1\n\n\"\"\n2\n\n", table: "n bigint\n\\N\n1\n\\N\n\\N\n2\n"},
+		{content: "n\r\r\n1\r\r\n\r\r\n3\r\r\n", table: "n bigint\n1\n\\N\n3\n"},
+		{content: "word\nx\nword\n", table: "word text\nx\nword\n"},
+		{content: "x\n\"\"\n", options: Options{NoHeader: true}, table: "column_1 text\nx\n\n"},
 		{content: "t\nx\n\n\"\"\n", table: "t text\nx\n\\N\n\n"},
 		{content: "Title\n\nn\n1\n\n3\n", options: Options{SkipRows: new(1)}, table: "n bigint\n1\n\\N\n3\n"},
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -23,16 +24,17 @@ type dialect struct{ delimiter, quote, escape string }
 type record struct {
 	span
 	cells []cell
-	// size counts the bytes of all its lines.
-	size int
-	// spaced is true under an empty row.
-	spaced bool
-	// looseQuote is true if a quote stands in a cell that does not start with one, as in 27".
-	looseQuote bool
+	// size counts the bytes of all its lines, and values its cells that are not empty.
+	size, values int
 	// joinsRows is true if quotes join several lines, of which each has the delimiters of a whole row.
 	joinsRows bool
 	// unwrapped is true if a cell was written as ="007".
 	unwrapped bool
+}
+
+func (r record) clone() record {
+	r.cells = slices.Clone(r.cells)
+	return r
 }
 
 // recordReader splits text into records. encoding/csv would not do: it has one quote, no escape, and ends no line at a lone CR.
@@ -42,15 +44,12 @@ type recordReader struct {
 	dropped   lineSet
 	lines     *bufio.Scanner
 	unescaper *strings.Replacer
-	// sampling is true while the layout is sought. Only then is looseQuote worth a search of each cell.
-	sampling  bool
-	firstLine string
-	// delimiters is how many each line of the record has, once it has several, or -1 if they differ.
-	delimiters int
+	// moreLines counts the record's lines after its first, but for blank ones, and delimiters those that they hold.
+	moreLines, delimiters int
 }
 
-func newRecordReader(text io.Reader, marks dialect, dropped lineSet) *recordReader {
-	r := &recordReader{dialect: marks, dropped: dropped, lines: bufio.NewScanner(text)}
+func (l *layout) openCSV(delimiter string) *recordReader {
+	r := &recordReader{dialect: dialect{delimiter, l.quote, l.escape}, dropped: l.dropped, lines: bufio.NewScanner(openText(l.File))}
 	r.lines.Buffer(make([]byte, bufferSize), maxRowSize+bufferSize)
 	r.lines.Split(scanLine)
 	quote := cmp.Or(r.quote, `"`)
@@ -58,29 +57,19 @@ func newRecordReader(text io.Reader, marks dialect, dropped lineSet) *recordRead
 	return r
 }
 
-// scanLine finds a line with its ending, which is LF, CRLF or CR.
+// scanLine finds a line with its ending: LF, CRLF, CR, or the CRCRLF that Python's csv module often writes on Windows.
 func scanLine(data []byte, atEOF bool) (int, []byte, error) {
-	// Searching in steps keeps a file that has only one of the two from being searched to its end for the other.
-	const step = 256
-	for start := 0; start < len(data); start += step {
-		part := data[start:min(start+step, len(data))]
-		end := min(uint(bytes.IndexByte(part, '\n')), uint(bytes.IndexByte(part, '\r'))) // -1 becomes the greatest.
-		if end > step {
-			continue
-		}
-		size := start + int(end) + 1
-		if data[size-1] == '\r' && size == len(data) {
-			break
-		}
-		if data[size-1] == '\r' && data[size] == '\n' {
-			size++
-		}
-		return size, data[:size], nil
+	end := slices.IndexFunc(data, func(b byte) bool { return b <= '\r' && (b == '\n' || b == '\r') })
+	size := end + 1
+	switch {
+	case end < 0 && atEOF && len(data) > 0:
+		size = len(data)
+	case end < 0 || data[end] == '\r' && end+2 >= len(data) && !atEOF:
+		return 0, nil, nil
+	case bytes.HasPrefix(data[end:], []byte("\r\n")), bytes.HasPrefix(data[end:], []byte("\r\r\n")):
+		size += bytes.IndexByte(data[end:], '\n')
 	}
-	if atEOF && len(data) > 0 {
-		return len(data), data, nil
-	}
-	return 0, nil, nil
+	return size, data[:size], nil
 }
 
 func (r *recordReader) nextLine() (string, error) {
@@ -101,52 +90,46 @@ func (r *recordReader) nextLine() (string, error) {
 	return "", cmp.Or(err, io.EOF)
 }
 
-// read moves to the next record, which may be empty. After a *strayQuote it can go on with the next line.
+// read moves to the next record, which may be empty. After errStrayQuote it can go on with the next line.
 func (r *recordReader) read() (*record, error) {
-	r.record = record{span: r.span, cells: r.cells[:0]}
-	rest, err := r.nextLine()
-	r.first, r.firstLine = r.last, rest
+	r.record, r.moreLines, r.delimiters = record{span: r.span, cells: r.cells[:0]}, 0, 0
+	line, err := r.nextLine()
+	r.first = r.last
 	if err == nil {
-		err = r.split(rest)
+		err = r.split(line)
 	}
+	r.joinsRows = r.moreLines > 0 && strings.Count(line, r.delimiter) == len(r.cells)-1 && r.delimiters == r.moreLines*(len(r.cells)-1)
 	return &r.record, err
 }
 
 func (r *recordReader) split(rest string) (err error) {
-	hasQuotes := r.quote != "" && strings.Contains(rest, r.quote)
 	for more := true; more; {
 		var text string
 		rest = r.skipSpace(rest)
-		quoted := hasQuotes && r.startsWithQuote(rest)
+		quoted := r.startsWithQuote(rest)
 		if !quoted {
 			text, rest, more = r.cut(rest, r.delimiter)
-			r.looseQuote = r.looseQuote || r.sampling && hasQuotes && strings.Contains(text, r.quote)
 		} else if text, rest, err = r.cutQuoted(rest[len(r.quote):]); err != nil {
 			return err
 		} else if rest, more = strings.CutPrefix(r.skipSpace(rest), r.delimiter); !more && rest != "" {
-			return &strayQuote{r.span, r.delimiter}
+			return strayQuote(r.first, r.delimiter)
 		}
-		if r.cells = append(r.cells, r.cell(text, quoted)); len(r.cells) > maxRowCells {
+		made := textOf(untypedCell, text, quoted)
+		// A formula that is only a string is how a program keeps a spreadsheet from reading 007 as 7.
+		if inner, ok := strings.CutPrefix(made.text, `="`); ok && inner != "" && strings.IndexByte(inner, '"') == len(inner)-1 {
+			made, r.unwrapped = textOf(textCell, inner[:len(inner)-1], true), true
+		}
+		r.cells, r.values = append(r.cells, made), r.values+min(len(made.text), 1)
+		if len(r.cells) > maxRowCells {
 			return r.tooLarge()
 		}
 	}
-	r.joinsRows = r.last > r.first && r.delimiters == len(r.cells)-1
 	return nil
-}
-
-func (r *recordReader) cell(text string, quoted bool) cell {
-	made := textOf(untypedCell, text, quoted)
-	// A formula that is only a string is how a program keeps a spreadsheet from reading 007 as 7.
-	if inner, ok := strings.CutPrefix(made.text, `="`); ok && inner != "" && strings.IndexByte(inner, '"') == len(inner)-1 {
-		r.unwrapped = true
-		return textOf(textCell, inner[:len(inner)-1], true)
-	}
-	return made
 }
 
 // startsWithQuote looks at the first byte first, which saves a call for nearly every cell.
 func (r *recordReader) startsWithQuote(text string) bool {
-	return text != "" && text[0] == r.quote[0] && strings.HasPrefix(text, r.quote)
+	return text != "" && r.quote != "" && text[0] == r.quote[0] && strings.HasPrefix(text, r.quote)
 }
 
 func (r *recordReader) skipSpace(text string) string {
@@ -158,14 +141,11 @@ func (r *recordReader) skipSpace(text string) string {
 
 // cut is strings.Cut that heeds the escape.
 func (r *recordReader) cut(text, mark string) (before, after string, found bool) {
-	if r.escape == "" && len(mark) == 1 { // Nearly every cell comes this way, which saves two calls.
+	if r.escape == "" && len(mark) == 1 { // Nearly every cell comes this way.
 		if i := strings.IndexByte(text, mark[0]); i >= 0 {
 			return text[:i], text[i+1:], true
 		}
 		return text, "", false
-	}
-	if r.escape == "" {
-		return strings.Cut(text, mark)
 	}
 	for i := 0; i < len(text); i++ {
 		if strings.HasPrefix(text[i:], mark) {
@@ -181,53 +161,34 @@ func (r *recordReader) cut(text, mark string) (before, after string, found bool)
 // cutQuoted reads a cell from after its opening quote to after its closing one, over as many lines as that takes.
 func (r *recordReader) cutQuoted(rest string) (text, after string, err error) {
 	var joined strings.Builder
-	for {
+	for err == nil {
 		part, after, closed := r.cut(rest, r.quote)
-		switch {
-		case r.startsWithQuote(after):
-			joined.WriteString(part)
+		if closed && !r.startsWithQuote(after) {
+			return joined.String() + part, after, nil
+		}
+		joined.WriteString(part)
+		if closed {
 			joined.WriteString(r.quote)
 			rest = after[len(r.quote):]
-		case closed && joined.Len() == 0:
-			return part, after, nil
-		case closed:
-			return joined.String() + part, after, nil
-		default:
-			joined.WriteString(part)
-			if rest, err = r.continueRecord(); err != nil {
-				return "", "", err
-			}
+			continue
+		}
+		rest, err = r.nextLine()
+		if strings.TrimSpace(rest) != "" {
+			r.moreLines, r.delimiters = r.moreLines+1, r.delimiters+strings.Count(rest, r.delimiter)
 		}
 	}
-}
-
-// continueRecord reads another line of a quoted cell.
-func (r *recordReader) continueRecord() (string, error) {
-	if r.last == r.first {
-		r.delimiters = strings.Count(r.firstLine, r.delimiter)
-	}
-	line, err := r.nextLine()
 	if errors.Is(err, io.EOF) {
-		return "", &strayQuote{r.span, r.delimiter}
+		err = strayQuote(r.first, r.delimiter)
 	}
-	if strings.TrimSpace(line) != "" && strings.Count(line, r.delimiter) != r.delimiters {
-		r.delimiters = -1
-	}
-	return line, err
+	return "", "", err
 }
 
-// strayQuote is the error for a quoted cell that does not end where a cell must.
-type strayQuote struct {
-	span
-	delimiter string
-}
+var errStrayQuote = errors.New("has a stray or unclosed quote")
 
-func (s *strayQuote) Error() string { return s.Unwrap().Error() }
-
-func (s *strayQuote) Unwrap() error {
-	return fault.New("line %d has a stray or unclosed quote, when split at %q", s.first, s.delimiter).
+func strayQuote(line int, delimiter string) error {
+	return fault.New("line %d %w, when split at %q", line, errStrayQuote, delimiter).
 		WithHint(`Set options.escape to "\\" if the file writes a quote as \", or options.quote to "none" if quotes are only text. `+
-			`If the line is no row, add "%d" to options.drop_lines. Otherwise options.delimiter may be wrong.`, s.first)
+			`If the line is no row, add "%d" to options.drop_lines. Otherwise options.delimiter may be wrong.`, line)
 }
 
 func (r *recordReader) tooLarge() error {

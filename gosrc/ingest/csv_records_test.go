@@ -88,7 +88,7 @@ func TestRecordsAgreeWithTheStandardLibrary(t *testing.T) {
 					want = append(want, row)
 				}
 			}
-			ours := newRecordReader(strings.NewReader(text), dialect{delimiter: ",", quote: `"`}, nil)
+			ours := (&layout{File: new(fileOf(CSV, text)), dialect: dialect{quote: `"`}}).openCSV(",")
 			for _, err = ours.read(); err == nil; _, err = ours.read() {
 				if extent(ours.cells) > 0 {
 					got = append(got, lists.Map(ours.cells, func(value cell) string { return strings.ReplaceAll(value.text, "\r\n", "\n") }))

@@ -48,6 +48,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 func TestCSVLineEnds(t *testing.T) {
 	checkSamples(t, CSV, []sample{
 		{content: "a,b\r\r\n1,\"x,y\"\r\r\n", table: "a bigint, b text\n1|x,y\n"},
+		{content: "n\r\r\n" + strings.Repeat("12\r\r\n", 100_000), table: "n bigint\n" + strings.Repeat("12\n", 100_000)},
 		{content: "a,b\rx,y\r\n", table: "a text, b text\nx|y\n"},
 		{content: "a\nx\ry\r", table: "a text\nx\ny\n"},
 		{content: "a,b\r1,\"x\ny\"\r2,\"x\ry\"\r", table: "a bigint, b text\n1|x\\ny\n2|x\\ry\n"},
@@ -127,6 +128,7 @@ func TestCSVOptionsAndOtherColumnsSettleDoubts(t *testing.T) {
 			content: "a;n\nx;001.234\nx;0001,50\nx;1.234.567.890\nx;1 234\nx;(12)\n", types: map[string]Type{"n": {"numeric", Numbers}},
 			table: "a text, n numeric\nx|001234\nx|0001.50\nx|1234567890\nx|1234\nx|-12\n",
 		},
+		{content: "a;n\nx;1,23,456.50\n", types: map[string]Type{"n": {"numeric", Numbers}}, table: "a text, n numeric\nx|123456.50\n"},
 		{content: "d\n20241231\n", types: map[string]Type{"d": {"date", Dates}}, table: "d date\n20241231\n"},
 		{content: "price,at\n9.99,\"(1,2)\"\n", options: Options{Decimal: "."}, table: "price numeric, at text\n9.99|(1,2)\n"},
 		{content: "My Day\n01/02/2024\n", types: map[string]Type{"My Day": {"text", Strings}}, table: "my_day text\n01/02/2024\n"},

@@ -229,7 +229,7 @@ func (c *textColumn) append(out []byte, value cell) ([]byte, error) {
 		if longer, ok := appendNumber(out, amount, c.possible, c.chosen.SQL != ""); ok {
 			return longer, nil
 		}
-	case c.possible&asDate != 0:
+	case c.possible&asDate != 0 && !isSpelledAsISO(value.text):
 		if read, ok := c.parseDate(value.text); ok {
 			return read.append(out, c.possible), nil
 		}

@@ -22,6 +22,12 @@ func hasZone(text string) bool {
 	return zoneAfterTime.MatchString(text)
 }
 
+// isSpelledAsISO is true for a date such as 2024-01-31, which needs no rewriting.
+func isSpelledAsISO(text string) bool {
+	year, rest := cutDigits(text)
+	return len(year) == 4 && len(rest) == len("-01-31") && rest[0] == '-' && rest[3] == '-'
+}
+
 func zoneLost(what string, chosen Type) error {
 	return fault.New("%s has a time zone or an offset, which the type %s would drop", what, chosen.SQL).
 		WithHint("Give timestamptz, timetz or text in options.types.")

@@ -36,13 +36,17 @@ func (c *textColumn) observeNumber(value cell, rows cellReader) readings {
 	if value.kind == stringCell && c.chosen.SQL == "" {
 		return 0
 	}
-	if !isBigint(value.text) {
-		if value.kind != numberCell {
-			return c.observeSpelledNumber(value, rows)
-		}
+	var number float64
+	switch {
+	case isBigint(value.text):
+		whole, _ := strconv.Atoi(value.text) // It is much faster than ParseFloat.
+		number = float64(whole)
+	case value.kind == numberCell:
+		number, _ = strconv.ParseFloat(value.text, 64) // One that is too large is infinite, and equal to no sum.
 		c.fraction = asNumber
+	default:
+		return c.observeSpelledNumber(value, rows)
 	}
-	number, _ := strconv.ParseFloat(value.text, 64) // One that is too large is infinite, and equal to no sum.
 	c.latest, c.bare = [2]float64{number, number}, true
 	if day := int(number); len(value.text) == 8 && day >= 1900_00_00 && day < 2100_00_00 && dateExists(day/10000, day/100%100, day%100) {
 		c.compactDates++

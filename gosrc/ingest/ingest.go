@@ -114,6 +114,9 @@ func (o Options) check(format Format) error {
 	if o.Century != 0 && (o.Century < 1000 || o.Century > 9900) {
 		return errors.New("options.century must be a year of four digits, such as 1900")
 	}
+	if o.SkipRows != nil && *o.SkipRows < 0 {
+		return errors.New("options.skip_rows must not be negative")
+	}
 	if len(o.DropLines) == 0 {
 		o.DropLines = nil
 	}

@@ -67,7 +67,8 @@ func appendNumber(out []byte, text string, mark readings, sure bool) (_ []byte, 
 	}
 	for ; separator != "" && strings.HasPrefix(rest, separator); groups++ {
 		var group string
-		if group, rest = cutDigits(rest[len(separator):]); len(group) != 3 {
+		group, rest = cutDigits(rest[len(separator):])
+		if indian := sure && len(group) == 2 && separator == "," && strings.HasPrefix(rest, ","); len(group) != 3 && !indian { // As in 1,23,456.
 			return nil, false
 		}
 		out = append(out, group...)

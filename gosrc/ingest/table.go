@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // tableReader reads the rows under the header of a CSV file or a sheet.
@@ -19,13 +18,15 @@ type tableReader struct {
 	row     record
 	count   int
 	pending bool
-	// blanks counts the empty lines just above row, and most is the most values that a row has had.
-	blanks, most int
+	// most is the most values that a row above this one has.
+	most int
+	// blanks counts the empty lines just above row. gap is the first empty row among them: a blank line is not one.
+	blanks, gap int
 	doubts
 }
 
 func newTableReader(found *layout) (*tableReader, error) {
-	r := &tableReader{layout: found, source: found.open(), pending: found.NoHeader}
+	r := &tableReader{layout: found, source: found.open(), pending: found.NoHeader, doubts: doubts{tallies: map[string][2]int{}}}
 	if err := r.read(); errors.Is(err, io.EOF) {
 		return nil, errors.New("the file is empty, or an option skips the whole file")
 	} else if err != nil {
@@ -46,47 +47,22 @@ func (r *tableReader) headers() []string { return r.header }
 func (r *tableReader) place() string { return fmt.Sprintf("line %d", r.row.first) }
 
 func (r *tableReader) next() ([]cell, error) {
-	for !r.pending {
+	if !r.pending {
 		if err := r.read(); errors.Is(err, io.EOF) {
 			return nil, cmp.Or(r.refusal(), err)
 		} else if err != nil {
 			return nil, err
 		}
-		r.pending = r.inFirstTable() && r.fit()
 	}
-	if r.most == 1 && r.blanks > 0 { // A table of one column has no other way to write a null.
+	r.pending = r.blanks > 0 && max(r.most, r.row.values) == 1
+	if r.pending { // A table of one column has no other way to write a null.
 		r.blanks--
-		r.tally("Empty lines became nulls", "", r.row.first-r.blanks-1)
 		return nil, nil
 	}
-	r.pending = false
-	return r.row.cells[:min(len(r.row.cells), len(r.header))], nil
-}
-
-// fit reports whether the row has the table's width, after widening the table where that is allowed.
-func (r *tableReader) fit() bool {
-	const orSplit = " If the split is wrong, set options.delimiter, quote, escape or skip_rows"
-	isSheet, keep := r.Format == XLSX, ""
-	switch length, short := extent(r.row.cells), len(r.row.cells) < r.named && !isSheet; {
-	case short && r.PadRows:
-		r.tally("Short rows were filled with nulls at the end", "", r.row.first)
-	case short:
-		keep = "options.pad_rows to true to fill short rows with nulls." + orSplit
-	case length <= len(r.header):
-	case length <= maxColumns && (isSheet || r.PadRows && r.NoHeader):
+	if length := extent(r.row.cells); length > len(r.header) && length <= maxColumns && (r.Format == XLSX || r.PadRows && r.NoHeader) {
 		r.header = append(r.header, make([]string, length-len(r.header))...)
-	default:
-		keep = fmt.Sprintf("options.pad_rows to true and options.header to false to keep up to %d cells.%s", maxColumns, orSplit)
 	}
-	if extent(r.row.cells) > r.named && !r.NoHeader {
-		r.tally("Rows have values past the header's last name", "", r.row.first)
-	}
-	if keep != "" {
-		r.doubt(fmt.Sprintf("has %d cells where the header has %d%s", len(r.row.cells), r.named, r.splitAt), keep)
-	} else if slices.EqualFunc(r.row.cells, r.header, func(value cell, name string) bool { return value.text == name }) {
-		r.doubt("repeats the header", "")
-	}
-	return keep == ""
+	return r.row.cells[:min(len(r.row.cells), len(r.header))], nil
 }
 
 // read moves to the next record that is not empty.
@@ -94,44 +70,22 @@ func (r *tableReader) read() error {
 	if r.count > 0 && r.count == r.records {
 		return io.EOF
 	}
-	gap := 0 // The first empty row. A blank line is not one, as some programs write it after every row.
+	r.most, r.gap = max(r.most, r.row.values), 0
 	for r.blanks = 0; ; r.blanks++ {
-		found, err := r.source.read()
-		if end := len(r.asked) - 1; errors.Is(err, io.EOF) && end >= 0 && r.asked[end].first >= found.first {
+		found, err := r.source()
+		end := len(r.asked) - 1
+		switch {
+		case err != nil && errors.Is(err, io.EOF) && end >= 0 && r.asked[end].first >= found.first:
 			return fmt.Errorf("options.drop_lines has line %d, but the file ends at line %d", r.asked[end].first, found.first-1)
-		} else if err != nil {
+		case err != nil:
 			return err
-		}
-		values := filled(found.cells)
-		if values == 0 && (r.most != 1 || len(found.cells) != 1 || found.cells[0].written == nil) {
-			if len(found.cells) != 1 || r.PadRows {
-				gap = cmp.Or(gap, found.first)
-			}
-			continue
-		}
-		if r.most > 1 && gap > 0 {
-			r.tally("Gaps of rows without any value were left out", "", gap)
-		}
-		if found.joinsRows && r.Quote == "" {
-			r.tally("Quotes join lines that could each be a row", ` If quotes are only text, set options.quote to "none".`, found.first)
-		}
-		if found.unwrapped {
-			r.tally(`Rows have cells such as ="007", of which the text in quotes was kept`, "", found.first)
-		}
-		r.row, r.count, r.most = *found, r.count+1, max(r.most, values)
-		r.followTail(values == 1 && r.most > 1, gap > 0)
-		return nil
-	}
-}
-
-// filled counts the cells that are not empty.
-func filled(row []cell) (count int) {
-	for i := range row {
-		if row[i].kind != nullCell {
-			count++
+		case found.values > 0 || r.most == 1 && len(found.cells) == 1 && found.cells[0].quoted:
+			r.row, r.count = *found, r.count+1
+			return nil
+		case len(found.cells) != 1 || r.PadRows:
+			r.gap = cmp.Or(r.gap, found.first)
 		}
 	}
-	return count
 }
 
 // extent is the length of a row without the empty cells at its end.

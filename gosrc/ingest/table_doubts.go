@@ -3,7 +3,11 @@ package ingest
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math"
+	"regexp"
 	"slices"
+	"strings"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/lists"
@@ -12,7 +16,15 @@ import (
 // maxSpans is the most ranges of lines that an error lists.
 const maxSpans = 200
 
-// doubts gathers the rows that may not be data, so that one refusal can name them all.
+var (
+	totalWords = []string{
+		"total", "totals", "subtotal", "sub-total", "sub total", "grand total", "sum", "summe", "zwischensumme", "gesamt", "insgesamt",
+		"gesamtergebnis", "gesamtsumme", "totale", "totaal", "totalt", "sous-total", "итого", "合計", "合计", "总计", "小計", "小计",
+	}
+	mentionsTotal = regexp.MustCompile(`(?i)^(all|overall)\b|\b(` + strings.Join(totalWords, "|") + `)\b`)
+)
+
+// doubts gathers the rows that may not be data during the first pass, so that one refusal can name them all.
 type doubts struct {
 	lines lineSet
 	// why says what is wrong with the first of them. keep is the option that keeps it, if it has the wrong width.
@@ -21,27 +33,19 @@ type doubts struct {
 	suspect, lone bool
 	// tailStart is the first line of the suspect rows that end with the current one, and tailRows their number.
 	tailStart, tailRows int
-	// tables has the lines of each table so far. above is the last row of several values, and apart true after an empty row under it.
-	tables []span
-	above  record
-	apart  bool
-	// summed counts the rows that are no totals.
-	summed  int64
-	tallies []tally
+	// tables has the lines of each table so far. typical is the last one's fullest row, and apart true after an empty row under it.
+	tables  []span
+	typical record
+	apart   bool
+	// summed counts the rows that are no totals, and label is the current row's first value.
+	summed int64
+	label  string
+	// tallies has the number and the first line of each sort of row that gets a note, by the note's format.
+	tallies map[string][2]int
 }
 
-// tally counts rows of one sort, for a note.
-type tally struct {
-	what, advice     string
-	count, firstLine int
-}
-
-func (d *doubts) tally(what, advice string, line int) {
-	if i := slices.IndexFunc(d.tallies, func(t tally) bool { return t.what == what }); i >= 0 {
-		d.tallies[i].count++
-	} else {
-		d.tallies = append(d.tallies, tally{what, advice, 1, line})
-	}
+func (d *doubts) tally(format string, line int) {
+	d.tallies[format] = [2]int{d.tallies[format][0] + 1, cmp.Or(d.tallies[format][1], line)}
 }
 
 // keepsAll reports whether an option says to keep the rows in doubt.
@@ -56,12 +60,28 @@ func (l *layout) howToKeep() string {
 	return "options.drop_lines to [] to keep every line"
 }
 
-// followTail is called for each new row. Lone values under an empty row or a total may be remarks.
-func (r *tableReader) followTail(lone, underGap bool) {
+func (r *tableReader) inspect(row []cell, columns []*textColumn) {
+	if r.pending {
+		r.tally("Empty lines became nulls: %s.", r.row.first-r.blanks-1)
+		return
+	}
+	if r.most > 1 && r.gap > 0 {
+		r.tally("Gaps of rows without any value were left out: %s.", r.gap)
+	}
+	if r.row.joinsRows && r.Quote == "" {
+		r.tally(`Quotes join lines that could each be a row: %s. If quotes are only text, set options.quote to "none".`, r.row.first)
+	}
+	if r.row.unwrapped {
+		r.tally(`Rows have cells such as ="007", of which the text in quotes was kept: %s.`, r.row.first)
+	}
 	if !r.suspect {
 		r.tailStart, r.tailRows = r.row.first, 0
 	}
-	r.lone, r.suspect, r.tailRows = lone, lone && (underGap || r.suspect), r.tailRows+1
+	r.lone = r.row.values == 1 && r.most > 1
+	r.suspect, r.tailRows = r.lone && (r.gap > 0 || r.suspect), r.tailRows+1
+	r.followTables()
+	r.checkShape()
+	r.checkTotal(row, columns)
 }
 
 func (r *tableReader) doubt(why, keep string) {
@@ -76,19 +96,111 @@ func (r *tableReader) doubt(why, keep string) {
 	}
 }
 
-// inFirstTable watches for another header: words under an empty row, where the table had numbers or dates or no column.
-func (r *tableReader) inFirstTable() bool {
-	r.apart = r.apart || r.blanks > 0
-	wider := !r.lone && extent(r.row.cells) > max(r.named, extent(r.above.cells))
-	starts := r.apart && !r.lone && r.most > 1 && !r.NoHeader && !r.keepsAll() &&
-		(wider && !hasData(r.row) || namesData(r.row, []record{r.above}, 0))
-	if (starts || r.row.first == r.secondTable) && len(r.tables) <= maxSpans {
-		r.tables = append(r.tables, r.row.span)
+// followTables watches for another header: names under an empty row, where the table had numbers or dates, or fewer values.
+func (r *tableReader) followTables() {
+	r.apart = r.apart || r.blanks > 0 || r.row.first == r.secondTable
+	if r.lone {
+		return
 	}
-	if !r.lone {
-		r.tables[len(r.tables)-1].last, r.above.cells, r.apart = r.row.last, append(r.above.cells[:0], r.row.cells...), false
+	if above := []record{r.typical}; r.apart && r.most > 1 && !r.NoHeader && !r.keepsAll() && len(r.tables) <= maxSpans &&
+		(r.row.values > r.most && areNames(r.row, above) || namesData(r.row, above, 0)) {
+		r.tables, r.typical = append(r.tables, r.row.span), record{}
+	} else if r.row.values > r.typical.values {
+		r.typical = r.row.clone()
 	}
-	return len(r.tables) == 1
+	r.tables[len(r.tables)-1].last, r.apart = r.row.last, false
+}
+
+// checkShape doubts a row that has the wrong width, or that is the header again.
+func (r *tableReader) checkShape() {
+	var keep string
+	switch length, short := extent(r.row.cells), len(r.row.cells) < r.named && r.Format == CSV; {
+	case short && r.PadRows:
+		r.tally("Short rows were filled with nulls at the end: %s.", r.row.first)
+	case short:
+		keep = "options.pad_rows to true to fill short rows with nulls."
+	case length > len(r.header):
+		keep = fmt.Sprintf("options.pad_rows to true and options.header to false to keep up to %d cells.", maxColumns)
+	case length > r.named && !r.NoHeader:
+		r.tally("Rows have values past the header's last name: %s.", r.row.first)
+	case r.most > 1 && slices.EqualFunc(r.row.cells, r.header, func(value cell, name string) bool { return value.text == name }):
+		r.doubt("repeats the header", "")
+	}
+	if keep != "" {
+		r.doubt(fmt.Sprintf("has %d cells where the header has %d%s", len(r.row.cells), r.named, r.splitAt),
+			keep+" If the split is wrong, set options.delimiter, quote, escape or skip_rows")
+	}
+}
+
+// labelOf gives a row's first value.
+func labelOf(row []cell) string {
+	if i := slices.IndexFunc(row, func(value cell) bool { return value.kind != nullCell }); i >= 0 {
+		return row[i].text
+	}
+	return ""
+}
+
+func hasDigit(value cell) bool { return strings.ContainsAny(value.text, "0123456789") }
+
+// isTotalLabel sees every row, for which a regular expression is too slow.
+func isTotalLabel(label string) bool {
+	label = strings.TrimSuffix(label, ":")
+	return label != "" && !isDigit(label[0]) && slices.ContainsFunc(totalWords, func(word string) bool { return len(word) == len(label) && strings.EqualFold(word, label) })
+}
+
+// checkTotal doubts a total, and adds any other row to the sums.
+func (r *tableReader) checkTotal(row []cell, columns []*textColumn) {
+	r.label = labelOf(row)
+	isTotal := r.most > 1 && (isTotalLabel(r.label) || r.holdsSums(row, columns)) && slices.ContainsFunc(row, hasDigit)
+	if isTotal {
+		r.doubt(fmt.Sprintf("starts with %.40q and looks like a total", r.label), "")
+		r.tally("Rows that look like totals were kept: %s.", r.row.first)
+	} else {
+		r.summed++
+	}
+	for i, c := range columns[:len(row)] {
+		for mark, number := range c.latest {
+			if sum := &c.sums[mark]; isTotal {
+				sum.group = 0
+			} else if number != 0 && row[i].kind != nullCell {
+				sum.all, sum.group, sum.terms = sum.all+number, sum.group+number, sum.terms+1
+			}
+		}
+	}
+}
+
+// holdsSums reports whether a row has sums, and beside them nothing but empty cells or a label.
+func (r *tableReader) holdsSums(row []cell, columns []*textColumn) bool {
+	var terms, texts, numbers int
+	var startsEmpty, firstGap, counting bool
+	for i, c := range columns {
+		switch {
+		case i >= len(row) || row[i].kind == nullCell:
+			startsEmpty, firstGap = startsEmpty || terms+texts+numbers == 0 && c.values > 0, firstGap || c.values >= r.summed
+		case c.latest == [2]float64{}:
+			texts++
+		case c.sums[0].is(c.latest[0]) || c.sums[1].is(c.latest[1]):
+			terms, counting = max(terms, c.sums[0].terms, c.sums[1].terms), c.latest[0] == 3
+		default:
+			numbers++
+		}
+	}
+	// The third number is often the sum by chance: beside an id or a name, and in 1, 2, 3.
+	unlabelled := terms > 1 && texts+numbers == 0 && startsEmpty && !counting || terms > 2 && texts+numbers <= 1 && firstGap
+	// "East Total" may sum a single row, or other subtotals.
+	labelled := (terms > 1 || terms == 1 && numbers == 0) && slices.ContainsFunc(row, func(c cell) bool { return mentionsTotal.MatchString(c.text) })
+	return unlabelled || labelled || firstGap && !r.lone && mentionsTotal.MatchString(r.label)
+}
+
+// runningSum adds up a whole column, and its group of rows since the last total. Floats will do, as it only raises a doubt.
+type runningSum struct {
+	all, group float64
+	terms      int
+}
+
+// is allows for a spreadsheet, which adds up numbers before it rounds them.
+func (s *runningSum) is(number float64) bool {
+	return math.Abs(s.all-number) < 1e-3*math.Abs(number) || math.Abs(s.group-number) < 1e-3*math.Abs(number)
 }
 
 // refusal follows the last row. It gives the options that settle every doubt, or nil if there is none.
@@ -120,11 +232,12 @@ func (r *tableReader) refusal() error {
 }
 
 func (r *tableReader) review([]*textColumn) []string {
-	for _, t := range r.tallies {
-		r.note("%s: %d, the first on line %d.%s", t.what, t.count, t.firstLine, t.advice)
+	for _, format := range slices.Sorted(maps.Keys(r.tallies)) {
+		r.note(format, fmt.Sprintf("%d, the first on line %d", r.tallies[format][0], r.tallies[format][1]))
 	}
-	if label := labelOf(r.above.cells); !r.keepsAll() && (r.lone && r.most > 2 || !r.lone && mentionsTotal.MatchString(label)) {
-		r.note("The last row was kept. If it is a total or a remark, set options.drop_lines to %s.", r.asked.with(r.row.span))
+	if !r.keepsAll() && (r.lone && (r.most > 2 || !isData(cell{text: r.label})) || r.most > 1 && mentionsTotal.MatchString(r.label)) {
+		r.note("The last rows were kept. If they are totals or remarks, set options.drop_lines to %s.",
+			r.asked.with(span{min(r.tables[0].last+1, r.row.first), r.row.last}))
 	}
 	return r.notes
 }

@@ -25,6 +25,12 @@ func TestRefusalsGiveTheLinesToDrop(t *testing.T) {
 		{"a,n\nx,10\ny,25\n合計,35\n", `["4"]`, table},
 		{"a,n\nx,10\ny,25\nSales Total,35\n", `["4"]`, table},
 		{"a,n\nx,10\nSubtotal,10\ny,25\nSubtotal,25\nTotal,35\nSource: us,\n", `["3","5-7"]`, table},
+		{"a,n\nx,10\ny,25\nGesamtergebnis,35\n", `["4"]`, table},
+		{"a,n\nx,10\nEast Total,10\ny,25\nWest Total,25\n", `["3","5"]`, table},
+		{"a,b,n\np,u,7\np,Total,7\nq,v,4\nq,w,9\nq,Total,13\n", `["3","6"]`, "a text, b text, n bigint\np|u|7\nq|v|4\nq|w|9\n"},
+		{"a,b,n\np,u,7\np Total,,7\nq,v,4\nq Total,,4\nEast Total,,11\nr,w,9\n", `["3","5-6"]`, "a text, b text, n bigint\np|u|7\nq|v|4\nr|w|9\n"},
+		{"a,n,n\n,2023,2024\nx,1,2\ny,3,5\n", `["2"]`, "a text, n bigint, n_2 bigint\nx|1|2\ny|3|5\n"},
+		{"a,2023,2024\nx,1,2\n\nb,2023,2024\ny,3,5\n", `["3-5"]`, "a text, _2023 bigint, _2024 bigint\nx|1|2\n"},
 		{"a,n\nx,10\na,n\ny,25\n", `["3"]`, table},
 		{"Title,\n,\na,n\n,kg\nx,10\ny,25\n", `["4"]`, table},
 		{"a,n\nName,How many?\nQ1,Q2\nx,10\ny,25\n", `["2-3"]`, table},
@@ -54,6 +60,9 @@ func TestSumsByChanceAreRows(t *testing.T) {
 	for _, content := range []string{
 		"fund,type,quantity,price\nWorld,Buy,2.699,110.79\nWorld,Buy,2.594,116.00\nWorld,Buy,2.601,115.08\nWorld,Sell,7.894,102.22\n",
 		"a,n\nA,10\nB,25\nC,35\n", "id,name\n1,a\n2,b\n3,\n", "a,b,n\nx,p,1\ny,q,2\nz,,3\n", "a,n\nTotal Recall,35\nx,10\n",
+		"n,memo,amount\n7,a,10\n8,b,20\n9,Rent for all,30\n", "function,meaning\nsum,Adds\navg,Averages\n",
+		"land,series,year,n\nAruba,\"Population, total\",2024,107\nChad,\"Population, total\",2024,20299\n",
+		"name,from,to\nAnn,2020,2021\nBo,2001,2009\nCy,1999,2024\n\nDi,2010,2011\n",
 		"a,n\nA,5\nB,-5\n,0\n", "a,n\nx,1\ny,2\n,3\n", "a,n\nEarth,60\nx,11\ny,25\nz,24\n",
 	} {
 		samples = append(samples, sample{content: content, note: silent})
@@ -82,6 +91,8 @@ func TestDropLines(t *testing.T) {
 		{content: "a,n\nx,1\ny,2\n,\nb,m\nz,3\n", refusal: "several tables, on lines 1-3, 5-6"},
 		{content: "a,n\nx,1\ny,2\n,\nb,m\nz,3\n", options: dropping("1-4"), table: "b text, m bigint\nz|3\n"},
 		{content: "a,n,,,\nx,10,,,\ny,25,,,\nb,2020,2021,2022,2023\nz,1,2,3,4\n", refusal: "several tables, on lines 1-3, 4-5"},
+		{content: "a,n,,,\nx,10,,,\ny,25,,,\nb,c,d,e,f\nz,1,2,3,4\n", options: dropping(), note: "past the header's last name"},
+		{content: "Report,,,Draft\n,,,\na,b,c,d\nw,x,y,z\n", refusal: `or to ["1-2"] for the last`},
 		{content: "a,n,\nx,10,\ny,25,check\n", note: "past the header's last name: 1, the first on line 3"},
 		{content: "a,n\n" + strings.Repeat("x,1\nTotal,1\n", 2*maxSpans), refusal: "too many such rows to list. Set options.drop_lines to []"},
 		{content: "Account:,Main\nFrom:,2024-01-01\nTo:,2024-02-01\n\na,b,c,d,e\nx,1,2,3,4\ny,1,2,3,4\nz,1,2,3,4\n", note: "Line 5 is the header"},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -43,7 +44,17 @@ func decoderFor(name string) (transform.Transformer, error) {
 	if named == unicode.UTF8 {
 		named = encoding.Nop // Its decoder would replace invalid bytes, which must be an error.
 	}
-	return transform.Chain(unicode.BOMOverride(named.NewDecoder()), encoding.UTF8Validator), nil
+	return transform.Chain(unicode.BOMOverride(named.NewDecoder()), validator{}), nil
+}
+
+// validator is encoding.UTF8Validator, which goes byte by byte, behind a much faster check of each whole block.
+type validator struct{ transform.NopResetter }
+
+func (validator) Transform(dst, src []byte, atEOF bool) (int, int, error) {
+	if len(dst) >= len(src) && utf8.Valid(src) {
+		return copy(dst, src), len(src), nil
+	}
+	return encoding.UTF8Validator.Transform(dst, src, atEOF)
 }
 
 func unpack(file *File) (io.ReadCloser, error) {

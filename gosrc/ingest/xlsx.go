@@ -42,8 +42,8 @@ func (l *layout) findSheet() (*split, error) {
 		return nil, err
 	}
 	chosen, err := book.choose(l.Sheet)
-	l.open = func() recordSource { return newSheetReader(book, chosen, l) }
-	return newSplit(l.open(), ""), err
+	l.open = func() recordSource { return newSheetReader(book, chosen, l).read }
+	return l.sample(l.open(), ""), err
 }
 
 func openWorkbook(file *File) (*workbook, error) {
@@ -103,7 +103,7 @@ func (w *workbook) choose(name string) (sheet, error) {
 // holdsValue is true for a damaged sheet too, so that no other is taken in its place.
 func (w *workbook) holdsValue(s sheet) bool {
 	for rows := newSheetReader(w, s, new(layout)); ; {
-		if found, err := rows.read(); err != nil || filled(found.cells) > 0 {
+		if found, err := rows.read(); err != nil || found.values > 0 {
 			return !errors.Is(err, io.EOF)
 		}
 	}

@@ -16,21 +16,29 @@ const (
 	showsDay numberFormat = 1 << iota
 	showsClock
 	showsDuration
+	// padsWithZeros is no part of a date: it shows 123 as 00123.
+	padsWithZeros
 
 	// maxSerial is the day after 9999-12-31.
 	maxSerial = 2958466
+	// maxDays is where a number that shows as a time of day is more likely a date than a sum of hours.
+	maxDays = 1000
 )
 
 var (
 	// formatLiteral is what a format shows as it is, and its colours, conditions and locale.
 	formatLiteral   = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
 	secondsFraction = regexp.MustCompile(`s[.,]0+`)
+	paddedCode      = regexp.MustCompile(`^00[-0 \\]*$`)
 	elapsedUnit     = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 )
 
 func formatOf(code string) (format numberFormat) {
 	if code = strings.ToLower(code); elapsedUnit.MatchString(code) {
 		return showsDuration
+	}
+	if paddedCode.MatchString(code) {
+		return padsWithZeros
 	}
 	if code = formatLiteral.ReplaceAllString(code, ""); strings.ContainsAny(code, "hs") {
 		format = showsClock
@@ -83,7 +91,7 @@ func (w *workbook) dateCell(serial float64, format numberFormat) cell {
 	const day = 24 * 60 * 60 * 1000
 	millis := int64(math.Round(serial * day))
 	switch clock := time.UnixMilli(max(millis, -millis)).UTC(); {
-	case format == showsDuration || format == showsClock && millis < 0:
+	case format == showsDuration || format == showsClock && (millis < 0 || millis >= day && serial < maxDays):
 		text := fmt.Sprintf("%02d:%s", clock.Unix()/3600, clock.Format("04:05.999"))
 		if millis < 0 {
 			text = "-" + text

@@ -80,7 +80,7 @@ func (r *sheetReader) readCells() error {
 		case r.unpacked > r.book.maxBytes:
 			return TooLarge(r.book.maxBytes)
 		default:
-			r.cells = append(append(r.cells, make([]cell, column-1-len(r.cells))...), value)
+			r.cells, r.values = append(append(r.cells, make([]cell, column-1-len(r.cells))...), value), r.values+1
 		}
 	}
 	return r.tags.failure()
@@ -114,7 +114,11 @@ func (r *sheetReader) readCell() (_ cell, err error) {
 		if err != nil || math.IsNaN(number-number) {
 			break
 		}
-		if int(style) < len(r.book.formats) && r.book.formats[style] != 0 && math.Abs(number) < maxSerial {
+		switch {
+		case int(style) >= len(r.book.formats) || r.book.formats[style] == 0:
+		case r.book.formats[style] == padsWithZeros:
+			r.layout.note("The sheet shows some numbers with leading zeros, which it does not store. lpad() puts them back.")
+		case math.Abs(number) < maxSerial:
 			return r.book.dateCell(number, r.book.formats[style]), nil
 		}
 		if !isBigint(text) { // 1.1 is stored as 1.1000000000000001.

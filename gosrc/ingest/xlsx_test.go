@@ -195,3 +195,19 @@ func TestWorkbooksAreNeverMisread(t *testing.T) {
 		require.Equal(r, want, got)
 	})
 }
+
+func TestFormatsThatShowMoreOrLessThanIsStored(t *testing.T) {
+	column := func(format string, values ...any) string {
+		book := excelize.NewFile()
+		style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &format})
+		require.NoError(t, err)
+		require.NoError(t, book.SetColStyle("Sheet1", "A", style))
+		require.NoError(t, book.SetSheetCol("Sheet1", "A1", new(append([]any{"v"}, values...))))
+		return saved(t, book)
+	}
+	checkSamples(t, XLSX, []sample{
+		{content: column("h:mm", 0.5, 1.25), table: "v interval\n12:00:00\n30:00:00\n"},
+		{content: column("h:mm", 45322.5), table: "v timestamp\n2024-01-31 12:00:00\n"},
+		{content: column("00000", 123), table: "v bigint\n123\n", note: "leading zeros"},
+	})
+}
