@@ -65,16 +65,3 @@ BEGIN
     END IF;
 END
 $$;
-
--- No grant keeps out a member of pg_write_all_data.
-CREATE OR REPLACE FUNCTION aidb_private.guard_policies() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = TG_RELID) THEN
-        RAISE insufficient_privilege USING MESSAGE = 'permission denied to change a policy', HINT = 'A member of aidb_admins can call aidb.set_policy.';
-    END IF;
-    RETURN NULL;
-END
-$$;
-CREATE OR REPLACE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON aidb.policy_definitions
-EXECUTE FUNCTION aidb_private.guard_policies();

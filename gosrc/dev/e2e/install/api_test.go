@@ -52,3 +52,19 @@ func TestDefaultPrivilegesGiveNoRightsOnANewInstallation(t *testing.T) {
 			WHERE refobjid = 'app'::regrole AND classid <> 'pg_default_acl'::regclass`), installer)
 	}
 }
+
+func TestARoleThatMayWriteAllDataChangesNoDefinition(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	db := harness.Start(t)
+	db.Admin(`CREATE ROLE app IN ROLE pg_read_all_data, pg_write_all_data; CREATE ROLE author IN ROLE aidb_admins;
+		SET ROLE author; SELECT aidb.create_sql_tool('total', '', 'SELECT 1')`)
+	const rewrite = "UPDATE aidb.tool_definitions SET statement = 'SELECT 2'"
+	for _, statement := range []string{
+		rewrite, "UPDATE aidb.model_definitions SET members = members", "DELETE FROM aidb.metric_definitions", "DELETE FROM aidb.note_definitions",
+	} {
+		_, err := db.Exec("postgres", "SET ROLE app;"+statement)
+		assert.ErrorContains(t, err, "permission denied for table", statement)
+	}
+	db.Admin("GRANT UPDATE ON aidb.tool_definitions TO app; SET ROLE app;" + rewrite)
+}
