@@ -28,8 +28,10 @@ DECLARE
     plain record;
     own record;
 BEGIN
+    -- Such a value comes from a column, a cast, a subquery, or a function outside pg_catalog.
     SELECT string_agg(DISTINCT oprnamespace::regnamespace::text, ', ') INTO schemas FROM pg_operator JOIN pg_type ON pg_type.oid = oprleft
-    WHERE oprname = '=' AND oprnamespace <> 'pg_catalog'::regnamespace AND (strpos(lower(expression), lower(typname)) > 0 OR EXISTS (
+    WHERE oprname = '=' AND oprnamespace <> 'pg_catalog'::regnamespace AND (
+        expression ~* '\m(select|table)\M|[.]\s*(\w+|"[^"]*")\s*[(]' OR strpos(lower(expression), lower(typname)) > 0 OR EXISTS (
         SELECT FROM pg_attribute JOIN pg_type AS type ON type.oid = atttypid
         WHERE attrelid = ANY (relations) AND strpos(lower(expression), lower(replace(attname, '"', '""'))) > 0
           AND type.typnamespace <> 'pg_catalog'::regnamespace AND (type.typtype <> 'e' OR atttypid = oprleft)));

@@ -145,18 +145,43 @@ BEGIN
 END
 $$;
 
+-- Whether an expression's values add up to its value over the sums of its operands. The endpoint proves that in the same way.
+CREATE OR REPLACE FUNCTION aidb_private.is_linear(expression text) RETURNS boolean
+LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+    WITH RECURSIVE reduced (shape) AS (
+        SELECT string_agg(CASE WHEN reference IS NULL THEN regexp_replace(lower(token), '\s', '', 'g') ELSE 'X' END, '')
+        FROM aidb_private.reference_tokens(expression)
+        UNION SELECT regexp_replace(shape, 'coalesce\(X,0\)|\(-?X\)|X(::numeric|[*/][\d.]+|[-+]X)|[\d.]+\*X|^-X', 'X', 'g') FROM reduced)
+    SELECT 'X' IN (TABLE reduced)
+$$;
+
 -- Refuses a cumulative metric that no request could compute. Whether the others can be added up depends on the request.
+-- A sum computes its operand from the window's rows. An avg needs a value for each period, as does all below a window or an offset.
 CREATE OR REPLACE FUNCTION aidb_private.check_adds_up(path text, settings jsonb, operand text) RETURNS void
-LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH RECURSIVE parts (below, by_period) AS (
+        SELECT operand COLLATE "C", agg = 'avg' FROM coalesce(settings ->> 'agg', 'sum') AS agg WHERE agg IN ('sum', 'avg')
+        UNION SELECT unnest(operands), by_period OR spec -> 'kind' ?| '{cumulative, offset}' FROM parts JOIN aidb.metric_definitions ON name = below)
     SELECT aidb_private.spec_fault(path, format('"%s" cannot be added up by period', below), 'Put the window below it, on a sum or a count.')
-    FROM unnest(aidb_private.operands_below(ARRAY[operand])) AS below, coalesce(
+    FROM parts, coalesce(
         (SELECT spec -> 'kind' FROM aidb.metric_definitions WHERE name = below),
         (SELECT jsonb_path_query_first(members, '$.measures[*] ? (@.name == $name)', jsonb_build_object('name', split_part(below, '.', 2)))
          FROM aidb.model_definitions WHERE name = split_part(below, '.', 1))) AS part
-    WHERE CASE WHEN part ? 'snapshot' AND below = operand AND settings ->> 'agg' = 'avg' THEN false
-               WHEN part ?| '{snapshot, share}' OR part ->> 'agg' = 'custom' OR part #>> '{offset, output}' = 'growth'
-               THEN settings ->> 'agg' = 'avg' OR coalesce(settings ->> 'agg', 'sum') = 'sum' AND jsonb_typeof(settings -> 'window') = 'object'
-               ELSE settings ->> 'agg' = 'avg' AND (part ? 'ratio' OR part ->> 'agg' NOT IN ('sum', 'count')) END
+    WHERE CASE WHEN part ? 'snapshot' AND below = operand AND by_period THEN false
+               WHEN part ?| '{snapshot, share}' OR part ->> 'agg' = 'custom' THEN by_period OR jsonb_typeof(settings -> 'window') = 'object'
+               WHEN part #>> '{offset, output}' = 'growth' OR part #>> '{cumulative, agg}' <> 'sum' THEN true
+               WHEN by_period THEN part ? 'ratio' OR part ->> 'agg' NOT IN ('sum', 'count') OR NOT aidb_private.is_linear(part #>> '{derived, expr}') END
+$$;
+
+-- Refuses a share whose total would be across the periods that its operand runs along.
+CREATE OR REPLACE FUNCTION aidb_private.check_has_total(settings jsonb, operand text) RETURNS void
+LANGUAGE sql STRICT SET search_path = pg_catalog, pg_temp AS $$
+    SELECT aidb_private.spec_fault('kind.share.over', format('"%s" has no total across periods', name), 'Add a time dimension, such as metric_time.')
+    FROM aidb.metric_definitions
+    WHERE name = ANY (aidb_private.operands_below(ARRAY[operand]))
+      AND spec @? '$.kind ? (exists(@.offset) || @.cumulative.window.type() == "object" || @.cumulative.agg != "sum")'
+      AND NOT EXISTS (SELECT FROM jsonb_array_elements_text(settings -> 'over') AS item WHERE split_part(item, '.', 1) = 'metric_time'
+                      OR aidb_private.dimension_named(substring(item FROM '[^.]+[.][^.]+')) ->> 'type' = 'time')
 $$;
 
 CREATE OR REPLACE FUNCTION aidb_private.compile_metric(spec jsonb) RETURNS aidb.metric_definitions
@@ -192,6 +217,7 @@ BEGIN
             metric.operands := metric.operands || operand.member;
             metric.sql_type := aidb_private.expression_type(path, 'SELECT HAVING', format(pattern, operand.sample));
             PERFORM aidb_private.check_adds_up(path, spec #> '{kind, cumulative}', operand.member);
+            PERFORM aidb_private.check_has_total(spec #> '{kind, share}', operand.member);
         END LOOP;
     END IF;
     PERFORM aidb_private.check_metric_filter('filter', spec ->> 'filter', metric.operands);

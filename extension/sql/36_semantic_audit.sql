@@ -45,7 +45,8 @@ BEGIN
         BEGIN
             sql_type := CASE member.list WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, scan)
                              ELSE aidb_private.compile_measure(member.path, member.item, model.relation, alias) END ->> 'sql_type';
-            IF sql_type <> member.was THEN
+            -- A sum widens with its integers.
+            IF aidb_private.type_family(sql_type::regtype) <> aidb_private.type_family(to_regtype(member.was)) AND member.item -> 'agg' IS DISTINCT FROM '"sum"' THEN
                 PERFORM aidb_private.spec_fault(member.path, format('was %s when it was defined, and is now %s', member.was, sql_type));
             END IF;
         EXCEPTION WHEN invalid_parameter_value THEN
@@ -80,6 +81,8 @@ BEGIN
             WHERE key IS NOT NULL
             UNION ALL SELECT DISTINCT * FROM aidb_private.relationship_problems(checked)
             UNION ALL SELECT * FROM aidb_private.member_problems(checked)
+            UNION ALL SELECT format('source: column "%s" was %s when the model was defined, and is now %s', key, was, value)
+            FROM jsonb_each_text(aidb_private.column_types(checked.relation)), jsonb_extract_path_text(checked.outline, 'types', key) AS was WHERE was <> value
         ) AS findings (finding) WHERE finding IS NOT NULL;
     END LOOP;
     FOR metric IN SELECT * FROM aidb.metric_definitions ORDER BY name LOOP

@@ -2,6 +2,7 @@ package semantic
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
@@ -22,23 +23,23 @@ var errAxisTooLong = fault.New("the time axis is too long: it may have %d period
 	WithHint("Filter it to a range, use a coarser grain or fewer dimensions, or look for a stray date.")
 
 // reachOf is how many hours before a period must be without gaps for a term's value in it.
-func (c *compiler) reachOf(t *term) (hours int) {
-	for _, operand := range t.operands {
-		hours = max(hours, c.reachOf(operand))
-	}
+// A share's total is joined to each series, so its window would miss the periods in which the series has a gap.
+func (c *compiler) reachOf(t *term, isTotal bool) (hours int) {
 	if t.metric == nil {
 		return 0
+	}
+	for _, operand := range t.operands {
+		hours = max(hours, c.reachOf(operand, isTotal || t.metric.Kind.Share != nil))
 	}
 	switch kind := t.metric.Kind; {
 	case kind.Offset != nil:
 		hours += kind.Offset.length(c.axis.requested).hours()
-	case kind.Share != nil && t.has((*term).isCumulative):
-		// A total is joined to each series, so it is missing wherever the series has a gap.
-		hours = forever
 	case kind.Cumulative == nil:
 	case c.grainOf(kind.Cumulative) != c.axis.grain:
 		return 0
-	case kind.Cumulative.agg() != "sum" || t.operands[0].has((*term).isOverTime):
+	case isTotal && slices.ContainsFunc(t.measures(), func(m *term) bool { return m.measure.Agg == "count_distinct" }):
+		return forever // It adds up its changes from the first row on.
+	case isTotal || kind.Cumulative.agg() != "sum" || t.operands[0].has((*term).isOverTime):
 		hours += kind.Cumulative.length(c.axis.requested).hours()
 	}
 	return min(hours, forever)

@@ -108,7 +108,7 @@ func (m *Model) usable() error {
 			WithHint("Your role needs SELECT on its table, and USAGE on the schema.")
 	case Dropped:
 		return fault.New("the table of semantic model '%s' was dropped", m.Name).
-			WithHint("It answers again when the table is back. If that has a new owner, a member of aidb_admins must define the model anew.")
+			WithHint("It answers again when the table is back. If that has a new name or owner, a member of aidb_admins must define the model anew.")
 	}
 	return nil
 }

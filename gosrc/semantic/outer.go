@@ -67,7 +67,7 @@ func (c *compiler) shownValue(t *term) (value, error) {
 	if c.axis == nil {
 		return c.value(t, scope{})
 	}
-	c.lookback = max(c.lookback, c.reachOf(t))
+	c.lookback = max(c.lookback, c.reachOf(t, false))
 	filled, err := c.value(t, scope{grouping: grouping{filled: true}})
 	if err != nil || t.needsAxis() {
 		return filled, err

@@ -49,10 +49,12 @@ func (c *compiler) grainOf(kind *Cumulative) string {
 		return own
 	case trailing.Grain != "" && kind.agg() == "sum" && c.axis.endsInPeriod:
 		return "day"
-	case window.in(own) > 0:
+	case window.in(own) > 0 && kind.agg() == "sum":
 		return own
 	case makesUp(window.grain, own):
-		return window.grain
+		return window.grain // The average of 7 days is one of days, also by week.
+	case window.in(own) > 0:
+		return own
 	}
 	return "day"
 }
@@ -81,7 +83,7 @@ func (c *compiler) inFinerStage(t *term, by grouping, grain string) (value, erro
 		c.finer = append(c.finer, &stage{axis: &finer, ends: newSelectList(), results: newSelectList(), outer: c.stage, pick: pick})
 	}
 	defer c.enter(c.finer[i])()
-	c.lookback = max(c.lookback, c.reachOf(t))
+	c.lookback = max(c.lookback, c.reachOf(t, by.total != nil))
 	v, err := c.overWindow(t, by)
 	if err == nil && pick == "" {
 		v.sql = c.ofAllPeriods(t, by, v.sql)

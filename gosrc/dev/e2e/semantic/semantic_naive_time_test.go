@@ -169,6 +169,8 @@ func (e *evaluator) unitOf(m *naiveMetric, grain string) string {
 	case m.periods > 0 && m.grain == "":
 		return grain
 	case !byValue, m.periods > 0 && m.choice == "sum" && e.endsInPeriod:
+	case m.periods > 0 && m.choice != "sum" && divides(length, 1, grain):
+		return length
 	case m.grain == "", divides(grain, max(1, m.periods), length):
 		return grain
 	case m.periods > 0 && divides(length, 1, grain):

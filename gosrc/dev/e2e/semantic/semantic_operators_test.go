@@ -14,6 +14,7 @@ const (
 		CREATE TABLE shop.users (email citext PRIMARY KEY, team citext); INSERT INTO shop.users VALUES ('Ann@x', 'Red');
 		CREATE TABLE shop.logins (email shop.address, n int, note text, at timestamptz);
 		INSERT INTO shop.logins VALUES ('Ann@x', 1, 'Ann@x'), ('ANN@X', 2, 'Ann@x'), ('ann@x', 3, NULL), ('bob@x', 10, NULL);
+		CREATE FUNCTION shop.folded(text) RETURNS citext RETURN $1;
 		GRANT SELECT ON ALL TABLES IN SCHEMA shop TO PUBLIC;`
 	usersSpec  = `{"name": "u", "source": "shop.users", "dimensions": [{"name": "team", "expr": "team"}]}`
 	loginsSpec = `{"name": "logins", "source": "shop.logins", "measures": [{"name": "n", "agg": "sum", "expr": "n"}],
@@ -35,6 +36,7 @@ func TestCitextComparesAsInPsql(t *testing.T) {
 		"email = 'ANN@x'", "email <> 'ANN@x' -- all others", "email IN ('ANN@x', 'BOB@X')", "email NOT LIKE 'A%'", "email > 'B'", "email ~ '^B'",
 		"strpos(email, 'NN') > 0", "email = note", "email::text = 'Ann@x'", "email = 'ann' || '@x'", "note::public.citext = 'ANN@X'",
 		"CASE WHEN email = 'BOB@x' THEN n > 5 ELSE n = 1 END", "EXISTS (SELECT FROM shop.users WHERE users.email = logins.email)",
+		"EXISTS (SELECT FROM shop.users WHERE team = 'RED')", "shop.folded(note) = 'ANN@X'",
 	} {
 		amendModel(c, "logins", fmt.Sprintf(`{"dimensions": [{"name": "is", "expr": %[1]q}], "measures": [{"name": "n", "agg": "sum", "expr": "n"},
 			{"name": "some", "agg": "sum", "expr": "n", "filters": [%[1]q]}, {"name": "own", "agg": {"custom": {"sql": %[2]q}}}]}`,

@@ -32,6 +32,7 @@ func TestSemanticWindowsAndBalances(t *testing.T) {
 		kindSQL("first", "cumulative", `"measure": "sales.total", "period_agg": "first", `+month) +
 		kindSQL("average", "cumulative", `"measure": "sales.total", "period_agg": "average"`) +
 		kindSQL("recent_buyers", "cumulative", `"measure": "sales.buyers", "window": {"trailing": {"periods": 60, "grain": "day"}}`) +
+		kindSQL("daily", "cumulative", `"measure": "sales.total", "agg": "avg", "window": {"trailing": {"periods": 14, "grain": "day"}}`) +
 		kindSQL("last_hour", "cumulative", `"measure": "visits.sum_n", "window": {"trailing": {"periods": 1, "grain": "hour"}}`) +
 		kindSQL("growth", "offset", `"measure": "profits.sum_profit", "output": "growth"`) +
 		kindSQL("seats", "cumulative", `"measure": "plans.sum_seats"`) +
@@ -46,6 +47,7 @@ func TestSemanticWindowsAndBalances(t *testing.T) {
 	for _, test := range []struct{ name, request, rows string }{
 		{"30 days by month", measures(`"last","first"`) + byMonth, `[["2025-01-01",5,10],["2025-02-01",0,5],["2025-03-01",40,20],["2025-04-01",80,40]]`},
 		{"an average of the days", measures(`"average"`) + byMonth + where("sales.day", "equals", "2025-02"), `[["2025-02-01","15.0000000000000000"]]`},
+		{"an average of 14 days by week", measures(`"daily"`) + by("metric_time.week") + where("sales.day", "equals", "2025-04-13"), `[["2025-04-07","8.5714285714285714"]]`},
 		{"distinct values in 60 days", measures(`"recent_buyers"`) + byMonth, `[["2025-01-01",2],["2025-02-01",2],["2025-03-01",2],["2025-04-01",2]]`},
 		{"an hour by day", measures(`"last_hour"`) + by("metric_time.day"), `[["2025-01-31",2]]`},
 		{"an hour by day in a zone", measures(`"last_hour"`) + by("metric_time.day") + inBerlin, `[["2025-01-31",1],["2025-02-01",0]]`},
@@ -72,15 +74,34 @@ func TestSemanticWindowsAndBalances(t *testing.T) {
 	assert.Contains(t, analyst.OK("describe_semantic_model", args{"name": "accounts"}), `"snapshot":{"time":"day","per":["name"]}`)
 
 	t.Run("what no request could compute is not defined", func(t *testing.T) {
-		c.Admin(derivedSQL("debt", "-{accounts.closing}") + kindSQL("mean_balance", "cumulative", `"measure": "accounts.closing", "agg": "avg"`))
+		c.Admin(derivedSQL("debt", "-{accounts.closing}") + kindSQL("mean_balance", "cumulative", `"measure": "accounts.closing", "agg": "avg"`) +
+			derivedSQL("raised", "{sales.total} + 100") + kindSQL("raised_before", "offset", `"measure": "raised"`))
 		assert.Equal(t, `[["2025-01-01","500.0000000000000000"],["2025-02-01","265.0000000000000000"]]`, ask(analyst.In(t), measures(`"mean_balance"`)+byMonth))
 		for settings, part := range map[string]string{
 			`"measure": "debt", ` + month: "accounts.closing", `"measure": "growth", ` + month: "growth",
 			`"measure": "sales.mean", "agg": "avg"`: "sales.mean", `"measure": "paid_share", "agg": "avg"`: "paid_share",
+			`"measure": "growth"`: "growth", `"measure": "raised", "agg": "avg"`: "raised", `"measure": "raised_before"`: "raised",
 		} {
 			_, err := c.Exec("postgres", kindSQL("never", "cumulative", settings))
 			assert.ErrorContains(t, err, `kind.cumulative.measure: "`+part+`" cannot be added up by period`)
 		}
+		_, err := c.Exec("postgres", kindSQL("never", "share", `"measure": "last", "over": ["sales.status"]`))
+		assert.ErrorContains(t, err, `kind.share.over: "last" has no total across periods`)
+	})
+
+	t.Run("a share of a window has the other groups' rows in its total", func(t *testing.T) {
+		c.Admin(kindSQL("buyers_part", "share", `"measure": "recent_buyers", "over": ["metric_time"]`) +
+			kindSQL("sixty", "cumulative", `"measure": "sales.total", "window": {"trailing": {"periods": 60, "grain": "day"}}`) +
+			kindSQL("sixty_part", "share", `"measure": "sixty", "over": ["metric_time"]`) +
+			derivedSQL("percent", "round(100 * {sixty_part})::int") + derivedSQL("buyers_percent", "round(100 * {buyers_part})::int"))
+		byStatus := `,"dimensions":["metric_time.month","sales.status"]`
+		assert.Equal(t, `[["2025-03-01","open",67],["2025-03-01","paid",33]]`, ask(analyst.In(t), measures(`"percent"`)+byStatus+march))
+		assert.Equal(t, `[["2025-03-01","open",50],["2025-03-01","paid",50]]`, ask(analyst.In(t), measures(`"buyers_percent"`)+byStatus+march))
+
+		c.Admin("INSERT INTO shop.sales VALUES ('0001-01-02', 'z', 'paid', 1)")
+		defer c.Admin("DELETE FROM shop.sales WHERE buyer = 'z'")
+		assert.Equal(t, `[["2025-03-31","open",67],["2025-03-31","paid",33]]`, ask(analyst.In(t),
+			measures(`"percent"`)+`,"dimensions":["metric_time.day","sales.status"]`+where("metric_time", "equals", "2025-03-31")), "a stray date is out of reach")
 	})
 
 	t.Run("only what is proved additive is added", func(t *testing.T) {

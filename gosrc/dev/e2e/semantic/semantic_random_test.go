@@ -342,11 +342,19 @@ func (d *drawing) addMetric(name string) {
 	if d.shape == "time" {
 		m.kind = pick(d.r, m.kind, "cumulative")
 	}
+	// A share of the metric before it, within each period, has totals that run along the axis.
+	isShareOfLast := d.shape == "time" && name == "m4" && pick(d.r, true, false)
+	if isShareOfLast {
+		m.kind = "share"
+	}
 	var operands []args
 	for range 1 + strings.Count("ratio derived", m.kind) {
 		operand := d.metric(d.measureOrMetric())
 		if d.shape == "time" {
 			operand = pick(d.r, operand, operand, d.metric("t0.kinds"), d.metric("t0.total"))
+		}
+		if isShareOfLast {
+			operand = d.metric("m3")
 		}
 		m.operands, m.filters = append(m.operands, operand), append(m.filters, d.metricFilter(operand))
 		operands = append(operands, args{"member": operand.name, "filter": orNil(m.filters[len(operands)])})
@@ -361,6 +369,9 @@ func (d *drawing) addMetric(name string) {
 		settings = args{"expr": braced(0) + " - " + braced(1)}
 	case "share":
 		m.over = pick(d.r, nil, d.shared[:1], d.shared[:1], d.shared[1:], d.shared)
+		if isShareOfLast {
+			m.over = d.shared[:1]
+		}
 		settings["over"] = m.over
 	case "offset":
 		m.periods, m.grain = pick(d.r, 1, 1, 2, 3), pick(d.r, "", "", "", "", "year", "quarter", "month", "week")
@@ -389,17 +400,19 @@ func (d *drawing) addMetric(name string) {
 }
 
 func (m *naiveMetric) isRefusedWhenDefined() (refused bool) {
-	if m.kind != "cumulative" || m.choice != "avg" && (m.choice != "sum" || m.periods == 0 && m.grain == "") {
-		return false
-	}
-	m.operands[0].walk(false, func(part *naiveMetric, _ bool) {
+	hasWindow := func(m *naiveMetric) bool { return m.periods > 0 || m.grain != "" }
+	m.operands[0].walk(m.choice == "avg", func(part *naiveMetric, byPeriod bool) {
+		picksPeriods := part.kind == "cumulative" && part.choice != "sum"
 		switch measure := worldMeasures[grainOf(part.name)]; {
-		case measure.isSnapshot:
-			refused = refused || m.choice == "sum" || part != m.operands[0]
-		case measure.agg == "median", part.kind == "share", part.choice == "growth":
+		case m.kind == "share":
+			refused = refused || (hasWindow(part) || picksPeriods) && !slices.ContainsFunc(m.over, isTime)
+		case m.kind != "cumulative", m.choice == "min", m.choice == "max", measure.isSnapshot && byPeriod && part == m.operands[0]:
+		case measure.isSnapshot, measure.agg == "median", part.kind == "share":
+			refused = refused || byPeriod || hasWindow(m)
+		case part.choice == "growth", picksPeriods:
 			refused = true
 		case part.kind == "ratio", part.kind == "measure" && measure.agg != "sum" && measure.agg != "count":
-			refused = refused || m.choice == "avg"
+			refused = refused || byPeriod
 		}
 	})
 	return refused

@@ -69,6 +69,7 @@ func TestAColumnOfAnotherTypeIsRightOrRefused(t *testing.T) {
 	c.Admin("ALTER ROLE analyst SET quote_all_identifiers = on")
 	c.Admin(rebuild("amount * 1000000000::bigint") + "DROP TABLE shop.old")
 	assert.Equal(t, `[["22000000000"]]`, ask(analyst, measures(`"refunds.total"`)), "a wider integer needs no step")
+	assert.Empty(t, c.Admin("SELECT * FROM aidb.check_semantic_models()"))
 	c.Admin(rebuild("amount / 1e10"))
 	assert.Contains(t, askFails(analyst, measures(`"net"`)), "column 'amount' of semantic model 'refunds' has changed its type")
 	amendModel(c, "refunds", `{"measures": [{"name": "total", "agg": "sum", "expr": "round(amount, 1)"}]}`)
@@ -81,6 +82,7 @@ func TestAColumnOfAnotherTypeIsRightOrRefused(t *testing.T) {
 		"customer_id": revenue + by("customers.region"),
 	} {
 		assert.Contains(t, askFails(analyst, request), "column '"+column+"' of semantic model 'orders'")
+		assert.Contains(t, c.Value("SELECT array_agg(problem) FROM aidb.check_semantic_models()"), `source: column \"`+column)
 	}
 	assert.Equal(t, `[[107]]`, ask(analyst, revenue+where("orders.status", "equals", "paid")))
 }
