@@ -51,12 +51,7 @@ BEGIN
     PERFORM aidb_private.check_choice(grain.path, grain.item, grains)
     FROM aidb_private.spec_texts(path || '.grains', dimension -> 'grains') AS grain;
 
-    RETURN jsonb_build_object('grains', grains) || dimension - 'expr' || jsonb_build_object(
-        'type', type, 'sql', expression, 'sql_type', sql_type,
-        -- Queries search only pg_catalog, where citext, say, would be compared as text.
-        'operators', (SELECT oprnamespace::regnamespace FROM pg_operator JOIN pg_type ON typnamespace = oprnamespace
-                      WHERE pg_type.oid = sql_type AND (oprname, oprleft, oprright) = ('=', sql_type, sql_type)
-                        AND oprnamespace <> 'pg_catalog'::regnamespace));
+    RETURN jsonb_build_object('grains', grains) || dimension - 'expr' || jsonb_build_object('type', type, 'sql', expression, 'sql_type', sql_type);
 END
 $$;
 
@@ -103,6 +98,7 @@ DECLARE
     input_type regtype;
     filter record;
     conditions text[];
+    result text;
 BEGIN
     PERFORM aidb_private.check_object(path, measure,
         '{"name": "string", "description": "string", "agg": "string or object", "expr": "string",
@@ -142,9 +138,13 @@ BEGIN
         input := format('CASE WHEN %s THEN %s END', array_to_string(conditions, ' AND '), coalesce(input, '1'));
     END IF;
 
-    RETURN measure - 'expr' || jsonb_build_object('sql', input, 'sql_type', aidb_private.expression_type(
-        path || '.expr', format('SELECT FROM %s HAVING', scan),
-        format('%s(%s)', replace(agg, '_distinct', ''), coalesce(input, '*'))));
+    result := format('%s(%s)', replace(agg, '_distinct', ''), coalesce(input, '*'));
+    IF agg IN ('min', 'max') THEN
+        SELECT coalesce(nullif(aidb_private.with_own_operators(path || '.expr', probe, scan, '{}', true), probe), result) INTO result
+        FROM format('%s(NULL::%s)', agg, input_type) AS probe;
+    END IF;
+    RETURN measure - 'expr' || jsonb_build_object('sql', input, 'sql_type',
+        aidb_private.expression_type(path || '.expr', format('SELECT FROM %s HAVING', scan), result));
 END
 $$;
 
@@ -238,8 +238,12 @@ BEGIN
                 WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, scan)
                 WHEN 'measures' THEN aidb_private.compile_measure(member.path, member.item, relation, alias)
                 ELSE aidb_private.compile_segment(member.path, member.item, spec ->> 'name', members) END;
-            compiled := compiled || jsonb_strip_nulls(made || jsonb_build_object('sql',
-                aidb_private.with_own_operators(member.path, made ->> 'sql', scan, ARRAY[relation], true)));
+            -- Queries search only pg_catalog, where citext, say, would be compared as text.
+            compiled := compiled || jsonb_strip_nulls(made || jsonb_build_object(
+                'sql', aidb_private.with_own_operators(member.path, made ->> 'sql', scan, ARRAY[relation], true),
+                'operators', (SELECT oprnamespace::regnamespace FROM pg_operator JOIN pg_type AS type ON typnamespace = oprnamespace
+                              WHERE type.oid::regtype::text = made ->> 'sql_type' AND (oprname, oprleft, oprright) = ('=', type.oid, type.oid)
+                                AND oprnamespace <> 'pg_catalog'::regnamespace)));
             IF member.item ?| '{time, snapshot}' THEN
                 PERFORM aidb_private.check_measure_times(member.path, member.item, members -> 'dimensions');
             END IF;

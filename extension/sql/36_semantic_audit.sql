@@ -45,8 +45,8 @@ BEGIN
         BEGIN
             sql_type := CASE member.list WHEN 'dimensions' THEN aidb_private.compile_dimension(member.path, member.item, scan)
                              ELSE aidb_private.compile_measure(member.path, member.item, model.relation, alias) END ->> 'sql_type';
-            -- A sum widens with its integers.
-            IF aidb_private.type_family(sql_type::regtype) <> aidb_private.type_family(to_regtype(member.was)) AND member.item -> 'agg' IS DISTINCT FROM '"sum"' THEN
+            IF sql_type <> member.was AND NOT ARRAY[sql_type, member.was] <@ '{smallint, integer, bigint, numeric}'
+               AND NOT ARRAY[sql_type, member.was] <@ '{text, character varying}' THEN
                 PERFORM aidb_private.spec_fault(member.path, format('was %s when it was defined, and is now %s', member.was, sql_type));
             END IF;
         EXCEPTION WHEN invalid_parameter_value THEN

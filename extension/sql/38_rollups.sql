@@ -56,8 +56,8 @@ $$;
 CREATE OR REPLACE FUNCTION aidb_private.stored_measures(members jsonb, names jsonb) RETURNS TABLE (key text, input text, pattern text)
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT name || '.' || part, coalesce(sql, '1'),
-           part || CASE WHEN (agg, part, sql_type) = ('avg', 'sum', 'double precision') THEN '(%s::float8)' ELSE '(%s)' END
-    FROM jsonb_to_recordset(members -> 'measures') AS measure (name text, agg text, sql text, sql_type text, snapshot jsonb),
+           concat(operators || '.', part) || CASE WHEN (agg, part, sql_type) = ('avg', 'sum', 'double precision') THEN '(%s::float8)' ELSE '(%s)' END
+    FROM jsonb_to_recordset(members -> 'measures') AS measure (name text, agg text, sql text, sql_type text, snapshot jsonb, operators text),
          unnest(CASE agg WHEN 'avg' THEN '{sum, count}' ELSE ARRAY[agg] END) AS part
     WHERE names ? name AND snapshot IS NULL AND part IN ('sum', 'count', 'min', 'max') AND aidb_private.dimension_type(sql_type::regtype) IS NOT NULL
       AND NOT EXISTS (SELECT FROM aidb_private.reference_tokens(sql) WHERE reference IS NOT NULL)

@@ -185,5 +185,5 @@ func (c *compiler) aggregateSQL(a aggregate, rows *branchRows) (string, error) {
 	case "count_distinct":
 		return "count(DISTINCT " + input + ")", err
 	}
-	return a.agg + "(" + input + ")", err
+	return a.measure.call(a.agg, input), err
 }

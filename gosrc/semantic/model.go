@@ -83,6 +83,16 @@ type Measure struct {
 	// Time names the dimension that metric_time means for it, if it has its own.
 	Time     string
 	Snapshot *Snapshot
+	// Operators is the schema of the type's comparisons, and of its min and max, unless that is pg_catalog.
+	Operators string
+}
+
+// call applies an aggregate function to values of the measure.
+func (m *Measure) call(agg, input string) string {
+	if m.Operators != "" && agg == m.Agg {
+		agg = m.Operators + "." + agg
+	}
+	return agg + "(" + input + ")"
 }
 
 // Snapshot makes a measure count only the rows at the last time, or the first, in each period and for each value of some dimensions.

@@ -84,7 +84,11 @@ func (c *compiler) testGroup(f filter) (string, error) {
 	if err != nil {
 		return "", f.term.fault(err)
 	}
-	return c.test(f, subject{sql: v.sql, sqlType: f.sqlType()})
+	tested := subject{sql: v.sql, sqlType: f.sqlType()}
+	if f.measure != nil {
+		tested.operators = f.measure.Operators
+	}
+	return c.test(f, tested)
 }
 
 // matchedBranches is a FROM item with the groups of all branches but those of totals.

@@ -93,7 +93,7 @@ func (r *Rollup) aggregate(a aggregate, take func(string) (string, error)) (stri
 	}
 	input, err := take(cell.SQL)
 	if a.agg == "min" || a.agg == "max" {
-		return a.agg + "(" + input + ")", err
+		return a.measure.call(a.agg, input), err
 	}
 	return fmt.Sprintf("sum(%s)::%s", input, cell.SQLType), err
 }

@@ -122,7 +122,7 @@ func (c *compiler) measureInWindow(t *term, in scope) (value, error) {
 		return value{}, notAdditive(t)
 	case agg == "min" || agg == "max":
 		v := c.measure(t, in.grouping, agg)
-		return c.over(v, agg+"("+v.sql+")", in.window.sql), nil
+		return c.over(v, t.measure.call(agg, v.sql), in.window.sql), nil
 	case agg == "count_distinct":
 		return c.distinctInWindow(t, in), nil
 	case agg == "custom" || c.repeatsOverTime(t.model):

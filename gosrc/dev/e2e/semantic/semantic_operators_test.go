@@ -50,6 +50,23 @@ func TestCitextComparesAsInPsql(t *testing.T) {
 	assert.Empty(t, c.Admin("SELECT * FROM aidb.check_semantic_models()"))
 }
 
+func TestTheLeastAndGreatestCitextAreThoseOfPsql(t *testing.T) {
+	t.Parallel()
+	harness.Also(t, harness.ThroughServe)
+	c, analyst := semanticShop(t)
+	c.Admin(mailSQL + `TRUNCATE shop.logins; ALTER TABLE shop.logins ALTER email TYPE shop.address COLLATE "C";
+		INSERT INTO shop.logins (email, at) VALUES ('a', '2025-01-01Z'), ('B', '2025-01-01Z'), ('c', '2025-02-01Z'), ('D', '2025-03-01Z');` +
+		modelSQL(`{"name": "logins", "source": "shop.logins", "dimensions": [{"name": "at", "expr": "at"}],
+			"measures": [{"name": "least", "agg": "min", "expr": "email"}, {"name": "greatest", "agg": "max", "expr": "email", "filters": ["email <> 'x'"]}],
+			"pre_aggregations": [{"name": "daily", "dimensions": ["at.day"], "measures": ["least", "greatest"]}]}`) +
+		kindSQL("so_far", "cumulative", `"measure": "logins.greatest"`))
+	for _, source := range []string{"table", "daily"} {
+		assert.Equal(t, source+` [["a","D"]]`, askRollup(analyst, measures(`"logins.least","logins.greatest"`)+where("logins.least", "equals", "A")))
+		assert.Equal(t, source+` [["2025-01-01","B"],["2025-02-01","c"],["2025-03-01","D"]]`, askRollup(analyst, measures(`"so_far"`)+by("logins.at.month")))
+		c.Admin(refreshRollups)
+	}
+}
+
 func TestWhatCannotCompareAsInPsqlIsRefused(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)
