@@ -134,10 +134,7 @@ func (r *tableReader) checkShape() {
 
 // labelOf gives a row's first value.
 func labelOf(row []cell) string {
-	if i := slices.IndexFunc(row, func(value cell) bool { return value.kind != nullCell }); i >= 0 {
-		return row[i].text
-	}
-	return ""
+	return row[max(0, slices.IndexFunc(row, func(value cell) bool { return value.kind != nullCell }))].text
 }
 
 func hasDigit(value cell) bool { return strings.ContainsAny(value.text, "0123456789") }
@@ -172,7 +169,7 @@ func (r *tableReader) checkTotal(row []cell, columns []*textColumn) {
 // holdsSums reports whether a row has sums, and beside them nothing but empty cells or a label.
 func (r *tableReader) holdsSums(row []cell, columns []*textColumn) bool {
 	var terms, texts, numbers int
-	var startsEmpty, firstGap, counting bool
+	var startsEmpty, firstGap, counting, large bool
 	for i, c := range columns {
 		switch {
 		case i >= len(row) || row[i].kind == nullCell:
@@ -181,15 +178,16 @@ func (r *tableReader) holdsSums(row []cell, columns []*textColumn) bool {
 			texts++
 		case c.sums[0].is(c.latest[0]) || c.sums[1].is(c.latest[1]):
 			terms, counting = max(terms, c.sums[0].terms, c.sums[1].terms), c.latest[0] == 3
+			large = large || terms > 1 && max(c.latest[0], c.latest[1]) >= 100
 		default:
 			numbers++
 		}
 	}
-	// The third number is often the sum by chance: beside an id or a name, and in 1, 2, 3.
+	// The third number is often the sum by chance: beside an id or a name, and in 1, 2, 3. Only a large one seldom is.
 	unlabelled := terms > 1 && texts+numbers == 0 && startsEmpty && !counting || terms > 2 && texts+numbers <= 1 && firstGap
-	// "East Total" may sum a single row, or other subtotals.
-	labelled := (terms > 1 || terms == 1 && numbers == 0) && slices.ContainsFunc(row, func(c cell) bool { return mentionsTotal.MatchString(c.text) })
-	return unlabelled || labelled || firstGap && !r.lone && mentionsTotal.MatchString(r.label)
+	// "East Total" may stand beside averages or under other subtotals. With no other number, it may sum one row and be in any cell.
+	return unlabelled || (terms > 1 || firstGap && !r.lone && r.tailRows > 1) && mentionsTotal.MatchString(r.label) ||
+		(large || terms > 0 && numbers == 0 && !counting) && slices.ContainsFunc(row, func(c cell) bool { return mentionsTotal.MatchString(c.text) })
 }
 
 // runningSum adds up a whole column, and its group of rows since the last total. Floats will do, as it only raises a doubt.
@@ -200,7 +198,7 @@ type runningSum struct {
 
 // is allows for a spreadsheet, which adds up numbers before it rounds them.
 func (s *runningSum) is(number float64) bool {
-	return math.Abs(s.all-number) < 1e-3*math.Abs(number) || math.Abs(s.group-number) < 1e-3*math.Abs(number)
+	return min(math.Abs(s.all-number), math.Abs(s.group-number)) <= min(1e-3*math.Abs(number), float64(s.terms)/2) && number != 0
 }
 
 // refusal follows the last row. It gives the options that settle every doubt, or nil if there is none.

@@ -63,6 +63,7 @@ func TestSumsByChanceAreRows(t *testing.T) {
 		"n,memo,amount\n7,a,10\n8,b,20\n9,Rent for all,30\n", "function,meaning\nsum,Adds\navg,Averages\n",
 		"land,series,year,n\nAruba,\"Population, total\",2024,107\nChad,\"Population, total\",2024,20299\n",
 		"name,from,to\nAnn,2020,2021\nBo,2001,2009\nCy,1999,2024\n\nDi,2010,2011\n",
+		"id,memo\n1,late\n2,ok\n3,all good\n", "name,year,memo\nAnn,2018,late\nBo,2017,paid in total\n", "a,b,n\nx,y,1\nTotal Recall,,5\nz,w,2\n",
 		"a,n\nA,5\nB,-5\n,0\n", "a,n\nx,1\ny,2\n,3\n", "a,n\nEarth,60\nx,11\ny,25\nz,24\n",
 	} {
 		samples = append(samples, sample{content: content, note: silent})
@@ -93,6 +94,7 @@ func TestDropLines(t *testing.T) {
 		{content: "a,n,,,\nx,10,,,\ny,25,,,\nb,2020,2021,2022,2023\nz,1,2,3,4\n", refusal: "several tables, on lines 1-3, 4-5"},
 		{content: "a,n,,,\nx,10,,,\ny,25,,,\nb,c,d,e,f\nz,1,2,3,4\n", options: dropping(), note: "past the header's last name"},
 		{content: "Report,,,Draft\n,,,\na,b,c,d\nw,x,y,z\n", refusal: `or to ["1-2"] for the last`},
+		{content: "year,a,n\n2024,x,70\n2024,y,45\n2024,East Total,115\n", refusal: `["4"]`},
 		{content: "a,n,\nx,10,\ny,25,check\n", note: "past the header's last name: 1, the first on line 3"},
 		{content: "a,n\n" + strings.Repeat("x,1\nTotal,1\n", 2*maxSpans), refusal: "too many such rows to list. Set options.drop_lines to []"},
 		{content: "Account:,Main\nFrom:,2024-01-01\nTo:,2024-02-01\n\na,b,c,d,e\nx,1,2,3,4\ny,1,2,3,4\nz,1,2,3,4\n", note: "Line 5 is the header"},
