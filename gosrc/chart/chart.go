@@ -49,6 +49,8 @@ type Chart struct {
 type series struct {
 	name string
 	y    map[float64][]float64
+	// latest is the x of its last row.
+	latest float64
 }
 
 // Start checks that the columns can be drawn as that kind of chart.
@@ -91,7 +93,7 @@ func (c *Chart) Write(cells, texts [][]byte) error {
 			n = slices.IndexFunc(c.series, func(s *series) bool { return s.name == name })
 		}
 		if n < 0 || n == len(c.series) {
-			n, c.series = len(c.series), append(c.series, &series{name, map[float64][]float64{}})
+			n, c.series = len(c.series), append(c.series, &series{name: name, y: map[float64][]float64{}})
 		}
 		own, y := c.series[n], numberOf(string(texts[i]))
 		c.values++
@@ -102,13 +104,15 @@ func (c *Chart) Write(cells, texts [][]byte) error {
 			return fault.New("a %s chart cannot show more than %d %s", c.kind, limit.most, limit.noun).WithHint(fewerHint)
 		case own.y[x] != nil && c.kind != "scatter":
 			return fault.New("x value %.100q is repeated in series %.100q", texts[0], own.name).WithHint("Aggregate to one row for each x, or cast the column that tells the rows apart to text. " + shapeHint)
+		case x < own.latest && c.places != nil && c.kind == "line":
+			return fault.New("the series have their x values in different orders, as at %.100q", texts[0]).WithHint("Order the rows by the first column.")
 		case y < 0 && c.kind == "pie":
 			return fault.New("a pie cannot show the negative slice %.100q", texts[0]).WithHint("Draw a bar chart.")
 		case math.IsNaN(x) || math.IsNaN(y) && cells[i] != nil:
 			c.undrawn++
 		}
 		if !math.IsNaN(x) {
-			own.y[x] = append(own.y[x], y)
+			own.y[x], own.latest = append(own.y[x], y), x
 		}
 	}
 	return err

@@ -103,6 +103,9 @@ func (c *Chart) Close() (note string, err error) {
 	if c.undrawn > 0 {
 		note = fmt.Sprintf("%d value(s) are not drawn, as they or their x are null, infinite or not a number. ", c.undrawn)
 	}
+	if !c.named && len(c.numbers)+1 < len(c.Columns) {
+		note += "Columns after the first that hold no numbers are not drawn. " + shapeHint + " "
+	}
 	if c.lacksGlyphs {
 		note += "Some labels cannot be read, as the font has only Latin, Greek and Cyrillic letters."
 	}

@@ -75,7 +75,8 @@ func (w *parquetWriter) Close() (note string, err error) {
 	root, asText := orderedGroup{Group: parquet.Group{}}, []string{}
 	for _, column := range w.columns {
 		name := column.Name
-		for n := 2; root.Group[name] != nil; n++ {
+		isOthers := func(other *parquetColumn) bool { return other.Name == name && name != column.Name }
+		for n := 2; root.Group[name] != nil || slices.ContainsFunc(w.columns, isOthers); n++ {
 			name = fmt.Sprintf("%s_%d", column.Name, n)
 		}
 		root.Group[name] = column.node()

@@ -90,7 +90,8 @@ func TestCharts(t *testing.T) {
 			"VALUES (date '4713-01-01 BC', 1), ('2000-01-01', 1), ('2000-01-02', 1), ('5874897-01-01', 2)": "",
 			"VALUES (time '00:00', 1), ('00:00:00.000001', 1), ('24:00', 2)":                               "",
 			"VALUES ('Ελλάδα', 1), ('Україна', 2), (E'a\\nb', 3), (NULL, 4), ('', 5), ('$x^2$', 6)":        "",
-			"VALUES ('東京', 1)":                                     "Some labels cannot be read",
+			"VALUES (1, 2, 'a')": "hold no numbers are not drawn",
+			"VALUES ('東京', 1)":   "Some labels cannot be read",
 			"VALUES ('a', 1), ('b', 'NaN'::numeric), ('c', 1e400)": "2 value(s) are not drawn",
 		} {
 			for _, kind := range []string{"bar", "line", "scatter", "pie"} {
@@ -107,6 +108,7 @@ func TestCharts(t *testing.T) {
 			{"bar", "SELECT g, g, g FROM generate_series(1, 31) g", "more than 60 bars"},
 			{"pie", "SELECT g, g FROM generate_series(1, 13) g", "more than 12 slices"},
 			{"line", "VALUES (1, 'a', 1), (1, 'b', 1), (1, 'a', 2)", `x value "1" is repeated in series "a"`},
+			{"line", "VALUES ('Jan', 'a', 1), ('Mar', 'a', 1), ('Jan', 'b', 1), ('Feb', 'b', 1), ('Mar', 'b', 1)", `different orders, as at "Mar"`},
 			{"bar", "VALUES ('a', 1), ('a', 2)", "repeated"},
 			{"pie", "VALUES ('a', 1), ('b', -2)", `negative slice "b"`},
 			{"pie", "VALUES ('a', 1, 2)", "only one series"},

@@ -127,10 +127,10 @@ func TestAwkwardResultsAreSavedOrRefusedByName(t *testing.T) {
 	assert.Equal(t, "\uFEFF'@a,b,c,d,e,f\n"+strings.Repeat(`'=1+1,"",,-1,-1,"{""f1"":""calm""}"`+"\n", 2), file)
 	assert.Regexp(t, `before 3 text cell.*xlsx and parquet`, saved.Hint)
 
-	saved, file = saver.Save("parquet", "SELECT 1 AS z, 2.5::price AS z, '{{1},{2}}'::int[] AS grid, 'infinity'::date AS day, sum(1.25) AS total")
+	saved, file = saver.Save("parquet", "SELECT 1 AS z, 2.5::price AS z, true AS z_2, '{{1},{2}}'::int[] AS grid, 'infinity'::date AS day, sum(1.25) AS total")
 	opened, err := parquet.OpenFile(strings.NewReader(file), int64(len(file)))
 	require.NoError(t, err)
-	assert.Regexp(t, `(?s)z \(INT\(32.*z_2 \(DECIMAL\(\d+,2.*grid \(STRING.*day \(STRING.*total \(DECIMAL\(38,2`, opened.Schema().String())
+	assert.Regexp(t, `(?s)z \(INT\(32.*z_3 \(DECIMAL\(\d+,2.*boolean z_2.*grid \(STRING.*day \(STRING.*total \(DECIMAL\(38,2`, opened.Schema().String())
 	assert.Contains(t, saved.Hint, `["grid" "day"] are text`)
 
 	_, file = saver.Save("xlsx", "SELECT date '2025-03-01' AS day, 2.5::numeric(6, 2) AS price, '=1+1' AS \"=2\"")
