@@ -48,6 +48,14 @@ CREATE OR REPLACE VIEW aidb.compiled_models WITH (security_barrier) AS
     ) AS caller;
 COMMENT ON VIEW aidb.compiled_models IS 'Semantic models in the form that the endpoint reads';
 
+-- For tools/list, which compiled_models would slow: a new backend takes long to plan it. This does not ask whether a successor is trusted.
+CREATE OR REPLACE VIEW aidb.model_access AS
+    SELECT name, (SELECT has_schema_privilege(relnamespace, 'USAGE') AND has_any_column_privilege(oid, 'SELECT') FROM pg_class WHERE oid = coalesce(
+        (SELECT oid FROM pg_class WHERE relname = (parse_ident(relation))[2]::name AND relnamespace = to_regnamespace(quote_ident((parse_ident(relation))[1]))::oid),
+        pinned)) AS is_granted
+    FROM aidb.model_definitions;
+COMMENT ON VIEW aidb.model_access IS 'Whether you may select from the table of each model';
+
 CREATE OR REPLACE VIEW aidb.model_links AS
     SELECT name, outline -> 'targets' AS targets, jsonb_path_query_array(outline, '$.relationships[*].kind') AS kinds
     FROM aidb.model_definitions;

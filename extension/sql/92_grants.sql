@@ -2,7 +2,7 @@
 -- Built-in tools need no membership, so every role may read these views. Each shows a role only what it may see.
 GRANT USAGE ON SCHEMA aidb, aidb_private, materialized TO PUBLIC;
 GRANT SELECT ON aidb.compiled_models, aidb.model_links, aidb.semantic_models, aidb.metrics, aidb.model_required_filters,
-    aidb.readable_builds, aidb.rollup_rows, aidb.rollups, aidb.table_notes TO PUBLIC;
+    aidb.model_access, aidb.readable_builds, aidb.rollup_rows, aidb.rollups, aidb.table_notes TO PUBLIC;
 GRANT EXECUTE ON FUNCTION aidb.claims, aidb_private.locate, aidb_private.can_read_successor, aidb_private.type_family TO PUBLIC;
 GRANT SELECT, INSERT, DELETE ON aidb.materialized_origins TO PUBLIC;
 GRANT INSERT ON aidb.origin_definitions TO PUBLIC;

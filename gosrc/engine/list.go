@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -52,25 +51,30 @@ func (j *job) offered() ([]mcp.Tool, error) {
 	return listed, err
 }
 
-// workingBuiltins tests the conditions of all tools in one statement, each condition once.
+// workingBuiltins tests the conditions of all tools and arguments in one statement, each condition once.
 func (j *job) workingBuiltins(installed bool) (listed []mcp.Tool, err error) {
 	candidates := lists.Filter(j.enabled, func(tool tools.Tool) bool { return j.offers(tool.Name) && (installed || !tool.NeedsExtension) })
-	conditions := []string{"true"}
+	conditions := []string{""} // No condition, which the statement gives as true.
 	for _, tool := range candidates {
-		conditions = lists.AppendNew(conditions, cmp.Or(tool.ListedIf, "true"))
+		conditions = lists.AppendNew(conditions, tool.ListedIf)
+		for _, param := range tool.Params {
+			conditions = lists.AppendNew(conditions, param.ListedIf)
+		}
 	}
-	var holds []bool
-	if err := j.loan.QueryJSON(&holds, "SELECT to_json(ARRAY["+strings.Join(conditions, ", ")+"])"); err != nil {
+	var results []bool
+	if err := j.loan.QueryJSON(&results, "SELECT to_json(ARRAY[true"+strings.Join(conditions, ", ")+"])"); err != nil {
 		return nil, err
 	}
+	holds := func(condition string) bool { return results[slices.Index(conditions, condition)] }
 	listed = []mcp.Tool{}
-	for _, tool := range candidates {
+	for _, tool := range lists.Filter(candidates, func(tool tools.Tool) bool { return holds(tool.ListedIf) }) {
 		if tool.Effect == tools.Writes && tool.TakesSQL {
 			tool.Description += j.limitsInWords()
 		}
-		if tool.ListedIf == "" || holds[slices.Index(conditions, tool.ListedIf)] {
-			listed = append(listed, tool.For(&j.Calls).Listing())
-		}
+		tool.Params = lists.Filter(tool.Params, func(param tools.Param) bool {
+			return holds(param.ListedIf) && (param.AllowedBy == nil || param.AllowedBy(&j.Calls))
+		})
+		listed = append(listed, tool.Listing())
 	}
 	return listed, nil
 }

@@ -26,7 +26,7 @@ const (
 
 // The parameters that send a Table's rows to a file, and to a picture.
 var (
-	SaveAsParam = Param{Name: "save_as", Kind: String, Enum: []string{"csv", "xlsx", "parquet"}, Description: "All rows to a file", ListedIf: mayExport}
+	SaveAsParam = Param{Name: "save_as", Kind: String, Enum: []string{"csv", "xlsx", "parquet"}, Description: "All rows to a file", AllowedBy: mayExport}
 	ChartParam  = Param{Name: "chart", Kind: String, Enum: []string{"bar", "line", "scatter", "pie"}, Description: "Columns: x, then numbers"}
 )
 

@@ -3,7 +3,6 @@ package tools
 
 import (
 	"encoding/json"
-	"slices"
 
 	"mcp_endpoint/gosrc/mcp"
 	"mcp_endpoint/gosrc/pg"
@@ -103,17 +102,12 @@ type Param struct {
 	Array, Required   bool
 	Enum              []string
 	Fields            []Param
-	// ListedIf, if set, says whether a caller with these limits is shown the argument. The tool must still check them.
-	ListedIf func(*settings.Calls) bool
+	// An argument is listed only if ListedIf holds, as for a Tool, and AllowedBy the caller's limits. The tool must still check both.
+	ListedIf  string
+	AllowedBy func(*settings.Calls) bool
 }
 
 var pairFields = []Param{{Name: "name", Kind: String, Required: true}, {Name: "value", Kind: String}}
-
-// For returns the tool with only the arguments that a caller with these limits is shown.
-func (t Tool) For(limits *settings.Calls) *Tool {
-	t.Params = slices.DeleteFunc(slices.Clone(t.Params), func(param Param) bool { return param.ListedIf != nil && !param.ListedIf(limits) })
-	return &t
-}
 
 // Listing is the tool's entry in tools/list.
 func (t *Tool) Listing() mcp.Tool {

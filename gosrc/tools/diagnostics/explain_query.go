@@ -31,7 +31,7 @@ var explainQuery = tools.Tool{
 	Params: []tools.Param{
 		{Name: "sql", Kind: tools.String, Required: true, Description: "Without EXPLAIN. May have $1"},
 		{Name: "analyze", Kind: tools.Boolean, Description: "Run it too, for real times"},
-		{Name: "hypothetical_indexes", Kind: tools.String, Array: true, Description: "CREATE INDEX statements to try, with hypopg"},
+		{Name: "hypothetical_indexes", Kind: tools.String, Array: true, Description: "CREATE INDEX statements to try", ListedIf: hasExtension("hypopg")},
 	},
 	Effect:   tools.Reads,
 	TakesSQL: true,

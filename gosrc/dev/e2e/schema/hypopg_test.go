@@ -17,13 +17,15 @@ func TestExplainHypotheticalIndexes(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.WithReuse, harness.ThroughServe)
 	db, reader := startStore(t)
-	db.Admin(lookAlikes + "CREATE TABLE big AS SELECT n, n AS m FROM generate_series(1, 20000) AS n; ANALYZE big; GRANT SELECT ON big TO reader")
+	db.Admin(lookAlikes + "CREATE TABLE big AS SELECT n, n AS m FROM generate_series(1, 20000) AS n; ANALYZE big; GRANT SELECT ON big TO reader; GRANT aidb_users TO reader")
 	const lookup = "SELECT m FROM big WHERE n = 7"
 	with := func(indexes ...string) args { return args{"sql": lookup, "hypothetical_indexes": indexes} }
 
 	db.Admin(`CREATE SCHEMA "Tuning"; CREATE EXTENSION hypopg SCHEMA "Tuning"`)
 	assert.Contains(t, reader.Fails("explain_query", with("CREATE INDEX ON big (n)")), `GRANT USAGE ON SCHEMA "Tuning" TO "reader"`)
+	assert.NotContains(t, listingOf(reader), "hypothetical_indexes")
 	db.Admin(`GRANT USAGE ON SCHEMA "Tuning" TO reader`)
+	assert.Contains(t, listingOf(reader), "hypothetical_indexes")
 
 	reply := reader.OK("explain_query", with("CREATE INDEX ON big (m)", "CREATE INDEX ON big (n)"))
 	assert.Equal(t, []string{"false", "true"}, harness.Pluck(t, reply, "hypothetical_indexes", "used"))

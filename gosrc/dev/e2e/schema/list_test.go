@@ -77,6 +77,19 @@ func TestOnlyToolsThatCanWorkAreListed(t *testing.T) {
 		listed = caller.ToolNames()
 		assert.Equal(t, step.gains, slices.DeleteFunc(slices.Clone(listed), func(name string) bool { return slices.Contains(before, name) }), step.sql)
 	}
+
+	for _, step := range []struct {
+		sql      string
+		isListed bool
+	}{
+		{"ALTER TABLE sales RENAME TO old_sales", true},
+		{"CREATE TABLE sales (LIKE old_sales)", false},
+		{"GRANT SELECT (id) ON sales TO caller; DROP TABLE old_sales", true},
+		{"DROP TABLE sales", false},
+	} {
+		db.Admin(step.sql)
+		assert.Equal(t, step.isListed, slices.Contains(caller.ToolNames(), "semantic_query"), step.sql)
+	}
 }
 
 func TestToolsThatWriteStateTheLimits(t *testing.T) {
