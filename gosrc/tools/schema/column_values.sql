@@ -2,7 +2,7 @@
 SELECT attnum, rows, exact,
        CASE WHEN as_list THEN shown END AS common_values,
        CASE WHEN as_list THEN kinds END AS distinct_values,
-       CASE WHEN as_list THEN (exact AND kinds <= 20) IS TRUE END AS all_values,
+       CASE WHEN as_list THEN (exact AND kinds <= 20 AND NOT any_cut) IS TRUE END AS all_values,
        CASE WHEN NOT as_list THEN shown END AS range,
        -- Only none and all round to 0 and 1.
        CASE WHEN null_frac IN (0, 1) THEN null_frac ELSE least(greatest(round(null_frac::numeric, 3), 0.001), 0.999)::real END AS null_fraction
@@ -30,10 +30,11 @@ LATERAL (
     SELECT json_agg(CASE
         WHEN typcategory = 'B' THEN to_json(value = 't')
         WHEN typoutput::text ~ '^int[248]out$' AND length(value) <= 15 THEN value::json
-        WHEN length(value) > 40 AND NOT is_number THEN to_json(left(value, 40) || '…')
-        ELSE to_json(value) END)
+        WHEN is_cut THEN to_json(left(value, 40) || '…')
+        ELSE to_json(value) END), bool_or(is_cut)
     -- Of many different values, a few show well enough how they are written.
     FROM unnest(CASE WHEN NOT as_list THEN ARRAY[sorted[1], sorted[cardinality(sorted)]]
-                     WHEN kinds <= 20 THEN common || bounds WHEN kinds <= 50 THEN common[:10] ELSE common[:3] END) AS value
+                     WHEN kinds <= 20 THEN common || bounds WHEN kinds <= 50 THEN common[:10] ELSE common[:3] END) AS value,
+         LATERAL (SELECT length(value) > 40 AND NOT is_number) AS size (is_cut)
     WHERE value IS NOT NULL
-) AS rendering (shown)
+) AS rendering (shown, any_cut)

@@ -41,8 +41,12 @@ func runListColumns(call *tools.Call) error {
 			return err
 		}
 	}
+	sql, err := overNotes(call, listColumnsSQL)
+	if err != nil {
+		return err
+	}
 	list := report.NewList(call)
-	if err := list.Read(call, report.OverVisible(listColumnsSQL), table, sources, call.Args.String("name"), limit); err != nil {
+	if err := list.Read(call, sql, table, sources, call.Args.String("name"), limit); err != nil {
 		return err
 	}
 	return writeTables(call, list, sources, report.Listing{

@@ -29,9 +29,9 @@ const (
 	boundsSQL = "SELECT set_config('lock_timeout', '1ms', true), set_config('statement_timeout', '150ms', true), set_config('search_path', NULL, true)"
 	pagesSQL  = `SELECT pg_catalog.to_json(pg_catalog.sum(pg_catalog.pg_relation_size(part))
 		OPERATOR(pg_catalog./) pg_catalog.current_setting('block_size')::pg_catalog.int4) FROM pg_catalog.unnest($1::pg_catalog.oid[]) AS part`
-	// The last two rows are the lowest and the highest values.
+	// The last two rows are the lowest and the highest values. HAVING makes each one row even if no column has a range.
 	sampleSQL = `WITH sample AS MATERIALIZED (SELECT %s FROM %s TABLESAMPLE pg_catalog.system ($1) REPEATABLE (0) LIMIT $2)
-		SELECT true, * FROM sample UNION ALL SELECT false, %s FROM sample UNION ALL SELECT false, %s FROM sample`
+		SELECT true, * FROM sample UNION ALL SELECT false, %s FROM sample HAVING true UNION ALL SELECT false, %s FROM sample HAVING true`
 )
 
 var (

@@ -65,7 +65,8 @@ SELECT total, (
         'first_matching_columns', ARRAY(
             SELECT name FROM attribute
             WHERE attrelid = oid AND (whole OR granted) AND EXISTS (
-                SELECT FROM term, lower(concat(attname, ' ', comment) COLLATE "default") AS folded WHERE folded LIKE ANY (parts) OR folded ~ word)
+                SELECT FROM term, lower(concat_ws(' ', attname, comment, (SELECT columns FROM note WHERE noted = id) ->> attname) COLLATE "default") AS folded
+                WHERE folded LIKE ANY (parts) OR folded ~ word)
             ORDER BY attnum
             LIMIT 5),
         'missing_words', missing))

@@ -22,7 +22,8 @@ func TestSmallTablesShowTheirRealValues(t *testing.T) {
 	reader := db.Agent("reader")
 	db.Admin(`CREATE TYPE mood AS ENUM ('glad', 'sad'); CREATE DOMAIN code AS varchar(9);
 		CREATE TABLE "Odd %s" AS SELECT n AS id, ('k' || n % 20)::code AS "kind %I", 'w' || n % 21 AS wide, CASE WHEN n % 2 = 0 THEN 'O''Neil' END AS who,
-			'glad'::mood AS mood, repeat('x', 3000) || n % 2 AS essay, ARRAY[n] AS list, '{}'::json AS doc, 1.5::money AS price, interval '1 day' AS span
+			'glad'::mood AS mood, repeat('x', 3000) || n % 2 AS essay, ARRAY[n] AS list, '{}'::json AS doc, 1.5::money AS price, interval '1 day' AS span,
+			repeat('y', 40) || n % 2 AS cut
 		FROM generate_series(1, 100) AS n;
 		COMMENT ON COLUMN "Odd %s".who IS 'The buyer';
 		CREATE TABLE stale AS SELECT 'old' AS state; ANALYZE stale; UPDATE stale SET state = 'new';
@@ -36,6 +37,7 @@ func TestSmallTablesShowTheirRealValues(t *testing.T) {
 		`"range":[1,100],`, `"k19","k0"],"distinct_values":20,"all_values":true,`, `"distinct_values":21,"null_fraction":0}`,
 		`"common_values":["O'Neil"],"distinct_values":1,"all_values":true,"null_fraction":0.5}`, `"sampled_rows":100,`,
 		`{"name":"essay","type":"text","nullable":true,"range":["xxx`, `{"name":"doc","type":"json","nullable":true,"null_fraction":0}`,
+		`y…"],"distinct_values":2,"null_fraction":0}`,
 	} {
 		assert.Contains(t, odd, facts)
 	}
