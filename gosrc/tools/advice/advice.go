@@ -18,6 +18,7 @@ const (
 	syntaxError       = "42601"
 	ambiguousColumn   = "42702"
 	undefinedColumn   = "42703"
+	undefinedObject   = "42704"
 	undefinedFunction = "42883"
 	undefinedTable    = "42P01"
 	undefinedSchema   = "3F000"
@@ -79,9 +80,12 @@ func (f failure) hint() string {
 	case f.Code == undefinedTable && f.Routine == "errorMissingRTE":
 		return f.joinHint()
 	case f.Code == undefinedTable:
-		return f.tableHint()
+		return f.nearest(f.culprit(), "SELECT relname, name FROM relation WHERE listed")
+	case f.Code == undefinedObject && f.Routine == "typenameType":
+		return f.nearest(f.culprit(), typeNamesSQL)
 	case f.Code == undefinedSchema:
-		return f.schemaHint()
+		wanted := f.culprit()
+		return f.nearest(wanted[:min(len(wanted), 1)], "SELECT nspname, name FROM source WHERE usable")
 	case f.Code == invalidText && f.Routine == "enum_in":
 		return f.labelHint()
 	case f.Code == syntaxError:

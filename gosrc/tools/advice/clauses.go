@@ -1,9 +1,9 @@
 package advice
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,8 +16,6 @@ var (
 	selectableSQL string
 	//go:embed joins.sql
 	joinsSQL string
-
-	quotedColumn = regexp.MustCompile(`"([^"]+\.([^"]+))"`)
 )
 
 // grantHint is for a role that may select only some columns. Postgres names just the table.
@@ -26,7 +24,7 @@ func (f failure) grantHint() string {
 		f.Statement = f.call.Args.SQL()
 	}
 	word, _ := sqltext.Keyword(f.Statement)
-	if word != "SELECT" && word != "TABLE" && !strings.Contains(f.Statement, "*") {
+	if word != "SELECT" && word != "WITH" && word != "TABLE" && !strings.Contains(f.Statement, "*") {
 		return ""
 	}
 	var columns []string
@@ -37,16 +35,15 @@ func (f failure) grantHint() string {
 	return "Your role may select only some of its columns. In place of * or any other, name these: " + lists.JoinSome(columns, 4*maxListBytes) + "."
 }
 
+// groupingHint names only a column that was typed. One that a * stands for may be hidden from the caller.
 func (f failure) groupingHint() string {
-	quoted := quotedColumn.FindStringSubmatch(f.Message)
-	if quoted == nil {
+	if !strings.Contains(f.Routine, "grouped_columns") {
 		return ""
 	}
-	column := quoted[1] // One that a * stands for is not in the statement.
-	if typed := f.culprit(); typed != nil && folded(typed)[len(typed)-1] == quoted[2] {
-		column = strings.Join(typed, ".")
+	if typed := f.culprit(); typed != nil && strings.Contains(f.Message, "."+folded(typed)[len(typed)-1]+`"`) {
+		return fmt.Sprintf("Add %[1]s to GROUP BY, or aggregate it, as in max(%[1]s). Do so for every column that is not in an aggregate.", strings.Join(typed, "."))
 	}
-	return fmt.Sprintf("Add %[1]s to GROUP BY, or aggregate it, as in max(%[1]s). Do so for every column that is not in an aggregate.", column)
+	return "In place of *, name the columns that you need. Add each to GROUP BY, or aggregate it."
 }
 
 // joinHint is for a qualifier that nothing in FROM goes by.
@@ -66,9 +63,14 @@ func (f failure) joinHint() string {
 		for k, column := range lacking.Own {
 			equalities = append(equalities, qualifier+"."+column+" = "+tables[i].qualifier()+"."+lacking.Others[k])
 		}
-		return "Add to FROM: JOIN " + lacking.Name + " ON " + strings.Join(equalities, " AND ") + "."
 	}
-	switch {
+	condition := strings.Join(equalities, " AND ")
+	word, _ := sqltext.Keyword(f.Statement)
+	switch clause := map[string]string{"UPDATE": "FROM", "DELETE": "USING"}[word]; {
+	case lacking.Name != "" && clause != "":
+		return "Before WHERE, add " + clause + " " + lacking.Name + ". In WHERE, also require " + cmp.Or(condition, "what joins it to the other rows") + "."
+	case condition != "":
+		return "Add to FROM: JOIN " + lacking.Name + " ON " + condition + "."
 	case lacking.Name != "":
 		return "Add " + lacking.Name + " to FROM, with a JOIN and its condition if there are other tables."
 	case tables != nil:

@@ -18,6 +18,9 @@ var (
 const functionNamesSQL = `SELECT DISTINCT proname::text, CASE nspname WHEN 'pg_catalog' THEN proname::text ELSE signature END
 	FROM routine WHERE nspname <> 'aidb' AND oid NOT IN (SELECT oprcode FROM pg_operator)`
 
+const typeNamesSQL = `SELECT typname, format_type(oid, NULL) FROM pg_type
+	WHERE typrelid = 0 AND typcategory NOT IN ('A', 'P', 'Z') AND has_schema_privilege(typnamespace, 'USAGE') AND has_type_privilege(oid, 'USAGE')`
+
 // equivalents has what Postgres writes for the usual functions of SQLite, MySQL and SQL Server.
 var equivalents = map[string]string{
 	"year":         "extract(year FROM t)",
@@ -69,6 +72,9 @@ func (f failure) functionHint() string {
 func (f failure) operatorHint() (hint string) {
 	if f.Code == undefinedFunction && f.Routine == "op_error" {
 		f.lookUp(&hint, operatorSQL, f.Message)
+	}
+	if word, _ := sqltext.Keyword(f.Statement[max(0, f.offset()):]); hint != "" && (word == "IN" || word == "NOT") {
+		hint += " First write IN (a, b) as = ANY ('{a,b}'), and NOT IN as <> ALL."
 	}
 	return hint
 }

@@ -77,23 +77,12 @@ func (f failure) lookUp(dest any, sql string, args ...any) {
 }
 
 func (f failure) nearest(wanted []string, candidatesSQL string) string {
+	if wanted == nil {
+		return ""
+	}
 	report.PinSettings(f.call)
 	hint, _ := report.NearestNames(f.call, folded(wanted), candidatesSQL)
 	return hint
-}
-
-func (f failure) tableHint() string {
-	if wanted := f.culprit(); wanted != nil {
-		return f.nearest(wanted, "SELECT relname, name FROM relation WHERE listed")
-	}
-	return ""
-}
-
-func (f failure) schemaHint() string {
-	if wanted := f.culprit(); wanted != nil {
-		return f.nearest(wanted[:1], "SELECT nspname, name FROM source WHERE usable")
-	}
-	return ""
 }
 
 func (f failure) labelHint() string {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"mcp_endpoint/gosrc/dev/harness"
 	"mcp_endpoint/gosrc/dev/sandbox"
@@ -43,6 +44,9 @@ func TestFunctionsMetricsAndNotesAreFound(t *testing.T) {
 	}
 	assert.Equal(t, []string{"Counts up. Printed on receipts", "In cents"}, harness.Pluck(t, reader.DescribeTable("sales"), "columns", "comment"))
 	assert.Contains(t, reader.OK("get_schema", args{"compact": false}), "amount integer /* In cents */")
+	assert.Equal(t, []string{"Counts up. Printed on receipts"}, harness.Pluck(t, reader.OK("list_columns", args{"name": "RECEIPT"}), "columns", "description"))
+	assert.Contains(t, search(reader, "cents"), `"first_matching_columns":["amount"]`)
+	assert.NotContains(t, partial.OK("list_columns", nil)+partial.OK("list_columns", args{"name": "cents"}), "amount")
 
 	for _, nothing := range []string{search(reader, "similarity"), search(unoffered, "price takings"), search(partial, "cents takings")} {
 		assert.Contains(t, nothing, "No word matches")
@@ -89,7 +93,7 @@ func TestAnErrorHoldsTheCorrectedStatement(t *testing.T) {
 		CREATE SCHEMA vault; CREATE EXTENSION hstore SCHEMA vault; CREATE FUNCTION vault.net_prices() RETURNS int RETURN 1;
 		CREATE FUNCTION net_price(gross numeric) RETURNS numeric RETURN gross;
 		CREATE TABLE people (id int PRIMARY KEY, "Name" varchar(9), pay int); CREATE TABLE secret (id int PRIMARY KEY);
-		CREATE TABLE items (path extensions.ltree, owner int REFERENCES people, code int REFERENCES secret, tags vault.hstore);
+		CREATE DOMAIN branch AS extensions.ltree; CREATE TABLE items (path extensions.ltree, twig branch, owner int REFERENCES people, code int REFERENCES secret, tags vault.hstore);
 		GRANT USAGE ON SCHEMA extensions TO reader; GRANT SELECT ON items TO reader; GRANT SELECT (id, "Name"), UPDATE (pay) ON people TO reader`)
 
 	for _, c := range []struct{ sql, hint, mended string }{
@@ -97,6 +101,11 @@ func TestAnErrorHoldsTheCorrectedStatement(t *testing.T) {
 		{"SELECT llength('a')", `nearest names are .*\b(length)\b`, "SELECT %s('a')"},
 		{"SELECT similarity('a', 'b')", `call ([\w.]+)\(text, text\)`, "SELECT %s('a', 'b')"},
 		{"SELECT FROM items WHERE path = 'shop.tools'", `HINT: The .* Write (OPERATOR\(extensions.=\))`, "SELECT FROM items WHERE path %s 'shop.tools'"},
+		{"SELECT FROM items WHERE twig = 'shop'", `Write (\S+) for =`, "SELECT FROM items WHERE twig %s 'shop'"},
+		{"SELECT FROM items WHERE path IN ('a', 'b')", `Write (\S+) for =.* as = ANY \('\{a,b\}'\)`, "SELECT FROM items WHERE path %s ANY ('{a,b}')"},
+		{"SELECT 'a'::ltree", `nearest names are ([\w.]+),`, "SELECT 'a'::%s"},
+		{"WITH p AS (SELECT pay FROM people) TABLE p", `these: (id)`, "WITH p AS (SELECT %s FROM people) TABLE p"},
+		{`SELECT "a.B", count(*) FROM (SELECT 1 AS "a.B") "T"`, `Add (\S+) to GROUP BY`, `SELECT "a.B", count(*) FROM (SELECT 1 AS "a.B") "T" GROUP BY %s`},
 		{`SELECT "Name" % 'Ann' FROM people`, `Write (\S+) for %`, `SELECT "Name" %s 'Ann' FROM people`},
 		{"SELECT * FROM people", `these: (id, "Name")\.`, "SELECT %s FROM people"},
 		{`SELECT p."Name", count(*) FROM people p`, `Add (\S+) to GROUP BY`, `SELECT p."Name", count(*) FROM people p GROUP BY %s`},
@@ -112,6 +121,14 @@ func TestAnErrorHoldsTheCorrectedStatement(t *testing.T) {
 		if found := regexp.MustCompile(c.hint).FindStringSubmatch(reader.SQLFails(c.sql)); found != nil {
 			reader.SQL(fmt.Sprintf(c.mended, found[1]))
 		}
+	}
+	assert.Contains(t, reader.SQLFails(`SELECT *, count(*) FROM people GROUP BY "Name", id + 1`), "HINT: In place of *, name the columns")
+	assert.NotContains(t, reader.SQLFails("SELECT 'a'::hstore"), "vault")
+	db.Admin("GRANT UPDATE, DELETE ON items TO reader")
+	for _, write := range []string{"UPDATE items SET code = NULL", "DELETE FROM items i"} {
+		found := regexp.MustCompile(`Before WHERE, add (.*)\. In WHERE, also require (.*)\.`).FindStringSubmatch(reader.SQLFails(write + " WHERE people.id = 1"))
+		require.NotNil(t, found, write)
+		reader.SQL(write + " " + found[1] + " WHERE people.id = 1 AND " + found[2])
 	}
 	assert.NotContains(t, reader.SQLFails("SELECT secret.id FROM items"), "public.secret")
 	for _, sql := range []string{"SELECT tags -> 'a' FROM items", "SELECT FROM people WHERE id = \"Name\""} {
