@@ -60,8 +60,8 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WHERE NOT as_caller AND relnamespace <> 'aidb'::regnamespace GROUP BY object
 $$;
 
--- The writes to other relations that reach rows past row security. A rule, and a foreign key's action on a delete,
--- has its owner's rights. A step with no privilege passes any write on, as a view and a parent do.
+-- The writes to other relations that reach rows past row security. A rule or a foreign key's action has its
+-- owner's rights. A step with no privilege passes any write on, as a view and a parent do.
 CREATE OR REPLACE FUNCTION aidb_private.write_bypasses() RETURNS TABLE (relation regclass, privilege text)
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE secured AS (
@@ -69,6 +69,9 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     ), steps AS (
         SELECT * FROM (
             SELECT confrelid, 'DELETE', conrelid FROM pg_constraint WHERE confdeltype IN ('c', 'n', 'd')
+            -- A new key leaves a row as it was, unless a policy reads that key: the row may then go to another tenant.
+            UNION SELECT confrelid, 'UPDATE', conrelid FROM pg_constraint JOIN pg_depend ON refobjid = conrelid AND refobjsubid = ANY (conkey)
+            WHERE confupdtype IN ('c', 'n', 'd') AND classid = 'pg_policy'::regclass
             UNION SELECT inhparent, NULL, inhrelid FROM pg_inherits
             UNION SELECT ev_class, CASE ev_type WHEN '2' THEN 'UPDATE' WHEN '3' THEN 'INSERT' WHEN '4' THEN 'DELETE' END, refobjid
             FROM pg_rewrite AS rule JOIN pg_depend ON (classid, objid, refclassid) = (rule.tableoid, rule.oid, 'pg_class'::regclass)

@@ -118,6 +118,11 @@ func TestNoRuleOrCascadeLeadsRoundRowSecurity(t *testing.T) {
 	assert.Empty(t, db.Admin("SELECT aidb.check_agents()"))
 	db.Admin("GRANT DELETE ON shop.regions TO clerk")
 	assert.Contains(t, db.Value("SELECT problem FROM aidb.check_agents()"), "DELETE on shop.regions")
+
+	asOwner(db, `ALTER TABLE shop.orders ADD FOREIGN KEY (tenant) REFERENCES shop.tenants ON UPDATE CASCADE, ADD FOREIGN KEY (year) REFERENCES shop.years ON UPDATE CASCADE;
+		SELECT aidb.grant_agent('clerk', write => '{shop}')`)
+	assert.Contains(t, clerk.SQLFails("UPDATE shop.tenants SET name = 'taken' WHERE name = 'rival'"), "permission denied")
+	clerk.SQL("UPDATE shop.years SET year = year")
 }
 
 func TestHiddenColumnsAndTablesStayHidden(t *testing.T) {
