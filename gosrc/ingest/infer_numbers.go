@@ -65,6 +65,9 @@ func (c *textColumn) observeSpelledNumber(value cell, rows cellReader) (fits rea
 			}
 			c.latest[i], _ = strconv.ParseFloat(string(number), 64)
 		}
+		if fits == c.possible { // The comma is ruled out already.
+			break
+		}
 	}
 	switch {
 	case fits == 0:

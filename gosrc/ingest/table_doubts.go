@@ -103,7 +103,7 @@ func (r *tableReader) followTables() {
 		return
 	}
 	if above := []record{r.typical}; r.apart && r.most > 1 && !r.NoHeader && !r.keepsAll() && len(r.tables) <= maxSpans &&
-		(r.row.values > r.most && areNames(r.row, above) || namesData(r.row, above, 0)) {
+		areNames(r.row, above) && (r.row.values > r.most || namesData(r.row, above, 0)) {
 		r.tables, r.typical = append(r.tables, r.row.span), record{}
 	} else if r.row.values > r.typical.values {
 		r.typical = r.row.clone()

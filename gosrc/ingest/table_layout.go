@@ -257,7 +257,7 @@ func countAll(records []record, column int, fits func(cell) bool) (count int) {
 	return count
 }
 
-func isYear(value cell) bool { return yearHeader.MatchString(value.text) }
+func isYear(value cell) bool { return len(value.text) == 4 && yearHeader.MatchString(value.text) }
 
 func isData(value cell) bool {
 	_, isPoint := appendNumber(nil, value.text, decimalPoint, false)
