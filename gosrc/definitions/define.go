@@ -3,6 +3,8 @@ package definitions
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"mcp_endpoint/gosrc/pg"
 	"mcp_endpoint/gosrc/specfile"
@@ -20,40 +22,55 @@ var defineSQL = map[specfile.Kind]string{
 type definer struct {
 	conn   *pg.Conn
 	places map[identity]string
+	// warnings name what is left out of optional specs.
+	warnings []string
 }
 
-// defineAll returns the names of the notes' tables, as they are stored.
-func defineAll(conn *pg.Conn, specs Specs) (notes []string, err error) {
-	d := definer{conn, map[identity]string{}}
-	for _, kind := range specfile.Kinds {
-		failed, faults := d.defineInAnyOrder(specs[kind])
-		if faults != nil && (kind != specfile.Model || !d.defineAfresh(failed)) {
-			return nil, faults
-		}
-	}
+// stored returns the names of what has been defined, as the database has them.
+func (d *definer) stored(kind specfile.Kind) (names []string) {
 	for id := range d.places {
-		if id.Kind == specfile.Note {
-			notes = append(notes, id.Name)
+		if id.Kind == kind {
+			names = append(names, id.Name)
 		}
 	}
-	return notes, nil
+	return names
+}
+
+func (d *definer) defineAll(kind specfile.Kind, specs []specfile.Spec) error {
+	failed, faults := d.defineInAnyOrder(specs)
+	if kind == specfile.Model {
+		failed = d.defineAfresh(failed)
+	} else if kind == specfile.Metric && slices.ContainsFunc(failed, isOptional) {
+		failed, faults = d.defineMetricsAfresh(specs)
+	}
+	if failed == nil {
+		return nil
+	} else if !slices.ContainsFunc(failed, isOptional) {
+		return faults
+	}
+	_, err := d.defineInAnyOrder(d.leaveOutRefused(failed))
+	// If no model fits at all, the tables are not built or the database is the wrong one.
+	if kind == specfile.Model && d.stored(kind) == nil {
+		return faults
+	}
+	return err
 }
 
 // defineAfresh deletes models and defines them again. That is needed when both ends of a relationship change,
 // since each new model is refused beside the old form of the other.
-func (d definer) defineAfresh(models []specfile.Spec) (ok bool) {
+func (d *definer) defineAfresh(models []specfile.Spec) (failed []specfile.Spec) {
 	for _, model := range models {
 		if _, err := d.conn.Exec("SELECT aidb.delete_semantic_model(name) FROM aidb.compiled_models WHERE name = $1", model.Name()); err != nil {
-			return false
+			return models
 		}
 	}
-	_, faults := d.defineInAnyOrder(models)
-	return faults == nil
+	failed, _ = d.defineInAnyOrder(models)
+	return failed
 }
 
 // defineInAnyOrder goes round again with the specs that failed, since one may build on another that comes later.
 // It reports every distinct fault, as the first may be only the effect of another.
-func (d definer) defineInAnyOrder(specs []specfile.Spec) (failed []specfile.Spec, _ error) {
+func (d *definer) defineInAnyOrder(specs []specfile.Spec) (failed []specfile.Spec, _ error) {
 	var faults []error
 	seen := map[string]bool{}
 	for _, spec := range specs {
@@ -79,9 +96,12 @@ func (d definer) defineInAnyOrder(specs []specfile.Spec) (failed []specfile.Spec
 	return failed, errors.Join(faults...)
 }
 
-func (d definer) define(spec specfile.Spec) error {
-	id := identity{Kind: spec.Kind}
-	if err := d.conn.QueryJSON(&id.Name, defineSQL[spec.Kind], spec.JSON); err != nil {
+func (d *definer) define(spec specfile.Spec) error {
+	id, sql := identity{Kind: spec.Kind}, defineSQL[spec.Kind]
+	if isOptional(spec) {
+		sql = strings.Replace(sql, "$1", "$1::jsonb - 'optional'", 1)
+	}
+	if err := d.conn.QueryJSON(&id.Name, sql, spec.JSON); err != nil {
 		return err
 	}
 	if place, twice := d.places[id]; twice {

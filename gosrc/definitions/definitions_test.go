@@ -25,8 +25,10 @@ func stored(kind specfile.Kind, name, json string) definition {
 }
 
 func TestToolsAndNotesAreCountedOnlyIfThereAreAny(t *testing.T) {
-	assert.Equal(t, "models 2, metrics 0", load(t, "[{name: a}, {name: b}]").String())
-	assert.Equal(t, "models 0, metrics 1, tools 0, notes 1", load(t, "metrics: [{name: a}]\nnotes: [{relation: t}]").String())
+	d := definer{places: map[identity]string{{specfile.Model, "a"}: "", {specfile.Model, "b"}: ""}}
+	assert.Equal(t, "models 2, metrics 0", d.counts())
+	d.places[identity{specfile.Note, "t"}] = ""
+	assert.Equal(t, "models 2, metrics 0, tools 0, notes 1", d.counts())
 }
 
 func TestNamesAreThoseOfOneKind(t *testing.T) {

@@ -29,23 +29,26 @@ func applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var changes string
+		var done definitions.Outcome
 		err = inTransaction(command.Context(), *dsn, "apply", pg.ReadWrite, !*dryRun, func(call *tools.Call) (err error) {
 			if err := call.RequireExtension("cannot apply"); err != nil {
 				return err
 			}
-			changes, err = definitions.Apply(call.Conn, specs, *prune)
+			done, err = definitions.Apply(call.Conn, specs, *prune)
 			return err
 		})
+		for _, warning := range done.Warnings {
+			fmt.Fprintln(os.Stderr, "WARNING:", warning)
+		}
 		switch {
 		case err != nil:
 			return err
 		case *dryRun:
-			fmt.Printf("%swould apply: %s\n", changes, specs)
+			fmt.Printf("%swould apply: %s\n", done.Changes, done.Counts)
 		case *prune:
-			fmt.Printf("%sapplied: %s\n", changes, specs)
+			fmt.Printf("%sapplied: %s\n", done.Changes, done.Counts)
 		default:
-			fmt.Printf("applied: %s\n", specs)
+			fmt.Printf("applied: %s\n", done.Counts)
 		}
 		return nil
 	}
