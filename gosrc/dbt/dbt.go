@@ -3,15 +3,21 @@
 package dbt
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"mcp_endpoint/gosrc/specfile"
 )
 
 // object is a definition, or a part of one.
 type object map[string]any
+
+// definition begins a spec, of which apply may leave out what it refuses. dbt checks neither the columns
+// that a project lists nor a semantic model's SQL, and only the database can.
+func definition(key, name string) object { return object{key: name, "optional": true} }
 
 // with sets a key, unless the value is empty.
 func (o object) with(key string, value any) object {
@@ -43,16 +49,11 @@ type translator struct {
 
 // Translate reads the folder that dbt writes to. It returns the definitions, and a line for each thing that it left out.
 func Translate(target fs.FS) (specs []specfile.Spec, leftOut []string, err error) {
-	var nodes map[string]*node
-	err = readFile(target, "manifest.json", func(decoder *json.Decoder) (err error) {
-		nodes, err = readNodes(decoder)
-		return err
-	})
-	if err != nil {
-		return nil, nil, err
-	}
+	nodes := map[string]*node{}
 	var semantic semanticManifest
-	err = readFile(target, "semantic_manifest.json", semantic.decode)
+	err = cmp.Or(
+		readFile(target, "manifest.json", func(decoder *json.Decoder) error { return readNodes(decoder, nodes) }),
+		readFile(target, "semantic_manifest.json", semantic.decode))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,9 +75,12 @@ func Translate(target fs.FS) (specs []specfile.Spec, leftOut []string, err error
 	return t.specs, t.leftOut, nil
 }
 
+// withoutNUL replaces the one character that Postgres cannot store.
+var withoutNUL = strings.NewReplacer(`\\`, `\\`, `\u0000`, `\ufffd`)
+
 func (t *translator) emit(kind specfile.Kind, spec object) {
 	text, _ := json.Marshal(spec) // It holds only what came from JSON.
-	t.specs = append(t.specs, specfile.Spec{Kind: kind, JSON: string(text)})
+	t.specs = append(t.specs, specfile.Spec{Kind: kind, JSON: withoutNUL.Replace(string(text))})
 }
 
 // leaveOut notes the reason, if there is one.

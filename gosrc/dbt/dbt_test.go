@@ -72,7 +72,7 @@ const salesProject = `{"semantic_models": [
 	{"name": "sales", "primary_entity": "sale", "defaults": {"agg_time_dimension": "day"},
 	 "entities": [{"name": "buyer", "type": "foreign"}, {"name": "town", "type": "foreign"}],
 	 "dimensions": [{"name": "day", "type": "time", "type_params": {"time_granularity": "day"}}, {"name": "hour", "type": "time", "type_params": {"time_granularity": "hour"}}],
-	 "measures": [{"name": "total", "agg": "sum"}, {"name": "middle", "agg": "median"}, {"name": "hourly", "agg": "sum", "agg_time_dimension": "hour"}]},
+	 "measures": [{"name": "total", "agg": "sum"}, {"name": "cents", "agg": "sum", "expr": "cents * 100"}, {"name": "middle", "agg": "median"}, {"name": "hourly", "agg": "sum", "agg_time_dimension": "hour"}]},
 	{"name": "buyers", "entities": [{"name": "buyer", "type": "primary"}, {"name": "town", "type": "foreign"}]},
 	{"name": "towns", "entities": [{"name": "town", "type": "primary"}], "dimensions": [{"name": "size", "type": "categorical"}]}],
  "metrics": [{"name": "above", "type": "derived", "type_params": {"expr": "tried", "metrics": [{"name": "tried"}]}},
@@ -92,16 +92,19 @@ func TestWhatIsLeftOutTakesAllAboveIt(t *testing.T) {
 		`"type": "conversion"`: "conversion",
 		`"type": "cumulative", "type_params": {"measure": {"name": "total", "join_to_timespine": true},
 			"cumulative_type_params": {"window": {"count": 1, "granularity": "month"}, "period_agg": "last"}}`: "March 31",
-		filtered("simple", "{{ Dimension('town__size', entity_path=['buyer']) }} > 1"):                          "not the only shortest route",
-		filtered("simple", "{{ Dimension('town__colour') }} = 'red'"):                                           "does not lead to one dimension",
-		filtered("simple", "{{ Metric('total', group_by=['buyer']) }} > 1"):                                     "Metric()",
-		filtered("simple", "{{ TimeDimension('metric_time', 'fiscal_year') }} > '2025-01-01'"):                  "fiscal_year",
-		filtered("simple", "{{ TimeDimension('metric_time', 'day', date_part_name='dow') }} = 1"):               "not supported",
-		filtered("simple", "{% if x %} true {% endif %}"):                                                       "not one SQL expression",
-		filtered("simple", "true) OR (true"):                                                                    "not one SQL expression",
-		filtered("simple", "true} + {sales.total"):                                                              "not one SQL expression",
-		filtered("simple", "true; DROP TABLE t"):                                                                "not one SQL expression",
-		filtered("simple", "'open"):                                                                             "not one SQL expression",
+		filtered("simple", "{{ Dimension('town__size', entity_path=['buyer']) }} > 1"):            "not the only shortest route",
+		filtered("simple", "{{ Dimension('town__colour') }} = 'red'"):                             "does not lead to one dimension",
+		filtered("simple", "{{ Metric('total', group_by=['buyer']) }} > 1"):                       "Metric()",
+		filtered("simple", "{{ TimeDimension('metric_time', 'fiscal_year') }} > '2025-01-01'"):    "fiscal_year",
+		filtered("simple", "{{ TimeDimension('metric_time', 'day', date_part_name='dow') }} = 1"): "not supported",
+		filtered("simple", "{% if x %} true {% endif %}"):                                         "not one SQL expression",
+		filtered("simple", "true) OR (true"):                                                      "not one SQL expression",
+		filtered("simple", "true} + {sales.total"):                                                "not one SQL expression",
+		filtered("simple", "true; DROP TABLE t"):                                                  "not one SQL expression",
+		filtered("simple", "'open"):                                                               "not one SQL expression",
+		filtered("simple", "cents > 100"):                                                         "without Dimension()",
+		`"type": "cumulative", "type_params": {"measure": {"name": "total", "join_to_timespine": true},
+			"cumulative_type_params": {"window": {"count": 1, "granularity": "Months"}, "period_agg": "last"}}`: "March 31",
 		filtered("simple", "sale__day > '2025-01-01'"):                                                          "without Dimension()",
 		filtered("cumulative", "{{ TimeDimension('metric_time') }} > '2025-01-01'"):                             "after the window",
 		derived("total", `{"name": "total", "offset_to_grain": "month"}`):                                       "offset_to_grain",
@@ -155,7 +158,7 @@ func TestModelsFromTests(t *testing.T) {
 	}
 	definitions, leftOut := translate(t, `"odd": {"resource_type": "model", "name": "1st", "description": "x"},
 		"staff": {"resource_type": "model", "schema": "s", "name": "staff", "alias": "staff_2", "version": 2,
-			"columns": {"Full Name": {"quote": true}, "count": {}, "tags": {"data_type": "text[]"}}}`+
+			"columns": {"Full Name": {"quote": true}, "count": {}}}`+
 		test("unique", "badge", "")+test("unique", "desk", `, "config": {"where": "active"}`)+test("not_null", "desk", "")+
 		test("unique", "id", "")+test("not_null", "id", "")+test("relationships", "boss", `, "depends_on": {"nodes": ["staff"]}`), `{"semantic_models": []}`)
 
@@ -163,5 +166,54 @@ func TestModelsFromTests(t *testing.T) {
 	for _, part := range []string{`"primary_key":["id"]`, `{"expr":"\"Full Name\"","name":"Full_Name"}`, `{"agg":"count","name":"count_"}`, `"source":"\"s\".\"staff_2\""`} {
 		assert.Contains(t, definitions, part)
 	}
-	assert.NotContains(t, definitions, "tags")
+}
+
+func TestAByteOrderMarkChangesNothing(t *testing.T) {
+	manifest, semantic := "{"+metadata+"}", fmt.Sprintf(salesProject, filtered("simple", "true"))
+	want, _, err := Translate(target(manifest, semantic))
+	require.NoError(t, err)
+	got, _, err := Translate(target("\ufeff"+manifest, "\ufeff"+semantic))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
+func TestNodesThatDbtDoesNotBuild(t *testing.T) {
+	definitions, leftOut := translate(t, `
+		"inlined": {"resource_type": "model", "schema": "s", "name": "inlined", "description": "x", "config": {"materialized": "ephemeral"}},
+		"off": {"resource_type": "model", "schema": "s", "name": "off", "description": "x", "config": {"enabled": false}}`,
+		`{"semantic_models": [{"name": "inlined", "node_relation": {"schema_name": "s", "alias": "inlined"}}]}`)
+	assert.Empty(t, definitions)
+	assert.Equal(t, `left out model "inlined": it is ephemeral, so it has no table`, leftOut)
+}
+
+func TestATestOfTheWholeModelCountsUnlessItIsDisabled(t *testing.T) {
+	definitions, _ := translate(t, `"staff": {"resource_type": "model", "name": "staff"},
+		"a": {"attached_node": "staff", "column_name": "desk", "config": {"enabled": false}, "test_metadata": {"name": "unique"}},
+		"b": {"attached_node": "staff", "column_name": null, "test_metadata": {"name": "unique", "kwargs": {"column_name": "id"}}}`, `{"semantic_models": []}`)
+	assert.Contains(t, definitions, `"primary_key":["id"]`)
+}
+
+func TestASavedQueryComparesATimeOnlyWithTheStartOfAPeriod(t *testing.T) {
+	for where, isKept := range map[string]bool{
+		"{{ TimeDimension('metric_time', 'month') }} >= '2025-02-01'":  true,
+		"{{ TimeDimension('metric_time', 'month') }} >= '2025-02-15'":  false,
+		"{{ TimeDimension('metric_time', 'quarter') }} = '2025-04-01'": true,
+		"{{ TimeDimension('metric_time', 'quarter') }} = '2025-02-01'": false,
+		"{{ Dimension('sale__day') }} < '2025-02-15'":                  true,
+		"{{ Dimension('sale__day') }} < '2025-02-15 12:00'":            false,
+		"{{ Dimension('sale__hour') }} <= '2025-02-15'":                false,
+	} {
+		project := strings.Replace(fmt.Sprintf(salesProject, filtered("simple", "true")), `["above"]`,
+			fmt.Sprintf(`["total"], "where": {"where_filters": [{"where_sql_template": %q}]}`, where), 1)
+		definitions, leftOut := translate(t, "", project)
+		assert.Equal(t, isKept, strings.Contains(definitions, "semantic_query"), where)
+		assert.Equal(t, isKept, leftOut == "", where)
+	}
+}
+
+func TestAModelOnTheRouteOfAFilterIsNotOptional(t *testing.T) {
+	definitions, _ := translate(t, "", fmt.Sprintf(strings.Replace(salesProject, `, {"name": "town", "type": "foreign"}`, "", 1),
+		filtered("simple", "{{ Dimension('town__size', entity_path=['buyer']) }} > 1")))
+	assert.Contains(t, definitions, `"name":"towns","optional":true`)
+	assert.NotContains(t, definitions, `"name":"buyers","optional"`)
 }

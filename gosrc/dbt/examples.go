@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+	"time"
 
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/lists"
@@ -54,22 +55,24 @@ func (t *translator) addExample(query savedQuery) error {
 	return err
 }
 
-// requestMember names a dimension as a request does.
+// requestMember names a dimension as a request does. The mention gets the grain that a time then has.
 func requestMember(text string, facts []fact) (string, mention, error) {
 	m, err := parseMention(text)
 	if err != nil {
 		return "", m, err
 	}
+	var grain string
 	member, err := forEveryFact(facts, func(f fact) (string, error) {
 		member, e, err := f.dimension(m)
-		grain := cmp.Or(m.grain, e.Params.Grain)
 		if err != nil || e.Type != "time" {
 			return member, err
 		} else if m.name == metricTime {
 			member = metricTime
 		}
+		grain = cmp.Or(m.grain, e.Params.Grain)
 		return member + "." + grain, checkGrain(grain, grains)
 	})
+	m.grain = grain
 	return member, m, err
 }
 
@@ -93,6 +96,18 @@ func requestFilter(template string, facts []fact) (object, error) {
 		}
 		return value
 	})
-	member, _, err := requestMember(parts[1], facts)
+	member, m, err := requestMember(parts[1], facts)
+	if m.grain != "" && !lists.All(values, func(value string) bool { return beginsPeriod(value, m.grain) }) {
+		return nil, fault.New("in %.200q a request would compare with a whole %s, and dbt with one moment", template, m.grain)
+	}
 	return object{"member": member, "op": operators[strings.ToLower(parts[2]+parts[4])], "values": values}, err
+}
+
+// beginsPeriod reports whether a text is the date on which a period of a day or more begins.
+func beginsPeriod(text, grain string) bool {
+	day, err := time.Parse(time.DateOnly, text)
+	begins := map[string]bool{
+		"day": true, "week": day.Weekday() == time.Monday, "month": day.Day() == 1, "quarter": day.Day() == 1 && day.Month()%3 == 1, "year": day.YearDay() == 1,
+	}
+	return err == nil && begins[grain]
 }

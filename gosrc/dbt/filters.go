@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcp_endpoint/gosrc/fault"
+	"mcp_endpoint/gosrc/sqltext"
 )
 
 const metricTime = "metric_time"
@@ -105,8 +106,9 @@ func conditionSQL(template string, on *operand, grain string) (string, error) {
 	plain := placeholder.ReplaceAllString(template, "NULL")
 	err := checkSQL(plain)
 	replaceColumns(plain, func(name string) string {
-		if strings.Contains(name, "__") || name == metricTime {
-			err = fault.New("its filter names %q without Dimension()", name)
+		folded := sqltext.FoldName(name)
+		if strings.Contains(name, "__") || folded == metricTime || slices.ContainsFunc(on.facts, func(f fact) bool { return f.redefines(folded) }) {
+			err = fault.New("its filter names %q without Dimension() or Entity()", name)
 		}
 		return name
 	})
@@ -120,6 +122,13 @@ func conditionSQL(template string, on *operand, grain string) (string, error) {
 		return sql
 	})
 	return sql, err
+}
+
+// redefines reports whether a name that we would read as a column means something else in dbt's filters.
+func (m *model) redefines(name string) bool {
+	differs := func(member, expr string) bool { return member == name && columnOf(memberSQL(member, expr)) != name }
+	return slices.ContainsFunc(m.Entities, func(e element) bool { return differs(e.Name, e.Expr) }) ||
+		slices.ContainsFunc(m.Measures, func(e measure) bool { return differs(e.Name, e.Expr) })
 }
 
 func (f fact) mentionSQL(m mention, overTime bool) (string, error) {

@@ -95,6 +95,9 @@ func (m *model) follow(path []string, name string) (*model, error) {
 	for _, entity := range path {
 		next := map[*model]bool{}
 		for from := range named {
+			if from != m {
+				delete(from.spec, "optional") // Without this model, a longer route would be taken.
+			}
 			for _, j := range from.joins {
 				if j.entity == entity {
 					next[j.to] = true

@@ -9,6 +9,9 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"mcp_endpoint/gosrc/fault"
 	"mcp_endpoint/gosrc/sqltext"
 )
@@ -18,7 +21,7 @@ type node struct {
 	Name, Schema, Alias, Description string
 	ResourceType                     string `json:"resource_type"`
 	Version                          any
-	Config                           struct{ Materialized, Where string }
+	Config                           struct{ Materialized, Where, Enabled any }
 	Columns                          map[string]column
 
 	// These are a test's.
@@ -27,13 +30,15 @@ type node struct {
 	DependsOn    struct{ Nodes []string } `json:"depends_on"`
 	Test         struct {
 		Name, Namespace string
-		Kwargs          struct{ Field, Values json.RawMessage }
+		Kwargs          struct {
+			Field, Values json.RawMessage
+			Column        any `json:"column_name"`
+		}
 	} `json:"test_metadata"`
 }
 
 type column struct {
 	Description string
-	DataType    string `json:"data_type"`
 	Quote       bool
 }
 
@@ -55,7 +60,7 @@ func readFile(target fs.FS, name string, decode func(*json.Decoder) error) error
 			WithHint("Name the folder that dbt build or dbt parse writes to, which is usually target.")
 	}
 	defer file.Close()
-	decoder := json.NewDecoder(file)
+	decoder := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	decoder.UseNumber()
 	err = decode(decoder)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -67,8 +72,8 @@ func readFile(target fs.FS, name string, decode func(*json.Decoder) error) error
 }
 
 // readNodes decodes one node at a time, since most of a large manifest is SQL that is of no use here.
-func readNodes(decoder *json.Decoder) (map[string]*node, error) {
-	nodes, unfit := map[string]*node{}, error(fault.New("it has no metadata, so it is not dbt's"))
+func readNodes(decoder *json.Decoder, nodes map[string]*node) error {
+	unfit := error(fault.New("it has no metadata, so it is not dbt's"))
 	err := eachKey(decoder, func(key string) error {
 		switch key {
 		case "metadata":
@@ -82,7 +87,7 @@ func readNodes(decoder *json.Decoder) (map[string]*node, error) {
 		}
 		return decoder.Decode(&skipped{})
 	})
-	return nodes, cmp.Or(err, unfit)
+	return cmp.Or(err, unfit)
 }
 
 func checkMetadata(decoder *json.Decoder) error {

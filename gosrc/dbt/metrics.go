@@ -70,7 +70,7 @@ func (t *translator) metricNamed(name string) *operand {
 	}
 	spec.with("name", name).with("hidden", source.Params.IsPrivate).with("description", cmp.Or(source.Description, source.Label))
 	for _, part := range append(b.parts, spec) {
-		t.emit(specfile.Metric, part)
+		t.emit(specfile.Metric, part.with("optional", true))
 	}
 	t.translated[name] = &b.result
 	return &b.result
@@ -136,12 +136,13 @@ func (b *builder) metricInput(in input) (operand, error) {
 	return used, err
 }
 
+func (l *length) grain() string { return strings.TrimSuffix(strings.ToLower(l.Grain), "s") }
+
 func (l *length) spec() (object, error) {
 	if l.Count < 1 || l.Count > maxPeriods {
 		return object{}, fault.New("a window or offset has from 1 to %d periods", maxPeriods)
 	}
-	grain := strings.TrimSuffix(strings.ToLower(l.Grain), "s")
-	return object{"periods": l.Count, "grain": grain}, checkGrain(grain, grains)
+	return object{"periods": l.Count, "grain": l.grain()}, checkGrain(l.grain(), grains)
 }
 
 // source is what a simple or cumulative metric aggregates. Older manifests name a measure, and newer ones do without.
@@ -201,14 +202,14 @@ func (b *builder) cumulative() (object, error) {
 		return nil, err
 	}
 	params := b.Params.Cumulative
-	trailing, toDate, periodAgg := cmp.Or(params.Trailing, b.Params.Trailing), cmp.Or(params.ToDate, b.Params.ToDate), cmp.Or(params.PeriodAgg, "first")
+	trailing, toDate, periodAgg := cmp.Or(params.Trailing, b.Params.Trailing), strings.ToLower(cmp.Or(params.ToDate, b.Params.ToDate)), cmp.Or(params.PeriodAgg, "first")
 	// dbt has a row for a day with an empty window only if it joins the time spine.
 	hasEveryDay := b.filling().FillsGaps || b.metrics[params.Metric.Name].Params.FillsGaps
 	settings, grain := object{"measure": from.spec(), "period_agg": periodAgg}.with("skip_empty", !hasEveryDay), "day"
 	if trailing != nil {
 		var span object
 		span, err = trailing.spec()
-		settings["window"], grain = object{"trailing": span}, trailing.Grain
+		settings["window"], grain = object{"trailing": span}, trailing.grain()
 	} else if toDate != "" {
 		settings["window"], grain, err = object{"grain_to_date": object{"grain": toDate}}, toDate, checkGrain(toDate, grains)
 	} else if periodAgg == "last" {

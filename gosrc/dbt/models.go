@@ -25,6 +25,9 @@ func (t *translator) addModels(sources []semanticModel) {
 	taken := map[string]bool{}
 	for _, source := range sources {
 		err := claimModelName(source.Name, taken)
+		if t.tableOf(source.Relation).isEphemeral {
+			err = fault.New("it is ephemeral, so it has no table")
+		}
 		t.leaveOut("model", source.Name, err)
 		if err == nil {
 			t.models = append(t.models, t.newModel(source))
@@ -42,7 +45,7 @@ func (t *translator) addModels(sources []semanticModel) {
 
 func (t *translator) newModel(source semanticModel) *model {
 	m := &model{semanticModel: source, table: t.tableOf(source.Relation), elements: map[string]element{}, members: map[string]bool{}}
-	m.spec = object{"name": m.Name, "source": m.Relation.sql()}.with("description", cmp.Or(m.Description, m.table.description))
+	m.spec = definition("name", m.Name).with("source", m.Relation.sql()).with("description", cmp.Or(m.Description, m.table.description))
 	// Each model has its own column for an entity. Through the entity's table, keys without a match would merge into null.
 	for _, e := range slices.Concat(m.Entities, m.Dimensions) {
 		t.leaveOut("dimension", m.Name+"."+e.Name, m.addDimension(e))

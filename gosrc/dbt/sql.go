@@ -1,6 +1,7 @@
 package dbt
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,12 +41,13 @@ func withoutComments(sql string) string {
 	return strings.TrimSpace(strings.Join(sqltext.Tokens(sql), ""))
 }
 
-// memberSQL is a member's expression, which by default is the column of its name.
+// memberSQL is a member's expression, which by default is its name. To dbt one word is a column, even a word such as user.
 func memberSQL(name, expr string) string {
-	if expr == "" || expr == name {
-		return quoteName(name)
+	sql := cmp.Or(withoutComments(expr), name)
+	if sql == name || validName.MatchString(sql) && !slices.Contains([]string{"true", "false", "null", "current_date", "current_timestamp"}, sqltext.LowerASCII(sql)) {
+		return quoteName(sql)
 	}
-	return withoutComments(expr)
+	return sql
 }
 
 // quoteName gives the identifier that a name means without quotes, even if it is a keyword.

@@ -23,6 +23,7 @@ type table struct {
 	unique, notNull   []string
 	references        []reference
 	examples          []string
+	isEphemeral       bool
 }
 
 // reference is a relationships test. Its target is nil if dbt does not build that.
@@ -44,10 +45,14 @@ func (t *translator) addTables(nodes map[string]*node) {
 	ids, byID := slices.Sorted(maps.Keys(nodes)), map[string]*table{}
 	for _, id := range ids {
 		n := nodes[id]
-		if !slices.Contains([]string{"model", "seed", "snapshot"}, n.ResourceType) || n.Config.Materialized == "ephemeral" {
+		if !slices.Contains([]string{"model", "seed", "snapshot"}, n.ResourceType) || n.Config.Enabled == false {
 			continue
 		}
 		added := t.tableOf(relation{n.Schema, cmp.Or(n.Alias, n.Name)})
+		if n.Config.Materialized == "ephemeral" {
+			added.isEphemeral = true
+			continue
+		}
 		byID[id], added.name, added.description = added, n.Name, strings.TrimSpace(n.Description)
 		if n.Version != nil {
 			added.name += memberName(fmt.Sprint("_v", n.Version))
@@ -61,15 +66,17 @@ func (t *translator) addTables(nodes map[string]*node) {
 		}
 	}
 	for _, id := range ids {
-		// A test with a condition says nothing about the other rows.
-		if n := nodes[id]; byID[n.AttachedNode] != nil && n.Test.Namespace == "" && n.Config.Where == "" && columnOf(n.ColumnName) != "" {
-			byID[n.AttachedNode].addTest(n, byID)
+		n := nodes[id]
+		// A test of the whole model has its column among the arguments. One with a condition says nothing about the other rows.
+		argument, _ := n.Test.Kwargs.Column.(string)
+		name := columnOf(cmp.Or(n.ColumnName, argument))
+		if byID[n.AttachedNode] != nil && name != "" && n.Test.Namespace == "" && n.Config.Where == nil && n.Config.Enabled != false {
+			byID[n.AttachedNode].addTest(name, n, byID)
 		}
 	}
 }
 
-func (b *table) addTest(test *node, byID map[string]*table) {
-	name := columnOf(test.ColumnName)
+func (b *table) addTest(name string, test *node, byID map[string]*table) {
 	tested := b.columns[name]
 	switch test.Test.Name {
 	case "unique":
@@ -113,7 +120,7 @@ func (b *table) key() string {
 
 func (t *translator) emitNotes() {
 	for _, b := range t.tables {
-		note, columns := object{"relation": b.sql()}.with("wiki", b.description), object{}
+		note, columns := definition("relation", b.sql()).with("wiki", b.description), object{}
 		for name, c := range b.columns {
 			columns.with(name, c.Description)
 		}
@@ -123,16 +130,13 @@ func (t *translator) emitNotes() {
 		if b.examples != nil {
 			note["examples"] = b.examples
 		}
-		if len(note) > 1 {
+		if b.description != "" || len(columns) > 0 || b.examples != nil {
 			t.emit(specfile.Note, note)
 		}
 	}
 }
 
-var (
-	notInName   = regexp.MustCompile(`[^\pL\pN_]+`)
-	ungroupable = regexp.MustCompile(`(?i)^(json|xml|money|point)$|\]$|array$`)
-)
+var notInName = regexp.MustCompile(`[^\pL\pN_]+`)
 
 func memberName(column string) string {
 	name := notInName.ReplaceAllString(column, "_")
@@ -165,14 +169,13 @@ func (t *translator) emitPlainModels() {
 }
 
 func (t *translator) plainModel(b *table, isModel map[*table]bool) object {
-	spec, members, links := object{"name": b.name, "source": b.sql()}.with("description", b.description), map[string]bool{}, map[string]bool{}
+	spec, members, links := definition("name", b.name).with("source", b.sql()).with("description", b.description), map[string]bool{}, map[string]bool{}
 	if b.key() != "" {
 		spec.add("primary_key", b.key())
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.columns)) {
-		if c := b.columns[name]; !ungroupable.MatchString(c.DataType) {
-			spec.add("dimensions", object{"name": freeName(memberName(name), members), "expr": sqltext.QuoteIdent(name)}.with("description", c.Description))
-		}
+		dimension := object{"name": freeName(memberName(name), members), "expr": sqltext.QuoteIdent(name)}
+		spec.add("dimensions", dimension.with("description", b.columns[name].Description))
 	}
 	spec.add("measures", object{"name": freeName("count", members), "agg": "count"})
 	for _, r := range b.references {

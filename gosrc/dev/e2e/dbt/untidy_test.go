@@ -16,7 +16,7 @@ const untidyTables = `SET ROLE builder; CREATE SCHEMA "My ""mart"""; SET search_
 	RESET ALL; RESET ROLE; GRANT pg_read_all_data TO agent`
 
 const untidyManifest = `{"metadata": {"dbt_schema_version": "v12.json", "adapter_type": "postgres"}, "nodes": {
-	"model.people": {"resource_type": "model", "name": "people", "schema": "My \"mart\"", "description": "a: b\n- ${c} '; --",
+	"model.people": {"resource_type": "model", "name": "people", "schema": "My \"mart\"", "description": "a: b\n- ${c} '; -- \u0000 \\u0000",
 		"columns": {"TOWN": {"description": "Where they live"}}},
 	"model.inlined": {"resource_type": "model", "name": "inlined", "schema": "none", "description": "No table", "config": {"materialized": "ephemeral"}}}}`
 
@@ -24,7 +24,7 @@ const untidyManifest = `{"metadata": {"dbt_schema_version": "v12.json", "adapter
 const untidySemantics = `{"semantic_models": [
 	{"name": "order", "node_relation": {"schema_name": "My \"mart\"", "alias": "x; DROP TABLE t"}, "primary_entity": "sale", "defaults": {"agg_time_dimension": "at"},
 	 "entities": [{"name": "person", "type": "foreign", "expr": "lower(\"user\") -- as typed"}, {"name": "account", "type": "foreign", "expr": "lower(\"user\")"}],
-	 "dimensions": [{"name": "at", "type": "time", "type_params": {"time_granularity": "day"}}, {"name": "user", "type": "categorical"},
+	 "dimensions": [{"name": "at", "type": "time", "type_params": {"time_granularity": "day"}}, {"name": "user", "type": "categorical"}, {"name": "who", "type": "categorical", "expr": "USER"},
 		{"name": "month", "expr": "at", "type": "time", "type_params": {"time_granularity": "month"}},
 		{"name": "amount", "type": "categorical"}, {"name": "region", "type": "categorical", "is_partition": true}]},
 	{"name": "people", "node_relation": {"schema_name": "My \"mart\"", "alias": "people"},
@@ -61,6 +61,7 @@ func TestAnUntidyProject(t *testing.T) {
 		"keys that are expressions, in partitions": {`{"measures": ["amount"], "dimensions": ["people.town"]}`, `[["Lima",4],["Oslo",3],["{people.town} | it's",8]]`},
 		"rows that are valid for a period":         {`{"measures": ["amount"], "dimensions": ["plans.plan"]}`, `[["free",1],["paid",6],[null,8]]`},
 		"a column named by a keyword":              {`{"measures": ["amount"], "dimensions": ["order.user"]}`, `[["ANN",1],["ann",6],["bo",8]]`},
+		"a keyword as the expression":              {`{"measures": ["amount"], "dimensions": ["order.who"]}`, `[["ANN",1],["ann",6],["bo",8]]`},
 		"a time of months":                         {`{"measures": ["amount"], "dimensions": ["order.month"]}`, `[["2025-01-01",3],["2025-02-01",12]]`},
 		"filters and percentiles":                  {`{"measures": ["odd", "early", "middle"]}`, `[[16,3,2]]`},
 		"empty windows are passed over": {
@@ -80,6 +81,6 @@ func TestAnUntidyProject(t *testing.T) {
 	db.Admin(`SELECT aidb.create_metric('{"name": "peak", "kind": {"cumulative": {"measure": "amount", "agg": "max", "skip_empty": true}}}')`)
 	assert.Contains(t, agent.Fails("semantic_query", `{"measures": ["peak"], "dimensions": ["metric_time.month"]}`), "skip_empty")
 	assert.NotContains(t, agent.OK("list_semantic_models", nil), `"name":"amount"`)
-	assert.Equal(t, "a: b\n- ${c} '; --", db.Value("SELECT wiki FROM aidb.table_notes"))
+	assert.Equal(t, "a: b\n- ${c} '; -- \ufffd \\u0000", db.Value("SELECT wiki FROM aidb.table_notes"))
 	assert.Contains(t, agent.OK("describe_semantic_model", args{"name": "people"}), "Where they live")
 }
