@@ -44,7 +44,10 @@ func checkLoginChanges(t *testing.T, primary, served *harness.Cluster, replayed 
 			SELECT aidb.create_sql_tool('probe', 'd', $$SELECT pg_backend_pid(), current_setting('work_mem')$$, replace => true)`)
 		replayed()
 		caller := served.As(role, "sesame")
-		harness.Eventually(t, "the connection is reused", func() bool { return caller.OK("probe", nil) == caller.OK("probe", nil) })
+		harness.Eventually(t, "the connection is reused", func() bool {
+			first := caller.OK("probe", nil)
+			return caller.OK("probe", nil) == first
+		})
 
 		primary.Admin(strings.ReplaceAll(change.sql, "WHO", role))
 		replayed()
