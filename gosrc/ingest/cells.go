@@ -95,8 +95,12 @@ func (o Options) nullSet() map[string]bool {
 // openCells finds the layout, shows every cell to its column, lets the columns decide, and starts the second pass.
 func openCells(ctx context.Context, file *File) (*Table, error) {
 	open, delimiter := func() (cellReader, error) { return newJSONReader(file) }, ""
+	table := &Table{}
 	if file.Format == CSV || file.Format == XLSX {
 		layout, err := findLayout(file)
+		if err == nil && len(file.DropLines) > 0 {
+			table.Dropped, err = layout.checkDropped()
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +122,7 @@ func openCells(ctx context.Context, file *File) (*Table, error) {
 		}
 	}
 	notes := rows.review(columns)
-	table := &Table{Columns: lists.Map(columns, func(c *textColumn) Column { return c.Column })}
+	table.Columns = lists.Map(columns, func(c *textColumn) Column { return c.Column })
 	table.Notes = slices.Concat(notes, columnNotes(columns), names.notes(table.Columns))
 
 	if rows, err = open(); err != nil {

@@ -12,14 +12,14 @@ import (
 // A year of two digits is read from firstShortYear on, and believed up to yearsAhead years from now.
 const firstShortYear, yearsAhead = 1969, 10
 
-// zoneAfterTime finds an offset or a zone's name in every spelling that Postgres would take, and drop.
-var zoneAfterTime = regexp.MustCompile(`(?i)(:\d\d|\dT\d{4,6})(\.\d+)?\s*([ap]m\s*)?(z\b|[-+]\d|[a-z]{3})`)
+// writtenZone finds an offset or a zone's name in every spelling that Postgres would take, and drop.
+var writtenZone = regexp.MustCompile(`(?i)(:\d\d|\dT\d{4,6})(\.\d+)?\s*([ap]m\s*)?(\d{4}\s*)?(z\b|[-+]\d|[a-z]{3})|(\s-|\+)\d[\d:]*$|-\d\d:\d\d$|\dz$`)
 
 func hasZone(text string) bool {
 	if read, ok := parseDate(text, ""); ok {
 		return read.zone != ""
 	}
-	return zoneAfterTime.MatchString(text)
+	return writtenZone.MatchString(text)
 }
 
 // isSpelledAsISO is true for a date such as 2024-01-31, which needs no rewriting.

@@ -71,6 +71,8 @@ type File struct {
 	Options
 	// Types overrides the types of columns, given by name or by header.
 	Types map[string]Type
+	// Dropped is that of the Table which an earlier version of the file gave, if there was one.
+	Dropped string
 }
 
 // Scratch is an empty temporary file.
@@ -165,6 +167,8 @@ type Table struct {
 	Columns []Column
 	// Notes tell of choices that the caller should know about.
 	Notes []string
+	// Dropped is a digest of the lines that options.drop_lines left out.
+	Dropped string
 	// Rows gives the rows in COPY's text format. It can be read once.
 	Rows io.Reader
 }

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"mcp_endpoint/gosrc/sqltext"
+
+	"mcp_endpoint/gosrc/lists"
 )
 
 // namer turns headers into distinct column names, and finds the types that the caller chose for them.
@@ -65,7 +67,7 @@ func (n *namer) notes(columns []Column) []string {
 	if renamed == nil {
 		return nil
 	}
-	return []string{"Columns were named after their headers: " + listSome(renamed, noteRoom) + "."}
+	return []string{"Columns were named after their headers: " + lists.JoinSome(renamed, noteRoom) + "."}
 }
 
 // check refuses a type that was chosen for no column.

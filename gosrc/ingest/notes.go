@@ -41,19 +41,9 @@ func columnNotes(columns []*textColumn) (notes []string) {
 		}
 	}
 	if more != nil {
-		notes = append(notes, fmt.Sprintf("%d more columns have such notes: %s.", len(more), listSome(more, noteRoom/2)))
+		notes = append(notes, fmt.Sprintf("%d more columns have such notes: %s.", len(more), lists.JoinSome(more, noteRoom/2)))
 	}
 	return notes
-}
-
-// listSome joins as many items as fit in so many bytes, and counts the rest.
-func listSome(items []string, room int) string {
-	for i, item := range items {
-		if room -= len(item) + len(", "); room < 0 && i > 0 {
-			return fmt.Sprintf("%s and %d more", strings.Join(items[:i], ", "), len(items)-i)
-		}
-	}
-	return strings.Join(items, ", ")
 }
 
 // explainText notes why a column is text, if some of its cells are not, or if they all look like something else.

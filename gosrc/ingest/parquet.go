@@ -42,7 +42,7 @@ func openParquet(ctx context.Context, file *File) (_ *Table, err error) {
 		column.Prepare(chosen.Family == Strings || chosen.Family == Documents, chosen.SQL != "")
 		rows.names = append(rows.names, Column{name, cmp.Or(chosen.SQL, column.Type)})
 	}
-	return &Table{rows.names, names.notes(rows.names), &copyReader{ctx: ctx, appendRow: rows.appendRow}}, names.check()
+	return &Table{Columns: rows.names, Notes: names.notes(rows.names), Rows: &copyReader{ctx: ctx, appendRow: rows.appendRow}}, names.check()
 }
 
 func (r *parquetRows) countPage(size int64) error {

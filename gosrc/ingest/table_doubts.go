@@ -204,7 +204,7 @@ func (s *runningSum) is(number float64) bool {
 // refusal follows the last row. It gives the options that settle every doubt, or nil if there is none.
 func (r *tableReader) refusal() error {
 	if last := len(r.tables) - 1; last > 0 {
-		return fault.New("the file holds several tables, on lines %s", listSome(lists.Map(r.tables, span.String), noteRoom)).
+		return fault.New("the file holds several tables, on lines %s", lists.JoinSome(lists.Map(r.tables, span.String), noteRoom)).
 			WithHint("Leave out all but one: set options.drop_lines to %s for the first, or to %s for the last. If they are one table, set %s.",
 				r.asked.with(span{r.tables[0].last + 1, r.row.last}), r.asked.with(span{1, r.tables[last].first - 1}), r.howToKeep())
 	}

@@ -116,3 +116,15 @@ func TestNoKindOfNoteCrowdsOutAnother(t *testing.T) {
 	}
 	assert.Less(t, len(notes), 3<<10)
 }
+
+func TestAnOffsetIsSeenInAnySpelling(t *testing.T) {
+	local := map[string]Type{"t": {"timestamp", LocalDates}}
+	checkSamples(t, CSV, []sample{
+		{content: "t\nMar 1 10:00:00 2025 +02\n", types: local, refusal: "would drop"},
+		{content: "t\n2025-03-01 -02\n", types: local, refusal: "would drop"},
+		{content: "t\n2025-03-01+02:00\n", types: local, refusal: "would drop"},
+		{content: "t\n2025-03-01Z\n", types: local, refusal: "would drop"},
+		{content: "t\n2025-03-01\n20250301\n", types: local, table: "t timestamp\n2025-03-01\n20250301\n"},
+		{content: "t\nSat Mar 1 10:00:00 2025 CET\n", types: local, refusal: "would drop"},
+	})
+}

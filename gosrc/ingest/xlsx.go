@@ -97,7 +97,7 @@ func (w *workbook) choose(name string) (sheet, error) {
 		problem, fitting = "none of these sheets is visible and holds a value", w.sheets
 	}
 	names := lists.Map(fitting, func(s sheet) string { return fmt.Sprintf("%.100q", s.name) })
-	return sheet{}, fault.New("%s: %s", problem, listSome(names, 4*noteRoom)).WithHint("Set options.sheet to the name of one.")
+	return sheet{}, fault.New("%s: %s", problem, lists.JoinSome(names, 4*noteRoom)).WithHint("Set options.sheet to the name of one.")
 }
 
 // holdsValue is true for a damaged sheet too, so that no other is taken in its place.

@@ -26,6 +26,8 @@ type origin struct {
 	Types   map[string]string `json:"types,omitempty"`
 	// Columns are those that it last gave. The table's others were added by hand.
 	Columns []string `json:"columns,omitempty"`
+	// Dropped lets a refresh notice that the lines in drop_lines are other ones.
+	Dropped string `json:"dropped,omitempty"`
 }
 
 func originOf(args tools.Args) (*origin, error) {

@@ -81,7 +81,7 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 	meter.step, meter.file = "reading", file
 	parsed, err := ingest.Open(call.Context, ingest.File{
 		Data: meter, Size: file.opened.Size(), Format: format,
-		MaxBytes: call.Limits.ImportMaxBytes, Options: from.Options, Types: types,
+		MaxBytes: call.Limits.ImportMaxBytes, Options: from.Options, Types: types, Dropped: from.Dropped,
 		Scratch: func() (ingest.Scratch, error) {
 			scratch, err := newTemporary()
 			if err == nil {
@@ -93,7 +93,7 @@ func stageFile(call *tools.Call, staging stagingTable, from *origin) (rows int64
 	if err != nil {
 		return 0, err
 	}
-	meter.step = "loading"
+	meter.step, from.Dropped = "loading", parsed.Dropped
 	if rows, err = copyInto(call, staging, parsed); err != nil {
 		return 0, err
 	}

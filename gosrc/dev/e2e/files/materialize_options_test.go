@@ -46,6 +46,18 @@ func TestMaterializeTeachesItsOptions(t *testing.T) {
 	}
 }
 
+func TestRefreshDropsNoOtherLines(t *testing.T) {
+	t.Parallel()
+	site := harness.StartImporting(t)
+	site.Write("a.csv", "a,n\nx,10\ny,25\nWorld,35\n")
+	site.Maker.OK("materialize", args{"name": "t", "file": "a.csv", "options": args{"drop_lines": []string{"4"}}})
+	site.Write("a.csv", "a,n\nx,11\ny,25\nWorld,36\n")
+	site.Maker.OK("refresh_table", args{"table": "t"})
+	site.Write("a.csv", "a,n\nx,11\ny,25\nz,4\nWorld,40\n")
+	assert.Contains(t, site.Maker.Fails("refresh_table", args{"table": "t"}), `lines ["4"] of the file are no longer like`)
+	assert.Equal(t, "(x,11) (y,25)", site.Rows("t"))
+}
+
 func twoSheets(t *testing.T) string {
 	book := excelize.NewFile()
 	_, err := book.NewSheet("Sales")
