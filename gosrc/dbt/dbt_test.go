@@ -181,9 +181,9 @@ func TestNodesThatDbtDoesNotBuild(t *testing.T) {
 	definitions, leftOut := translate(t, `
 		"inlined": {"resource_type": "model", "schema": "s", "name": "inlined", "description": "x", "config": {"materialized": "ephemeral"}},
 		"off": {"resource_type": "model", "schema": "s", "name": "off", "description": "x", "config": {"enabled": false}}`,
-		`{"semantic_models": [{"name": "inlined", "node_relation": {"schema_name": "s", "alias": "inlined"}}]}`)
+		`{"semantic_models": []}`)
 	assert.Empty(t, definitions)
-	assert.Equal(t, `left out model "inlined": it is ephemeral, so it has no table`, leftOut)
+	assert.Empty(t, leftOut)
 }
 
 func TestATestOfTheWholeModelCountsUnlessItIsDisabled(t *testing.T) {
@@ -208,6 +208,18 @@ func TestASavedQueryComparesATimeOnlyWithTheStartOfAPeriod(t *testing.T) {
 		definitions, leftOut := translate(t, "", project)
 		assert.Equal(t, isKept, strings.Contains(definitions, "semantic_query"), where)
 		assert.Equal(t, isKept, leftOut == "", where)
+	}
+}
+
+func TestASavedQueryHasItsMetricsGrain(t *testing.T) {
+	for metric, grain := range map[string]string{
+		`"type_params": {"measure": {"name": "hourly"}}`:                             "day",
+		`"type_params": {"measure": {"name": "hourly"}}, "time_granularity": "hour"`: "hour",
+		`"type_params": {"measure": {"name": "total"}}, "time_granularity": "month"`: "month",
+	} {
+		project := strings.Replace(fmt.Sprintf(salesProject, `"type": "simple", `+metric), `["above"]`, `["tried"], "group_by": ["Dimension('metric_time')"]`, 1)
+		definitions, _ := translate(t, "", project)
+		assert.Contains(t, definitions, "metric_time."+grain)
 	}
 }
 

@@ -15,26 +15,27 @@ import (
 func (t *translator) addExample(query savedQuery) error {
 	params, request := query.Params, object{}
 	var facts []fact
+	var timeGrain string // What metric_time has if it names none.
 	for _, name := range params.Metrics {
 		found := t.metricNamed(name)
 		if found == nil {
 			return fault.New("it rests on %q, which is left out or missing", name)
 		}
-		facts = append(facts, found.facts...)
+		facts, timeGrain = append(facts, found.facts...), coarser(timeGrain, cmp.Or(t.metrics[name].Grain, "day"))
 		request.add("measures", name)
 	}
 	if facts == nil {
 		return fault.New("it has no metric")
 	}
 	for _, text := range params.GroupBy {
-		member, _, err := requestMember(text, facts)
+		member, _, err := requestMember(text, facts, timeGrain)
 		if err != nil {
 			return err
 		}
 		request.add("dimensions", member)
 	}
 	for _, text := range params.OrderBy {
-		member, m, err := requestMember(text, facts)
+		member, m, err := requestMember(text, facts, timeGrain)
 		if m.isMetric {
 			member = m.name
 		} else if err != nil {
@@ -43,7 +44,7 @@ func (t *translator) addExample(query savedQuery) error {
 		request.add("order_by", object{"member": member, "direction": map[bool]string{false: "asc", true: "desc"}[m.descending]})
 	}
 	for _, c := range params.Where.Conditions {
-		spec, err := requestFilter(c.Template, facts)
+		spec, err := requestFilter(c.Template, facts, timeGrain)
 		if err != nil {
 			return err
 		}
@@ -56,7 +57,7 @@ func (t *translator) addExample(query savedQuery) error {
 }
 
 // requestMember names a dimension as a request does. The mention gets the grain that a time then has.
-func requestMember(text string, facts []fact) (string, mention, error) {
+func requestMember(text string, facts []fact, timeGrain string) (string, mention, error) {
 	m, err := parseMention(text)
 	if err != nil {
 		return "", m, err
@@ -66,10 +67,11 @@ func requestMember(text string, facts []fact) (string, mention, error) {
 		member, e, err := f.dimension(m)
 		if err != nil || e.Type != "time" {
 			return member, err
-		} else if m.name == metricTime {
-			member = metricTime
 		}
 		grain = cmp.Or(m.grain, e.Params.Grain)
+		if m.name == metricTime {
+			member, grain = metricTime, cmp.Or(m.grain, coarser(grain, timeGrain))
+		}
 		return member + "." + grain, checkGrain(grain, grains)
 	})
 	m.grain = grain
@@ -85,7 +87,7 @@ var (
 )
 
 // requestFilter translates a comparison of a dimension with constants, or a boolean dimension alone. A request takes no SQL.
-func requestFilter(template string, facts []fact) (object, error) {
+func requestFilter(template string, facts []fact, timeGrain string) (object, error) {
 	parts := comparison.FindStringSubmatch(withoutComments(template))
 	if parts == nil {
 		return nil, fault.New("a request cannot have the filter %.200q", template)
@@ -96,7 +98,7 @@ func requestFilter(template string, facts []fact) (object, error) {
 		}
 		return value
 	})
-	member, m, err := requestMember(parts[1], facts)
+	member, m, err := requestMember(parts[1], facts, timeGrain)
 	if m.grain != "" && !lists.All(values, func(value string) bool { return beginsPeriod(value, m.grain) }) {
 		return nil, fault.New("in %.200q a request would compare with a whole %s, and dbt with one moment", template, m.grain)
 	}

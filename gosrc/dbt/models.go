@@ -25,9 +25,6 @@ func (t *translator) addModels(sources []semanticModel) {
 	taken := map[string]bool{}
 	for _, source := range sources {
 		err := claimModelName(source.Name, taken)
-		if t.tableOf(source.Relation).isEphemeral {
-			err = fault.New("it is ephemeral, so it has no table")
-		}
 		t.leaveOut("model", source.Name, err)
 		if err == nil {
 			t.models = append(t.models, t.newModel(source))

@@ -116,6 +116,10 @@ func checkGrain(grain string, known []string) error {
 	return nil
 }
 
+func coarser(a, b string) string {
+	return dbtGrains[max(0, slices.Index(dbtGrains, a), slices.Index(dbtGrains, b))]
+}
+
 // truncated is the start of a time's period. From a day up that is a date.
 func truncated(sql, grain string) string {
 	switch grain {

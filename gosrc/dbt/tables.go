@@ -23,7 +23,6 @@ type table struct {
 	unique, notNull   []string
 	references        []reference
 	examples          []string
-	isEphemeral       bool
 }
 
 // reference is a relationships test. Its target is nil if dbt does not build that.
@@ -45,14 +44,10 @@ func (t *translator) addTables(nodes map[string]*node) {
 	ids, byID := slices.Sorted(maps.Keys(nodes)), map[string]*table{}
 	for _, id := range ids {
 		n := nodes[id]
-		if !slices.Contains([]string{"model", "seed", "snapshot"}, n.ResourceType) || n.Config.Enabled == false {
+		if !slices.Contains([]string{"model", "seed", "snapshot"}, n.ResourceType) || n.Config.Materialized == "ephemeral" || n.Config.Enabled == false {
 			continue
 		}
 		added := t.tableOf(relation{n.Schema, cmp.Or(n.Alias, n.Name)})
-		if n.Config.Materialized == "ephemeral" {
-			added.isEphemeral = true
-			continue
-		}
 		byID[id], added.name, added.description = added, n.Name, strings.TrimSpace(n.Description)
 		if n.Version != nil {
 			added.name += memberName(fmt.Sprint("_v", n.Version))
