@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"reflect"
@@ -120,6 +121,7 @@ func AddFlags(flags *pflag.FlagSet, group any) {
 			flags.StringVar(value, name, *value, help)
 		case *bool:
 			flags.BoolVar(value, name, *value, help)
+			flags.Lookup(name).Value = switchFlag{flags.Lookup(name).Value}
 		case *int:
 			flags.IntVar(value, name, *value, help)
 		case *int64:
@@ -128,6 +130,13 @@ func AddFlags(flags *pflag.FlagSet, group any) {
 			flags.DurationVar(value, name, *value, help)
 		}
 	}
+}
+
+// switchFlag also takes on and off, as its setting does.
+type switchFlag struct{ pflag.Value }
+
+func (s switchFlag) Set(text string) error {
+	return s.Value.Set(cmp.Or(map[string]string{"on": "true", "off": "false"}[text], text))
 }
 
 // listFlag reads a list as its setting does. The first use replaces the default, and later ones add to that.

@@ -36,6 +36,13 @@ func TestRepeatedListFlagsAddUp(t *testing.T) {
 	assert.Equal(t, `shop,"Sales, EU"`, listener.Database)
 }
 
+func TestASwitchTakesOnAndOff(t *testing.T) {
+	for text, want := range map[string]bool{"=on": true, "=off": false, "=true": true, "=false": false, "": true} {
+		calls, _ := parseFlags(t, "--allow-ddl"+text, "--reuse-connections"+text)
+		assert.Equal(t, []bool{want, want}, []bool{calls.AllowDDL, calls.ReuseConnections}, text)
+	}
+}
+
 func TestAQuotedEntryIsOneEntry(t *testing.T) {
 	for list, want := range map[string][]string{
 		`"https://h/a b/"`:                {"https://h/a b/"},

@@ -34,13 +34,18 @@ func IsPlainlyDDL(sql string) bool {
 // IsConcurrent reports whether the statement is one of the CONCURRENTLY forms.
 func IsConcurrent(sql string) bool {
 	text := opening(sql)
-	return concurrentIndex.MatchString(text) || concurrentOther.MatchString(text)
+	return isConcurrentIndex(text) || concurrentOther.MatchString(text)
 }
 
 // IsOnlineUpkeep reports whether the statement builds or drops an index concurrently, or is a VACUUM without FULL.
 func IsOnlineUpkeep(sql string) bool {
 	text := opening(sql)
-	return concurrentIndex.MatchString(text) || vacuum.MatchString(text) && !strings.Contains(text, " FULL ")
+	return isConcurrentIndex(text) || vacuum.MatchString(text) && !strings.Contains(text, " FULL ")
+}
+
+// isConcurrentIndex takes the word only once, since a second option of REINDEX could turn the first off.
+func isConcurrentIndex(text string) bool {
+	return concurrentIndex.MatchString(text) && strings.Count(text, " CONCURRENTLY ") == 1
 }
 
 // opening is the first tokens of sql in upper case, each with a space after it. A quoted one shows as a question mark.

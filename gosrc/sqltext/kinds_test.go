@@ -15,7 +15,8 @@ func TestKindsOfStatement(t *testing.T) {
 		"create /* */ unique index concurrently on t (n)": "ddl concurrent upkeep", "DROP INDEX CONCURRENTLY i": "ddl concurrent upkeep",
 		"REINDEX (VERBOSE) TABLE CONCURRENTLY t": "ddl concurrent upkeep", "REINDEX (CONCURRENTLY, VERBOSE) INDEX i": "ddl concurrent upkeep",
 		"REINDEX (CONCURRENTLY false) TABLE t": "ddl", `CREATE INDEX "CONCURRENTLY" ON t (n)`: "ddl", "CREATE INDEX concurrently$ ON t (n)": "ddl",
-		"CREATE TABLE t AS SELECT 1 AS concurrently": "ddl", "CREATE INDEX ON t (concurrently(n))": "ddl",
+		"REINDEX (CONCURRENTLY, CONCURRENTLY false) TABLE t": "ddl",
+		"CREATE TABLE t AS SELECT 1 AS concurrently":         "ddl", "CREATE INDEX ON t (concurrently(n))": "ddl",
 		`ALTER TABLE s.t DETACH PARTITION s."p" CONCURRENTLY`: "ddl concurrent", "REFRESH MATERIALIZED VIEW CONCURRENTLY v": "ddl concurrent",
 
 		"VACUUM": "upkeep", `vacuum analyze "full"`: "upkeep", "VACUUM (ANALYZE, PARALLEL 2) t": "upkeep",
