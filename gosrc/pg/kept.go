@@ -29,6 +29,8 @@ type parsedQuery struct {
 	name, sql string
 	// shape is nil if it returns no rows, or was never described.
 	shape *shape
+	// planned is set from an unnamed statement's run until the next DISCARD ALL.
+	planned bool
 }
 
 // parsedTime finds the words that Postgres turns into a constant when it parses a literal, such as '[now,)'. It passes over now().
@@ -48,7 +50,7 @@ func (c *Conn) recall(sql string) (parsed parsedQuery, found bool) {
 		return parsed, true
 	}
 	if c.last.sql == sql && c.last.shape != nil && !c.ran {
-		if c.watched {
+		if c.last.planned {
 			c.control("DISCARD PLANS") // So that Postgres reads its literals anew.
 		}
 		return c.last, true
@@ -67,6 +69,7 @@ func (c *Conn) remember(ran parsedQuery) {
 	if ran.name != "" {
 		c.kept[ran.sql] = ran
 	} else if c.options.Reuse && !c.ran && len(ran.sql) <= maxRememberedSize && !strings.Contains(ran.sql, "$") && isQuery(ran.sql) {
+		ran.planned = true
 		c.last = ran
 	}
 }

@@ -115,7 +115,7 @@ func (c *Conn) queueReset() {
 func (c *Conn) queueDiscard() {
 	c.control("DISCARD ALL")
 	clear(c.kept)
-	c.named, c.renamed = 0, ""
+	c.named, c.renamed, c.last.planned = 0, "", false
 }
 
 // awaitReset waits until a reset has succeeded. If it has failed, nothing more is sent.
