@@ -14,6 +14,7 @@ RELEASED_SCRIPTS = $(notdir $(wildcard $(SOURCE)/extension/released/mcp_endpoint
 GO_LIBRARY = mcp_endpoint_go.so
 GO_PROGRAM = mcp-endpoint
 PROGRAM_CGO = 0
+RACE = -race
 ARCH = $(shell $(GO) env GOARCH)
 CA_BUNDLE = /etc/ssl/certs/ca-certificates.crt
 IMAGE = dist/$(GO_PROGRAM)-$(EXTVERSION)-$(ARCH).oci.tar
@@ -116,8 +117,8 @@ demo:
 
 test:
 	@.ci/setup test
-	GORACE=atexit_sleep_ms=0 $(GO) test -race -count=1 -timeout 40m -parallel 6 ./gosrc/...
-	$(GO) run -race ./gosrc/dev/regress
+	GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 40m -parallel 6 ./gosrc/...
+	$(GO) run $(RACE) ./gosrc/dev/regress
 
 # What differs most between versions of Postgres.
 test-short:

@@ -55,7 +55,7 @@ func marksOf(agent *harness.Agent, kind, sql string) (marks []image.Rectangle) {
 func TestCharts(t *testing.T) {
 	t.Parallel()
 	harness.Also(t, harness.ThroughServe)
-	db := harness.Start(t)
+	db := harness.Start(t, "call_timeout", "5min") // Drawing is slow under -race.
 	reader, saver := db.Agent("reader"), db.AgentWith("saver", "export_max_bytes", "1MB")
 
 	t.Run("the reply has the first rows, and a link for a role that may export", func(t *testing.T) {

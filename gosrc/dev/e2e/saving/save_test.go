@@ -120,7 +120,7 @@ func TestOnlyARoleThatMayExportIsOfferedIt(t *testing.T) {
 func TestAwkwardResultsAreSavedOrRefusedByName(t *testing.T) {
 	t.Parallel()
 	db := harness.Start(t)
-	saver := db.AgentWith("saver", "export_max_bytes", "100MB", "reply_budget", "2000")
+	saver := db.AgentWith("saver", "export_max_bytes", "100MB", "reply_budget", "2000", "call_timeout", "5min") // For a million rows under -race.
 	db.Admin("CREATE TYPE mood AS ENUM ('calm'); CREATE DOMAIN price AS numeric(6, 2)")
 
 	saved, file := saver.Save("csv", `SELECT '=1+1' AS "@a", '' AS b, NULL AS c, -1 AS d, '-1' AS e, ROW('calm'::mood) AS f FROM generate_series(1, 2)`)
